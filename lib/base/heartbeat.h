@@ -1,0 +1,27 @@
+#pragma once
+
+#include <atomic>
+
+#include "base/clock.h"
+
+namespace weeklyd {
+
+/// Shows other threads that a worker is still making its rounds. Thread-safe.
+class Heartbeat {
+ public:
+  /// `server_timeout` is that of the slowest server the worker talks to. Connecting cannot beat,
+  /// and may use the time-out once each for TCP, TLS and the login.
+  explicit Heartbeat(Duration server_timeout) : allowance_(3 * server_timeout + 10s) {}
+
+  void beat() { last_ = Clock::now(); }
+
+  [[nodiscard]] bool alive(TimePoint now = Clock::now()) const {
+    return now - last_.load() <= allowance_;
+  }
+
+ private:
+  Duration allowance_;
+  std::atomic<TimePoint> last_{Clock::now()};
+};
+
+}  // namespace weeklyd

@@ -1,0 +1,27 @@
+#include "config/config.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace weeklyd::config {
+
+std::string Address::label() const {
+  if (!socket.empty()) return socket;
+  const bool ipv6 = host.find(':') != std::string::npos;
+  return (ipv6 ? '[' + host + ']' : host) + ':' + std::to_string(port);
+}
+
+bool ColumnRules::ignores(std::string_view column) const {
+  return std::ranges::any_of(ignored,
+                             [column](const std::string& name) { return same_name(name, column); });
+}
+
+std::optional<std::string> ColumnRules::new_name(std::string_view column) const {
+  for (const auto& [from, to] : renamed) {
+    if (same_name(from, column)) return to;
+  }
+  return std::nullopt;
+}
+
+}  // namespace weeklyd::config

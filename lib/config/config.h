@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+
+/// The configuration file as plain values. docs/configuration.md describes each key.
+namespace weeklyd::config {
+
+/// One way to reach a server: a Unix socket if `socket` is set, else a host and port.
+struct Address {
+  std::string socket{};
+  std::string host{};
+  std::uint16_t port = 3306;
+  bool verify_tls = false;
+
+  [[nodiscard]] std::string label() const;
+  bool operator==(const Address&) const = default;
+};
+
+struct Server {
+  std::string name{};
+  std::vector<Address> addresses{};  ///< Never empty.
+  std::string user{};
+  std::string password{};
+  std::string database{};
+  std::string tls_ca{};
+  std::chrono::seconds timeout = 30s;
+
+  bool operator==(const Server&) const = default;
+};
+
+struct Table {
+  Server server{};
+  std::string name{};
+
+  /// "server/table", as logs and metrics name it.
+  [[nodiscard]] std::string label() const { return server.name + "/" + name; }
+  bool operator==(const Table&) const = default;
+};
+
+enum class QueueType { ByEngine, Q4m, InnoDb };
+
+struct Queue {
+  Table table{};
+  QueueType type = QueueType::ByEngine;
+
+  bool operator==(const Queue&) const = default;
+};
+
+/// What the file says about columns. Every name but the values of `renamed` is a queue's.
+struct ColumnRules {
+  std::map<std::string, std::string> renamed{};
+  std::vector<std::string> ignored{};
+  std::optional<std::string> enqueued_at{};
+  std::optional<std::string> version{};
+  bool versioned = true;  ///< False for `version: off`.
+  std::optional<std::string> delete_when{};
+
+  [[nodiscard]] bool ignores(std::string_view column) const;
+  [[nodiscard]] std::optional<std::string> new_name(std::string_view column) const;
+  bool operator==(const ColumnRules&) const = default;
+};
+
+struct Pipeline {
+  std::string name{};
+  std::vector<Queue> from{};  ///< Never empty.
+  Table to{};
+  ColumnRules columns{};
+
+  bool operator==(const Pipeline&) const = default;
+};
+
+struct Config {
+  std::vector<Server> servers{};
+  std::vector<Pipeline> pipelines{};
+  std::optional<Address> metrics = Address{.host = "127.0.0.1", .port = 9417};
+};
+
+}  // namespace weeklyd::config

@@ -1,0 +1,120 @@
+#include "config/load.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "config/file.h"
+#include "config/node.h"
+#include "config/servers.h"
+
+namespace weeklyd::config {
+namespace {
+
+const Server& named_server(const Node& node, const Config& config) {
+  std::vector<std::string> names;
+  for (const Server& server : config.servers) names.push_back(server.name);
+  return *std::ranges::find(config.servers, node.one_of(names), &Server::name);
+}
+
+Table read_table(const Node& node, const Config& config) {
+  Table table;
+  table.server = named_server(node.get("server"), config);
+  table.name = node.get("table").text();
+  return table;
+}
+
+bool same_table(const Table& a, const Table& b) {
+  return a.name == b.name && a.server.database == b.server.database &&
+         a.server.addresses == b.server.addresses;
+}
+
+Queue read_queue(const Node& node, const Config& config) {
+  node.allow_only({"server", "table", "type"});
+  Queue queue{.table = read_table(node, config)};
+  if (const auto type = node.find("type")) {
+    queue.type = type->one_of({"q4m", "innodb"}) == "q4m" ? QueueType::Q4m : QueueType::InnoDb;
+  }
+  return queue;
+}
+
+ColumnRules read_column_rules(const Node& node) {
+  ColumnRules rules;
+  if (const auto columns = node.find("columns")) {
+    for (const Node& entry : columns->entries()) {
+      for (const auto& [from, to] : rules.renamed) {
+        if (same_name(from, entry.key())) entry.fail("is repeated");
+        if (same_name(to, entry.text())) entry.fail(fmt::format("'{}' already goes there", from));
+      }
+      rules.renamed[entry.key()] = entry.text();
+    }
+  }
+  if (const auto name = node.find("enqueued_at")) rules.enqueued_at = name->text();
+  if (const auto name = node.find("delete_when")) rules.delete_when = name->text();
+  if (const auto name = node.find("version")) {
+    rules.versioned = !name->is("off");
+    if (rules.versioned) rules.version = name->text();
+  }
+  if (const auto ignore = node.find("ignore")) {
+    for (const Node& item : ignore->items()) {
+      const std::string name = item.text();
+      if (same_name(name, rules.version.value_or("")) || rules.new_name(name)) {
+        item.fail(fmt::format("'{}' is also named in 'columns' or 'version'", name));
+      }
+      rules.ignored.push_back(name);
+    }
+  }
+  return rules;
+}
+
+/// Adds the pipeline to `config`, whose earlier pipelines it must not share a queue with.
+void add_pipeline(const Node& node, Config& config) {
+  node.allow_only({"from", "to", "columns", "ignore", "enqueued_at", "version", "delete_when"});
+  Pipeline& pipeline = config.pipelines.emplace_back();
+  pipeline.name = read_name(node);
+  node.get("to").allow_only({"server", "table"});
+  pipeline.to = read_table(node.get("to"), config);
+
+  for (const Node& item : node.get("from").items()) {
+    Queue queue = read_queue(item, config);
+    if (same_table(queue.table, pipeline.to)) item.fail("is the pipeline's own destination");
+    for (const Pipeline& other : config.pipelines) {
+      if (std::ranges::any_of(other.from,
+                              [&](auto& q) { return same_table(q.table, queue.table); })) {
+        item.fail(fmt::format("{} already feeds pipeline '{}'; a row leaves its queue only once",
+                              queue.table.label(), other.name));
+      }
+    }
+    pipeline.from.push_back(std::move(queue));
+  }
+
+  pipeline.columns = read_column_rules(node);
+  if (pipeline.columns.delete_when && pipeline.from.size() > 1) {
+    node.get("delete_when")
+        .fail(
+            "cannot be used with several queues, as a late row would undo a deletion; give the "
+            "destination a tombstone column instead");
+  }
+}
+
+}  // namespace
+
+Config load(const std::filesystem::path& file) {
+  const Node root = Node::parse(read_file(file), file);
+  const std::filesystem::path folder = absolute(file).parent_path();
+  root.allow_only({"servers", "pipelines", "metrics"});
+
+  Config config;
+  for (const Node& node : root.get("servers").entries()) {
+    config.servers.push_back(read_server(node, folder));
+  }
+  for (const Node& node : root.get("pipelines").entries()) add_pipeline(node, config);
+  if (const auto metrics = root.find("metrics")) {
+    config.metrics =
+        metrics->is("off") ? std::nullopt : std::optional(read_listen_address(*metrics));
+  }
+  return config;
+}
+
+}  // namespace weeklyd::config

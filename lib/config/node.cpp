@@ -1,0 +1,152 @@
+#include "config/node.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "config/load.h"
+
+namespace weeklyd::config {
+namespace {
+
+/// Spaces that word processors and Japanese keyboards type, and that YAML takes for letters.
+bool has_odd_space(std::string_view text) {
+  return text.find("\u3000") != std::string_view::npos ||
+         text.find("\u00a0") != std::string_view::npos;
+}
+
+bool is_one_line(std::string_view text) {
+  return std::ranges::none_of(text, [](unsigned char c) { return c < ' ' || c == 0x7f; });
+}
+
+}  // namespace
+
+Node::Node(const YAML::Node& value, std::string file, int line, std::string path, std::string key)
+    : value_(value),
+      file_(std::move(file)),
+      line_(line),
+      path_(std::move(path)),
+      key_(std::move(key)) {}
+
+Node Node::parse(const std::string& text, const std::filesystem::path& file) {
+  const auto at = [&](const YAML::Mark& mark, const YAML::Node& value = YAML::Node()) {
+    return Node(value, file.string(), std::max(mark.line, 0) + 1, "", "");
+  };
+  std::vector<YAML::Node> documents;
+  try {
+    for (const YAML::Node& document : YAML::LoadAll(text)) {
+      if (!document.IsNull()) documents.push_back(document);
+    }
+  } catch (const YAML::Exception& error) {
+    // What follows a colon in yaml-cpp's message is the file's own text, maybe of a password.
+    at(error.mark)
+        .fail(fmt::format("not valid YAML: {}{}", error.msg.substr(0, error.msg.find(':')),
+                          text.find('\t') != std::string::npos || has_odd_space(text)
+                              ? " (indent with plain spaces: the file has a tab, a full-width or a "
+                                "no-break space)"
+                              : ""));
+  }
+  if (documents.empty()) at({}).fail("the file is empty; it needs servers and pipelines");
+  if (documents.size() > 1) at(documents[1].Mark()).fail("a second YAML document starts here");
+  return at(documents[0].Mark(), documents[0]);
+}
+
+std::vector<Node> Node::entries() const {
+  if (value_.IsNull() || (value_.IsMap() && value_.size() == 0)) fail("has no value");
+  if (!value_.IsMap()) fail("must be keys with values, such as 'key: value'");
+  std::vector<Node> entries;
+  std::set<std::string> seen;
+  for (const auto& entry : value_) {
+    const std::string key = entry.first.IsScalar() ? entry.first.Scalar() : "";
+    const int line = entry.first.Mark().line + 1;
+    const Node here(value_, file_, line, path_, key_);
+    if (key.empty()) here.fail("a key must be a name");
+    if (has_odd_space(key)) here.fail("this line has a full-width or no-break space");
+    // Not repeated in the message: "password:secret" is such a key.
+    if (key.find_first_of(":=") != std::string::npos) here.fail("write 'key: value', with a space");
+    if (key == "<<") here.fail("YAML's '<<' is not supported; write the keys out");
+    if (!seen.insert(key).second) here.fail(fmt::format("key '{}' is repeated", key));
+    entries.push_back({entry.second, file_, line, path_.empty() ? key : path_ + "." + key, key});
+  }
+  return entries;
+}
+
+void Node::allow_only(const std::vector<std::string>& keys) const {
+  for (const Node& entry : entries()) {
+    if (std::ranges::find(keys, entry.key_) != keys.end()) continue;
+    Node(value_, file_, entry.line_, path_, key_)
+        .fail(fmt::format("unknown key '{}'; did you mean '{}'? (valid here: {})", entry.key_,
+                          nearest(entry.key_, keys), join(keys, ", ")));
+  }
+}
+
+std::optional<Node> Node::find(std::string_view key) const {
+  for (const Node& entry : entries()) {
+    if (entry.key_ == key) return entry;
+  }
+  return std::nullopt;
+}
+
+Node Node::get(std::string_view key) const {
+  if (auto entry = find(key)) return *entry;
+  fail(fmt::format("key '{}' is missing", key));
+}
+
+std::vector<Node> Node::items() const {
+  if (!value_.IsSequence()) return {*this};
+  if (value_.size() == 0) fail("is an empty list");
+  std::vector<Node> items;
+  for (const auto& item : value_) {
+    items.push_back({item, file_, item.IsNull() ? line_ : item.Mark().line + 1, path_, key_});
+  }
+  return items;
+}
+
+bool Node::is(std::string_view word) const { return value_.IsScalar() && value_.Scalar() == word; }
+
+std::string Node::secret() const {
+  if (value_.IsNull()) fail("has no value");
+  if (!value_.IsScalar()) fail("must be a single value");
+  if (value_.Tag().size() > 1) fail("a value that starts with '!' needs quotes");
+  return value_.Scalar();
+}
+
+std::string Node::text() const {
+  std::string value = secret();
+  if (value.empty()) fail("has no value");
+  if (!is_one_line(value)) fail("must be one line with no control characters");
+  if (has_odd_space(value)) fail("has a full-width or no-break space");
+  return value;
+}
+
+std::string Node::one_of(const std::vector<std::string>& words) const {
+  std::string word = text();
+  if (std::ranges::find(words, word) != words.end()) return word;
+  fail(fmt::format("'{}' is not one of {}; did you mean '{}'?", word, join(words, ", "),
+                   nearest(word, words)));
+}
+
+std::uint64_t Node::integer(std::uint64_t least, std::uint64_t most) const {
+  const auto value = parse_number<std::uint64_t>(text());
+  if (value && *value >= least && *value <= most) return *value;
+  fail(fmt::format("'{}' is not a whole number from {} to {}", text(), least, most));
+}
+
+Duration Node::duration(Duration least, Duration most) const {
+  const auto value = parse_duration(text());
+  if (!value) fail(fmt::format("'{}' is not a duration such as 100ms, 30s, 5m, 48h or 7d", text()));
+  if (*value < least || *value > most) {
+    fail(fmt::format("must be from {} to {}", format_duration(least), format_duration(most)));
+  }
+  return *value;
+}
+
+void Node::fail(std::string_view problem) const {
+  throw Error(
+      fmt::format("{}:{}: {}{}{}", file_, line_, path_, path_.empty() ? "" : ": ", problem));
+}
+
+}  // namespace weeklyd::config

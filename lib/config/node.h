@@ -1,0 +1,60 @@
+#pragma once
+
+#include <yaml-cpp/yaml.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+
+namespace weeklyd::config {
+
+/// A place in a YAML file, read strictly: yaml-cpp alone lets repeated keys, empty values and
+/// typos through. Every complaint is a config::Error that names the file, the line and the key.
+class Node {
+ public:
+  /// The one document in `text`, which came from `file`.
+  static Node parse(const std::string& text, const std::filesystem::path& file);
+
+  // Assigning to a YAML::Node would change the document it points into.
+  Node(const Node&) = default;
+  Node& operator=(const Node&) = delete;
+  ~Node() = default;
+
+  /// The key this value stands under.
+  [[nodiscard]] const std::string& key() const { return key_; }
+
+  /// The values of a mapping whose keys the user chooses, in the file's order.
+  [[nodiscard]] std::vector<Node> entries() const;
+
+  /// Requires a mapping with no key but `keys`. Call it before find() or get().
+  void allow_only(const std::vector<std::string>& keys) const;
+  [[nodiscard]] std::optional<Node> find(std::string_view key) const;
+  [[nodiscard]] Node get(std::string_view key) const;
+
+  /// The items of a list. Any other value counts as a list of one.
+  [[nodiscard]] std::vector<Node> items() const;
+
+  [[nodiscard]] bool is(std::string_view word) const;
+  [[nodiscard]] std::string text() const;
+  /// As text(), but it may be "" or hold any character, and no message repeats it.
+  [[nodiscard]] std::string secret() const;
+  [[nodiscard]] std::string one_of(const std::vector<std::string>& words) const;
+  [[nodiscard]] std::uint64_t integer(std::uint64_t least, std::uint64_t most) const;
+  [[nodiscard]] Duration duration(Duration least, Duration most) const;
+
+  [[noreturn]] void fail(std::string_view problem) const;
+
+ private:
+  Node(const YAML::Node& value, std::string file, int line, std::string path, std::string key);
+
+  YAML::Node value_;
+  std::string file_;
+  int line_;
+  std::string path_;
+  std::string key_;
+};
+
+}  // namespace weeklyd::config
