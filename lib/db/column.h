@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace weeklyd::db {
+
+enum class Family { Integer, Decimal, Real, Date, DateTime, Timestamp, Time, Text, Bytes };
+
+/// A column's type, as far as copying values needs to know it.
+struct Type {
+  /// `declared` as SHOW COLUMNS gives it, such as "int(10) unsigned". `charset` may be empty.
+  /// Throws std::invalid_argument if `charset` is not a plain word, since it goes into SQL.
+  static Type parse(std::string_view declared, std::string_view charset);
+
+  std::string declared{};
+  std::string base{};  ///< The first word: "int".
+  Family family = Family::Bytes;
+  std::string charset{};  ///< For Text only.
+  /// Bits of an Integer or Real, digits of a Decimal, characters of a CHAR or VARCHAR, else bytes.
+  std::uint64_t size = 0;
+  std::optional<unsigned> scale{};  ///< Digits kept after the point; empty if they float.
+  bool is_unsigned = false;
+  std::vector<std::string> members{};  ///< Of an ENUM or SET.
+
+  [[nodiscard]] bool is_number() const { return family <= Family::Real; }
+  [[nodiscard]] bool is_string() const { return family >= Family::Text; }
+  [[nodiscard]] bool is_temporal() const { return !is_number() && !is_string(); }
+  [[nodiscard]] bool sized_in_characters() const { return base == "char" || base == "varchar"; }
+  bool operator==(const Type&) const = default;
+};
+
+struct Column {
+  std::string name{};
+  Type type{};
+  bool nullable = true;
+  std::optional<std::string> default_value{};
+  std::string extra{};  ///< As SHOW COLUMNS gives it.
+
+  [[nodiscard]] bool auto_increment() const {
+    return extra.find("auto_increment") != std::string::npos;
+  }
+  [[nodiscard]] bool generated() const { return extra.find(" GENERATED") != std::string::npos; }
+};
+
+using Columns = std::vector<Column>;
+
+std::optional<std::size_t> find_column(std::span<const Column> columns, std::string_view name);
+
+/// How many characters `bytes` are in `charset`.
+std::size_t character_count(std::string_view bytes, const std::string& charset);
+
+/// The most bytes that one character takes in `charset`.
+std::size_t widest_character(const std::string& charset);
+
+}  // namespace weeklyd::db

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "config/config.h"
+#include "db/error.h"
+#include "db/result.h"
+
+struct st_mysql;
+
+namespace weeklyd::db {
+
+/// One session, set up so that no global setting of the server can change a value: strict mode,
+/// UTC, and results in each column's own character set.
+///
+/// For one thread at a time. Failures are db::Error. It never reconnects: locks and transactions
+/// would vanish unnoticed. The server ends it if it is silent for the server's `timeout`, which
+/// frees the locks of a dead daemon; an owner that wants it kept calls keep_alive().
+class Connection {
+ public:
+  /// Called several times a second while the server is awaited. It may throw to give up.
+  using Pulse = std::function<void()>;
+  /// Takes one row, valid during the call. If it throws, the connection is lost.
+  using RowSink = std::function<void(std::span<const Value>)>;
+
+  struct Options {
+    Pulse pulse{};
+    std::optional<std::chrono::seconds> connect_timeout{};  ///< By default the server's `timeout`.
+  };
+
+  Connection(const config::Server& server, const config::Address& address, Options options);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  /// Runs statements separated by ';', up to the first that fails, and gives a Result for each.
+  /// With a `sink`, the rows of the first result set go there, one by one, and are not kept.
+  std::vector<Result> run(std::string_view sql, const RowSink& sink = {});
+
+  /// The rows of the last statement.
+  std::vector<Record> rows(std::string_view sql) { return std::move(run(sql).back().rows); }
+  /// The row of a statement that always has one.
+  Record row(std::string_view sql) { return rows(sql).at(0); }
+
+  /// run() in two halves, so that this server works while the caller talks to another.
+  void send(std::string_view sql);
+  std::vector<Result> receive(const RowSink& sink = {});
+
+  /// Cheap enough to call often, also from a Pulse. A failure is thrown by the next real call.
+  void keep_alive();
+
+  /// Whether any call has failed, which leaves the session's state in doubt.
+  [[nodiscard]] bool failed() const { return failed_; }
+
+  [[nodiscard]] const config::Address& address() const { return address_; }
+  [[nodiscard]] Flavour flavour() const { return flavour_; }
+  /// The longest text that send() can carry, by the server's max_allowed_packet.
+  [[nodiscard]] std::size_t statement_limit() const { return statement_limit_; }
+  /// Equal for two sessions in the same database of the same server, however they reached it.
+  [[nodiscard]] const std::string& place() const { return place_; }
+
+ private:
+  void connect(const config::Server& server, std::chrono::seconds timeout);
+  void start_session();
+  [[nodiscard]] bool readable(std::chrono::milliseconds patience) const;
+  void await_reply();
+  std::vector<Result> read_reply(const RowSink& sink);
+  Result read_result(const RowSink& sink);
+  void hang_up();
+  [[noreturn]] void fail();
+  [[noreturn]] void fail(ErrorClass kind, unsigned code, std::string_view summary,
+                         std::string_view message);
+
+  std::string server_name_;
+  config::Address address_;
+  std::chrono::seconds timeout_;
+  Pulse pulse_;
+  std::unique_ptr<st_mysql, void (*)(st_mysql*)> mysql_;
+  Flavour flavour_ = Flavour::MySql;
+  std::size_t statement_limit_ = 0;
+  std::string place_;
+
+  enum class Phase { Ready, Sent, Receiving };
+  Phase phase_ = Phase::Ready;
+  TimePoint last_heard_ = Clock::now();
+  bool failed_ = false;
+  std::optional<std::vector<Result>> early_reply_;  ///< Picked up by keep_alive().
+  std::exception_ptr early_failure_;
+};
+
+}  // namespace weeklyd::db

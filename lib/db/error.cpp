@@ -1,0 +1,51 @@
+#include "db/error.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+namespace weeklyd::db {
+
+ErrorClass classify(unsigned code, Flavour flavour) {
+  const auto any = [code](std::initializer_list<unsigned> codes) {
+    return std::ranges::find(codes, code) != codes.end();
+  };
+  // From 1900 to 1999 and from 3000 up, a number means different things to the two.
+  const bool mariadb = flavour == Flavour::MariaDb;
+
+  // The client library's own range, then: too many connections, not ready, shutting down, network
+  // read and write failures, a user's limits; and the server hanging up on a session.
+  if ((code >= 2000 && code < 3000) ||
+      any({1040, 1047, 1053, 1158, 1159, 1160, 1161, 1203, 1226}) ||
+      code == (mariadb ? 1927 : 4031)) {
+    return ErrorClass::Connection;
+  }
+  // The table, the server, the transaction or the storage engine takes no writes.
+  if (any({1036, 1290, 1792, 1836})) return ErrorClass::ReadOnly;
+
+  // A changed record, a failed commit, a lock wait, a deadlock, KILL QUERY, a changed table, a
+  // statement time limit.
+  if (any({1020, 1180, 1205, 1213, 1317, 1412}) || code == (mariadb ? 1969 : 3024)) {
+    return ErrorClass::Contention;
+  }
+  // Something is full; a grant is missing; a database, column, table or default is missing.
+  if (any({1021, 1030, 1114, 1044, 1045, 1142, 1143, 1698, 1049, 1054, 1146, 1364})) {
+    return ErrorClass::NeedsPerson;
+  }
+  // A value the column cannot take; a clash on a second unique key; a foreign key, a trigger or a
+  // CHECK that objects; bad JSON; a character that the column's set lacks.
+  if (any({1048, 1264, 1265, 1292, 1300, 1366, 1406, 1062, 1451, 1452, 1644}) ||
+      (mariadb ? any({4025}) : any({3140, 3819, 3988}))) {
+    return ErrorClass::Row;
+  }
+  return ErrorClass::Unclear;
+}
+
+std::string without_values(std::string_view message, ErrorClass kind, std::string_view sqlstate) {
+  if (sqlstate.starts_with("45")) return "refused by a trigger";  // Its text is anything at all.
+  if (kind != ErrorClass::Row && kind != ErrorClass::Unclear) return std::string(message);
+  // A value may itself hold quotes or be cut short, so nothing after the first quote is safe.
+  const std::size_t quote = message.find_first_of("'\"`");
+  return std::string(message.substr(0, quote)) + (quote == std::string_view::npos ? "" : "...");
+}
+
+}  // namespace weeklyd::db

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.h"
+
+namespace weeklyd::db {
+
+/// A value in the server's text form; empty for NULL. It borrows its bytes.
+using Value = std::optional<std::string_view>;
+
+/// One row of a Result.
+struct Record {
+  std::vector<std::optional<std::string>> values;
+
+  /// "" for NULL.
+  [[nodiscard]] std::string text(std::size_t column = 0) const {
+    return values.at(column).value_or("");
+  }
+
+  /// 0 for NULL.
+  template <typename T = std::uint64_t>
+  [[nodiscard]] T number(std::size_t column = 0) const {
+    return parse_number<T>(text(column)).value_or(0);
+  }
+};
+
+/// What one statement returned.
+struct Result {
+  std::vector<std::string> names;
+  std::string shape;  ///< Names, types and character sets of the columns; only for comparing.
+  std::vector<Record> rows;
+  std::uint64_t affected = 0;
+};
+
+}  // namespace weeklyd::db

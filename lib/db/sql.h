@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+/// Quoting, for sessions as db::Connection sets them up.
+namespace weeklyd::db {
+
+/// `name` in back-quotes.
+std::string quote_name(std::string_view name);
+
+/// Appends a string literal of exactly `bytes`, marked as text in `charset` if that is given.
+void append_literal(std::string& sql, std::string_view bytes, std::string_view charset = {});
+
+/// As append_literal(). With no `charset`, the text must be UTF-8 as MySQL allows it in names.
+std::string literal(std::string_view bytes, std::string_view charset = {});
+
+}  // namespace weeklyd::db

@@ -1,0 +1,69 @@
+#include "db/table.h"
+
+#include <fmt/core.h>
+
+#include "db/sql.h"
+
+namespace weeklyd::db {
+namespace {
+
+Column to_column(const Record& row) {
+  const std::string collation = row.text(2);
+  return {.name = row.text(0),
+          .type = Type::parse(row.text(1), collation.substr(0, collation.find('_'))),
+          .nullable = row.text(3) == "YES",
+          .default_value = row.values.at(5),
+          .extra = row.text(6)};
+}
+
+std::vector<Index> to_indexes(const std::vector<Record>& parts) {
+  std::vector<Index> indexes;
+  for (const Record& part : parts) {
+    if (indexes.empty() || indexes.back().name != part.text(2)) {
+      indexes.push_back({.name = part.text(2), .unique = part.number(1) == 0});
+    }
+    indexes.back().columns.push_back(part.text(4));
+    indexes.back().on_prefix |= part.values.at(7).has_value();
+  }
+  return indexes;
+}
+
+}  // namespace
+
+Table describe(Connection& connection, const std::string& table) {
+  const std::vector<Result> results = connection.run(fmt::format(
+      "SHOW FULL COLUMNS FROM {0}; SHOW INDEX FROM {0};"
+      "SELECT ENGINE, ENGINE IN"
+      " (SELECT ENGINE FROM information_schema.ENGINES WHERE TRANSACTIONS = 'YES')"
+      " FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = {1}",
+      quote_name(table), literal(table)));
+  Table described{.name = table, .indexes = to_indexes(results[1].rows)};
+  for (const Record& row : results[0].rows) described.columns.push_back(to_column(row));
+  for (const Record& row : results[2].rows) {
+    described.engine = row.text(0);
+    described.transactional = row.number(1) == 1;
+  }
+  return described;
+}
+
+std::string show_definition(const std::string& table) {
+  return "SHOW CREATE TABLE " + quote_name(table);
+}
+
+std::string definition_in(const Result& result) {
+  if (result.rows.empty()) return result.shape;
+  std::string definition = result.rows[0].text(1);
+  // The counter moves with every insert.
+  const std::size_t counter = definition.find(" AUTO_INCREMENT=", definition.find("\n)"));
+  if (counter != std::string::npos) {
+    definition.erase(counter, definition.find(' ', counter + 1) - counter);
+  }
+  return definition;
+}
+
+void rehearse(Connection& connection, std::string_view sql) {
+  connection.run(
+      fmt::format("PREPARE rehearsal FROM {}; DEALLOCATE PREPARE rehearsal", literal(sql)));
+}
+
+}  // namespace weeklyd::db

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "db/column.h"
+#include "db/connection.h"
+
+namespace weeklyd::db {
+
+struct Index {
+  std::string name{};
+  std::vector<std::string> columns{};  ///< "" for a part that is an expression.
+  bool unique = false;
+  bool on_prefix = false;  ///< Some part covers only the start of its column.
+};
+
+struct Table {
+  std::string name{};
+  std::string engine{};  ///< Empty for a view.
+  bool transactional = false;
+  Columns columns{};
+  std::vector<Index> indexes{};  ///< The primary key comes first.
+};
+
+Table describe(Connection& connection, const std::string& table);
+
+/// A statement whose result changes with any change to `table`; see definition_in().
+std::string show_definition(const std::string& table);
+
+/// What `result` says about a table's structure, for comparing with an earlier answer.
+std::string definition_in(const Result& result);
+
+/// Has the server check `sql`, grants included, without running it. Throws if it would be refused.
+void rehearse(Connection& connection, std::string_view sql);
+
+}  // namespace weeklyd::db

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "queue/queue.h"
+#include "queue/row_counter.h"
+
+namespace weeklyd::queue {
+
+/// An InnoDB table whose primary key is one auto-increment column. It is polled. Keys may commit
+/// out of order, so there is no cursor: every read starts from the lowest key.
+class InnoDbQueue final : public Queue {
+ public:
+  InnoDbQueue(db::Connection& connection, const config::Table& table);
+
+  [[nodiscard]] std::optional<std::size_t> sequence_column() const override { return key_; }
+  bool wait(const std::stop_token& stop) override;
+  std::optional<std::uint64_t> depth() override { return counter_.count(); }
+
+ private:
+  [[nodiscard]] std::string oldest_first() const override { return " ORDER BY " + quoted_key_; }
+  [[nodiscard]] std::string delete_statement(db::Rows rows,
+                                             const std::string& guard) const override;
+
+  std::size_t key_;
+  std::string quoted_key_;
+  RowCounter counter_;
+  TimePoint last_row_ = Clock::now();
+};
+
+}  // namespace weeklyd::queue

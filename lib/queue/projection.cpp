@@ -1,0 +1,97 @@
+#include "queue/projection.h"
+
+#include <fmt/core.h>
+
+#include "db/sql.h"
+
+namespace weeklyd::queue {
+namespace {
+
+std::string exact_expression(const db::Column& column) {
+  std::string name = db::quote_name(column.name);
+  const db::Type& type = column.type;
+  // A FLOAT is shown with six digits, and a FLOAT(M,D) with D decimals; as a DOUBLE it is whole.
+  if (type.family == db::Family::Real) return fmt::format("CONCAT({} + 0e0)", name);
+  if (type.base == "bit") return fmt::format("({} + 0)", name);
+  // These are stored in one form and shown in another.
+  if (type.base == "json" || type.base == "uuid" || type.base.starts_with("inet")) {
+    return fmt::format("CONCAT({})", name);
+  }
+  return name;
+}
+
+/// A time that the zone skips, or that CONVERT_TZ cannot place, gets a suffix: no TIMESTAMP takes
+/// it then, and the dead letter still shows it.
+std::string instant_expression(const db::Column& column) {
+  return fmt::format(
+      "CASE WHEN {0} = 0 THEN CONCAT({0})"
+      " WHEN CONVERT_TZ({1}, '+00:00', @@global.time_zone) = {0} THEN CONCAT({1})"
+      " ELSE CONCAT({0}, ' local') END",
+      db::quote_name(column.name),
+      fmt::format("CONVERT_TZ({}, @@global.time_zone, '+00:00')", db::quote_name(column.name)));
+}
+
+/// A string that may be long is digested first: past the packet limit, CONCAT_WS gives NULL.
+bool digested(const db::Type& type) { return type.is_string() && type.size > 255; }
+
+// The next two functions spell the same bytes, one on the server and one here. CONCAT_WS skips a
+// NULL, hence the flag; a string may hold the separator, hence the length.
+
+std::string fingerprint_part(const db::Column& column, const std::string& value) {
+  const std::string flag = column.nullable ? fmt::format("ISNULL({}), ", value) : "";
+  if (digested(column.type)) return fmt::format("{}MD5({})", flag, value);
+  if (!column.type.is_string()) return flag + value;
+  return fmt::format("{0}LENGTH({1}), CAST({1} AS BINARY)", flag, value);
+}
+
+void append_fingerprint_part(std::string& bytes, const db::Column& column, db::Value value) {
+  if (column.nullable) bytes += value ? ",0" : ",1";
+  if (!value) return;
+  bytes += ',';
+  if (digested(column.type)) {
+    bytes += md5(*value);
+    return;
+  }
+  if (column.type.is_string()) bytes.append(std::to_string(value->size())).append(1, ',');
+  bytes += *value;
+}
+
+}  // namespace
+
+Projection::Projection(db::Columns columns, std::span<const std::size_t> instants) {
+  for (const db::Column& column : columns) expressions_.push_back(exact_expression(column));
+  for (const std::size_t index : instants) {
+    db::Column& column = columns[index];
+    expressions_[index] = instant_expression(column);
+    column.type = db::Type::parse(fmt::format("timestamp({})", column.type.scale.value_or(0)), "");
+  }
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    parts.push_back(fingerprint_part(columns[i], expressions_[i]));
+  }
+  fingerprint_ = fmt::format("CAST(MD5(CONCAT_WS(',', '', {})) AS BINARY)", join(parts, ", "));
+  columns_ = std::make_shared<const db::Columns>(std::move(columns));
+}
+
+std::string Projection::size_expression() const {
+  std::vector<std::string> sizes;
+  for (const std::string& value : expressions_) {
+    sizes.push_back(fmt::format("IFNULL(LENGTH({}), 0)", value));
+  }
+  return join(sizes, " + ");
+}
+
+std::string Projection::matching(db::Rows rows) const {
+  std::string sql = fingerprint_ + " IN (";
+  std::string bytes;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    bytes.clear();
+    for (std::size_t column = 0; column < columns_->size(); ++column) {
+      append_fingerprint_part(bytes, (*columns_)[column], rows.value(row, column));
+    }
+    sql.append(row == 0 ? "'" : ",'").append(md5(bytes)).append(1, '\'');
+  }
+  return sql + ')';
+}
+
+}  // namespace weeklyd::queue

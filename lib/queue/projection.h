@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+
+#include "db/rows.h"
+
+namespace weeklyd::queue {
+
+/// How a queue table's columns are read so that no value changes on the way, and how a row that
+/// was read is recognised again on the server. It only builds SQL.
+class Projection {
+ public:
+  /// The columns at `instants` are DATETIMEs to be read as the TIMESTAMPs that they mean in the
+  /// server's default time zone.
+  Projection(db::Columns columns, std::span<const std::size_t> instants);
+
+  /// The columns as select_list() returns them.
+  [[nodiscard]] const std::shared_ptr<const db::Columns>& columns() const { return columns_; }
+  [[nodiscard]] std::string select_list() const { return join(expressions_, ", "); }
+  [[nodiscard]] const std::string& expression(std::size_t column) const {
+    return expressions_[column];
+  }
+
+  /// An expression for the bytes of data in a row.
+  [[nodiscard]] std::string size_expression() const;
+
+  /// An expression that is equal for two rows only if every byte and every NULL is.
+  [[nodiscard]] const std::string& fingerprint_expression() const { return fingerprint_; }
+
+  /// A condition that holds for exactly the table's rows that equal one of `rows`.
+  [[nodiscard]] std::string matching(db::Rows rows) const;
+  /// What each row adds to the length of matching().
+  static constexpr std::size_t kMatchBytesPerRow = 35;
+
+ private:
+  std::shared_ptr<const db::Columns> columns_;
+  std::vector<std::string> expressions_;
+  std::string fingerprint_;
+};
+
+}  // namespace weeklyd::queue

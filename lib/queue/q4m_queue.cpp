@@ -1,0 +1,49 @@
+#include "queue/q4m_queue.h"
+
+#include <fmt/core.h>
+
+#include "db/sql.h"
+
+namespace weeklyd::queue {
+
+Q4mQueue::Q4mQueue(db::Connection& connection, const config::Table& table)
+    : Queue(connection,
+            describe(connection, table.name,
+                     fmt::format("SELECT * FROM {} LIMIT 0", db::quote_name(table.name)))) {
+  if (table.name.find_first_of(".:") != std::string::npos) {
+    throw db::Error(db::ErrorClass::NeedsPerson,
+                    fmt::format("queue_wait() cannot name {}: to it, '.' starts a table and ':' a "
+                                "condition; rename the table",
+                                table.label()));
+  }
+}
+
+bool Q4mQueue::wait(const std::stop_token& /*stop*/) {
+  // FOR UPDATE takes a metadata lock: an ALTER beside a waiter would lose later inserts.
+  // The abort must follow every wait, since the next wait would delete the row that this one owns.
+  // If anything here fails, the connection is dropped, and that returns the row as well.
+  const std::vector<db::Result> results = connection().run(
+      fmt::format("BEGIN; SELECT 1 FROM {} LIMIT 0 FOR UPDATE; SELECT queue_wait({}, 1);"
+                  " SELECT queue_abort(); COMMIT",
+                  quoted_name(), db::literal(table().name)));
+  return results.at(2).rows.at(0).text() != "0";
+}
+
+std::optional<std::uint64_t> Q4mQueue::depth() {
+  // Two deletes of the same rows at once can leave Q4M's counter below zero.
+  const auto count =
+      connection().row("SELECT COUNT(*) FROM " + quoted_name()).number<std::int64_t>();
+  if (count < 0) return std::nullopt;
+  return count;
+}
+
+void Q4mQueue::rehearse_wait() {
+  db::rehearse(connection(), "SELECT queue_wait('', 0)");
+  db::rehearse(connection(), "SELECT queue_abort()");
+}
+
+std::string Q4mQueue::delete_statement(db::Rows rows, const std::string& guard) const {
+  return fmt::format("DELETE FROM {} WHERE {} LIMIT {}", quoted_name(), guard, rows.size());
+}
+
+}  // namespace weeklyd::queue

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "queue/queue.h"
+
+namespace weeklyd::queue {
+
+/// A Q4M table. queue_wait() is only the doorbell: rows are read and deleted in bulk, outside
+/// owner mode. Sends only SQL that MySQL 5.1 to 8.0 all know.
+class Q4mQueue final : public Queue {
+ public:
+  Q4mQueue(db::Connection& connection, const config::Table& table);
+
+  [[nodiscard]] std::optional<std::size_t> sequence_column() const override { return std::nullopt; }
+  bool wait(const std::stop_token& stop) override;
+  std::optional<std::uint64_t> depth() override;
+  void rehearse_wait() override;
+
+ private:
+  /// Q4M returns rows in the order of their inserts, and ORDER BY corrupts its TEXT values.
+  [[nodiscard]] std::string oldest_first() const override { return ""; }
+  [[nodiscard]] std::string delete_statement(db::Rows rows,
+                                             const std::string& guard) const override;
+};
+
+}  // namespace weeklyd::queue

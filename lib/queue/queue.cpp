@@ -1,0 +1,118 @@
+#include "queue/queue.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "db/sql.h"
+
+namespace weeklyd::queue {
+
+void WindowSize::learn(db::Rows seen) {
+  if (seen.empty()) return;
+  const std::size_t fitting =
+      kBudget * 9 / 10 / std::max<std::size_t>(seen.bytes() / seen.size(), 1);
+  // A few rows say little about those behind them, so the size grows only when it was the limit.
+  const std::size_t grown = seen.size() >= rows_ ? rows_ * 8 : rows_;
+  rows_ = std::clamp<std::size_t>(std::min(fitting, grown), 2, kMostRows);
+}
+
+Queue::Description Queue::describe(db::Connection& connection, const std::string& table,
+                                   std::string show_definition) {
+  // In this order, a change between the two shows as a changed definition later.
+  std::string definition = db::definition_in(connection.run(show_definition).back());
+  return {db::describe(connection, table), std::move(show_definition), std::move(definition)};
+}
+
+Queue::Queue(db::Connection& connection, Description description)
+    : connection_(connection),
+      description_(std::move(description)),
+      projection_(description_.table.columns, {}) {}
+
+std::string Queue::quoted_name() const { return db::quote_name(table().name); }
+
+void Queue::read_as_instants(std::span<const std::size_t> columns) {
+  projection_ = Projection(table().columns, columns);
+}
+
+void Queue::require_unchanged(const db::Result& definition) const {
+  if (db::definition_in(definition) != description_.definition) {
+    throw db::Outdated(fmt::format("table {} has changed", table().name));
+  }
+}
+
+Window Queue::read(WindowSize& size) {
+  Window window{.rows = db::RowBuffer(projection_.columns())};
+  const std::size_t asked = size.rows();
+  std::size_t skipped_bytes = 0;
+  const auto keep = [&](std::span<const db::Value> values) {
+    if (db::Rows(window.rows).bytes() < WindowSize::kBudget) return window.rows.append(values);
+    // A result can only be read to its end or hung up on, and its end may be gigabytes away.
+    window.more = true;
+    for (const db::Value& value : values) skipped_bytes += value ? value->size() : 0;
+    if (skipped_bytes > 4 * WindowSize::kBudget) {
+      size.learn(db::Rows(window.rows));
+      throw db::Outdated("the queue's rows have grown");
+    }
+  };
+  // The transaction keeps the table's definition still from the rows to the check.
+  const std::vector<db::Result> results =
+      connection_.run(fmt::format("BEGIN; SELECT {} FROM {}{} LIMIT {}; {}; {}; COMMIT",
+                                  projection_.select_list(), quoted_name(), oldest_first(), asked,
+                                  description_.show_definition, ServerTime::kQuery),
+                      keep);
+  require_unchanged(results.at(2));
+  window.server_time = ServerTime::from(results.at(3).rows.at(0));
+  window.read_at = Clock::now();
+  window.more = window.more || window.rows.size() == asked;
+  size.learn(db::Rows(window.rows));
+  return window;
+}
+
+std::size_t Queue::removal_limit() const {
+  constexpr std::size_t kKeyBytes = 21;
+  const std::size_t limit = connection_.statement_limit();
+  const std::size_t fixed = projection_.fingerprint_expression().size() + kKiB;
+  return std::max<std::size_t>(
+      (limit - std::min(limit, fixed)) / (Projection::kMatchBytesPerRow + kKeyBytes), 1);
+}
+
+Removal Queue::prepare_removal(db::Rows rows) const {
+  return {delete_statement(rows, projection_.matching(rows)) + "; COMMIT", rows.size()};
+}
+
+void Queue::start_removal(const Removal& removal) {
+  // After an ALTER, some of the rows might still match and others not, which would reorder them.
+  require_unchanged(connection_
+                        .run(fmt::format("BEGIN; SELECT 1 FROM {} LIMIT 0 FOR UPDATE; {}",
+                                         quoted_name(), description_.show_definition))
+                        .back());
+  connection_.send(removal.sql);
+}
+
+std::size_t Queue::finish_removal() { return connection_.receive().front().affected; }
+
+std::optional<Head> Queue::head(std::optional<std::size_t> enqueue_column) {
+  const std::vector<db::Result> results = connection_.run(fmt::format(
+      "{0}; SELECT {1} FROM {2} LIMIT 8; SELECT {3}, {4} FROM {2} LIMIT 1; {5}",
+      description_.show_definition, projection_.size_expression(), quoted_name() + oldest_first(),
+      projection_.fingerprint_expression(),
+      enqueue_column ? projection_.expression(*enqueue_column) : "NULL", ServerTime::kQuery));
+  require_unchanged(results.at(0));
+  const std::vector<db::Record>& sizes = results.at(1).rows;
+  if (sizes.empty() || results.at(2).rows.empty()) return std::nullopt;
+
+  const db::Record& oldest = results[2].rows[0];
+  Head head{.identity = oldest.text(0)};
+  for (const db::Record& size : sizes) head.mean_row_bytes += size.number();
+  head.mean_row_bytes /= sizes.size();
+  if (enqueue_column) {
+    head.age = age_of(oldest.values.at(1), columns()[*enqueue_column].type,
+                      ServerTime::from(results.at(3).rows.at(0)));
+  }
+  return head;
+}
+
+void Queue::rehearse_removal() { db::rehearse(connection_, "DELETE FROM " + quoted_name()); }
+
+}  // namespace weeklyd::queue

@@ -1,0 +1,124 @@
+#pragma once
+
+#include "base/units.h"
+#include "db/table.h"
+#include "queue/enqueue_time.h"
+#include "queue/projection.h"
+
+namespace weeklyd::queue {
+
+/// The oldest rows of a queue, oldest first. They are still in it.
+struct Window {
+  db::RowBuffer rows;
+  bool more = false;  ///< Rows may have been left unread.
+  ServerTime server_time{};
+  TimePoint read_at{};  ///< When the server's clock showed `server_time`.
+};
+
+/// Chooses how many rows to ask for, so that a window comes close to its budget of bytes.
+class WindowSize {
+ public:
+  static constexpr std::size_t kBudget = 8 * kMiB;
+  static constexpr std::size_t kMostRows = 40'000;
+
+  [[nodiscard]] std::size_t rows() const { return rows_; }
+  void learn(db::Rows seen);
+  void shrink() { rows_ = std::min(rows_, kFirstRows); }
+
+ private:
+  static constexpr std::size_t kFirstRows = 2'000;
+
+  std::size_t rows_ = kFirstRows;
+};
+
+/// A look at the head of a queue.
+struct Head {
+  std::size_t mean_row_bytes = 0;
+  std::optional<double> age{};  ///< Seconds, if the row says when it was queued.
+  std::string identity{};       ///< Changes when the oldest row does.
+};
+
+/// A DELETE, made ready while the server is busy with the one before.
+struct Removal {
+  std::string sql;
+  std::size_t rows;
+};
+
+/// A queue table, as it was defined when opened: once that changes, calls throw db::Outdated.
+/// It borrows one connection, which must hold the queue's Lock for anything but depth() and
+/// head(), and must be dropped if it fails.
+class Queue {
+ public:
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  virtual ~Queue() = default;
+
+  [[nodiscard]] const std::string& name() const { return table().name; }
+  /// The columns as read() returns them.
+  [[nodiscard]] const db::Columns& columns() const { return *projection_.columns(); }
+  /// The column that only gives the rows their order, if there is one.
+  [[nodiscard]] virtual std::optional<std::size_t> sequence_column() const = 0;
+  /// From now on, reads these DATETIME columns as TIMESTAMPs.
+  void read_as_instants(std::span<const std::size_t> columns);
+
+  /// Returns true as soon as a row may be there, or false after about a second. Takes no row.
+  virtual bool wait(const std::stop_token& stop) = 0;
+
+  /// Throws db::Outdated, having lost the connection, if the rows were far larger than `size`
+  /// expected; `size` then knows better.
+  Window read(WindowSize& size);
+
+  /// `rows` must be the oldest not yet removed, and at most removal_limit() of them.
+  [[nodiscard]] Removal prepare_removal(db::Rows rows) const;
+  [[nodiscard]] std::size_t removal_limit() const;
+  /// Starts to delete rows equal to those given, and no more than as many. Until
+  /// finish_removal(), nothing else may use the connection.
+  void start_removal(const Removal& removal);
+  /// How many rows went. If fewer than asked, the rest of the window is in doubt: read again.
+  std::size_t finish_removal();
+
+  /// Rows waiting. Empty while a very deep queue is still being counted, over several calls.
+  virtual std::optional<std::uint64_t> depth() = 0;
+  /// Empty if no row is to be seen.
+  std::optional<Head> head(std::optional<std::size_t> enqueue_column);
+
+  /// Throws unless rows could be removed: without that, they would be delivered over and over.
+  void rehearse_removal();
+
+  /// Tests that the queue's own means of waiting are installed, without touching a row.
+  virtual void rehearse_wait() {}
+
+ protected:
+  /// `show_definition` is a statement for db::definition_in(), and `definition` its answer.
+  struct Description {
+    db::Table table;
+    std::string show_definition;
+    std::string definition;
+  };
+  static Description describe(db::Connection& connection, const std::string& table,
+                              std::string show_definition);
+
+  Queue(db::Connection& connection, Description description);
+
+  [[nodiscard]] db::Connection& connection() const { return connection_; }
+  [[nodiscard]] const db::Table& table() const { return description_.table; }
+  [[nodiscard]] std::string quoted_name() const;
+
+ private:
+  /// What follows the table's name to get its rows oldest first.
+  [[nodiscard]] virtual std::string oldest_first() const = 0;
+  /// Deletes `rows`, and only where `guard` holds.
+  [[nodiscard]] virtual std::string delete_statement(db::Rows rows,
+                                                     const std::string& guard) const = 0;
+
+  void require_unchanged(const db::Result& definition) const;
+
+  db::Connection& connection_;
+  Description description_;
+  Projection projection_;
+};
+
+/// Opens the queue as its configured type or, by default, as its table's engine says.
+std::unique_ptr<Queue> open(db::Connection& connection, const config::Queue& config);
+
+}  // namespace weeklyd::queue

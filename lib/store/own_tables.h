@@ -1,0 +1,23 @@
+#pragma once
+
+#include "db/connection.h"
+
+/// The tables that weeklyd keeps for itself. Their definitions are the files in sql/.
+namespace weeklyd::store {
+
+struct OwnTables {
+  std::string_view purpose;  ///< For messages: "dead letters".
+  std::vector<std::string> names;
+  std::vector<std::string> privileges;
+  std::string_view definition;  ///< CREATE TABLE IF NOT EXISTS for each.
+};
+
+OwnTables dead_letter_tables();
+
+/// Whether all of them are there and visible to this user. Fails no statement.
+bool exist(db::Connection& connection, const OwnTables& tables);
+
+/// Creates them if they are missing. Must not be called inside a transaction.
+void ensure(db::Connection& connection, const OwnTables& tables);
+
+}  // namespace weeklyd::store

@@ -1,0 +1,105 @@
+#include "store/row_format.h"
+
+#include <fmt/core.h>
+
+namespace weeklyd::store {
+namespace {
+
+constexpr std::string_view kMagic = "weeklyd-rows/1\n";
+constexpr std::string_view kNull = "-,";
+
+void put(std::string& out, db::Value value) {
+  if (!value) {
+    out += kNull;
+    return;
+  }
+  out.append(std::to_string(value->size())).append(1, ':').append(*value).append(1, ',');
+}
+
+class Reader {
+ public:
+  explicit Reader(std::string_view bytes) : rest_(bytes) {}
+
+  [[nodiscard]] bool done() const { return rest_.empty(); }
+
+  bool skip(std::string_view expected) {
+    if (!rest_.starts_with(expected)) return false;
+    rest_.remove_prefix(expected.size());
+    return true;
+  }
+
+  db::Value value() { return skip(kNull) ? db::Value() : text(); }
+
+  std::string_view text() {
+    const std::string_view digits = rest_.substr(0, rest_.find(':'));
+    const auto size = parse_number<std::size_t>(digits);
+    if (!size || !skip(digits) || !skip(":") || *size > rest_.size()) damaged();
+    const std::string_view bytes = rest_.substr(0, *size);
+    rest_.remove_prefix(*size);
+    if (!skip(",")) damaged();
+    return bytes;
+  }
+
+  std::size_t count() {
+    const auto number = parse_number<std::size_t>(text());
+    if (!number) damaged();
+    return *number;
+  }
+
+  [[noreturn]] static void damaged() { throw FormatError("the stored row is damaged"); }
+
+ private:
+  std::string_view rest_;
+};
+
+db::Columns read_columns(Reader& in) {
+  db::Columns columns;
+  for (std::size_t left = in.count(); left > 0; --left) {
+    const std::string_view name = in.text();
+    const std::string_view declared = in.text();
+    try {
+      columns.push_back({.name = std::string(name), .type = db::Type::parse(declared, in.text())});
+    } catch (const std::invalid_argument&) {
+      Reader::damaged();
+    }
+  }
+  if (columns.empty()) Reader::damaged();
+  return columns;
+}
+
+}  // namespace
+
+std::string encode_rows(db::Rows rows) {
+  const db::Columns& columns = rows.columns();
+  std::string out(kMagic);
+  out.reserve(rows.bytes() + 64 * columns.size());
+  put(out, std::to_string(columns.size()));
+  for (const db::Column& column : columns) {
+    put(out, column.name);
+    put(out, column.type.declared);
+    put(out, column.type.charset);
+  }
+  put(out, std::to_string(rows.size()));
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (std::size_t column = 0; column < columns.size(); ++column)
+      put(out, rows.value(row, column));
+  }
+  return out;
+}
+
+db::RowBuffer decode_rows(std::string_view bytes) {
+  Reader in(bytes);
+  if (!in.skip(kMagic)) {
+    throw FormatError("the stored row is damaged, or in the format of a later weeklyd");
+  }
+  db::RowBuffer rows(std::make_shared<const db::Columns>(read_columns(in)));
+  std::vector<db::Value> values(rows.columns().size());
+  for (std::size_t left = in.count(); left > 0; --left) {
+    for (db::Value& value : values) value = in.value();
+    rows.append(values);
+  }
+  if (!in.done()) Reader::damaged();
+  return rows;
+}
+
+}  // namespace weeklyd::store

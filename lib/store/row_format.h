@@ -1,0 +1,21 @@
+#pragma once
+
+#include <stdexcept>
+
+#include "db/rows.h"
+
+/// Rows as they are stored beside a queue, with the names and types of their columns.
+/// The format is described in docs/internals.md, and every later release must still read it.
+namespace weeklyd::store {
+
+class FormatError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+std::string encode_rows(db::Rows rows);
+
+/// Throws FormatError if `bytes` are damaged, or were written by a later release.
+db::RowBuffer decode_rows(std::string_view bytes);
+
+}  // namespace weeklyd::store

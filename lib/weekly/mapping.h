@@ -1,0 +1,44 @@
+#pragma once
+
+#include "config/config.h"
+#include "db/table.h"
+#include "weekly/finding.h"
+
+namespace weeklyd::weekly {
+
+/// The columns that rows arrive with.
+struct Source {
+  std::string label{};  ///< For messages.
+  db::Columns columns{};
+  std::optional<std::size_t> sequence{};     ///< Only orders the queue; may be left behind.
+  std::optional<std::size_t> enqueued_at{};  ///< May be left behind.
+};
+
+/// One source column and the destination column that it goes to.
+struct Copy {
+  std::size_t index = 0;  ///< In the source.
+  db::Column from{};
+  db::Column to{};
+  bool key = false;
+  bool version = false;
+};
+
+/// How rows are written to a destination table.
+struct Mapping {
+  std::string table{};
+  std::vector<Copy> copies{};                ///< The version, if there is one, is last.
+  std::optional<std::size_t> delete_when{};  ///< In the source.
+  /// Some other unique key could make an upsert meet a row that is not its own.
+  bool rival_keys = false;
+  /// With any of Severity::Error, nothing may be written.
+  std::vector<Finding> findings{};
+
+  /// The source's DATETIME columns that must be read as instants, since they go to a TIMESTAMP.
+  [[nodiscard]] std::vector<std::size_t> instants() const;
+};
+
+/// Decides where each column goes. Asks no server.
+Mapping map_columns(const Source& source, const db::Table& destination,
+                    const config::ColumnRules& rules);
+
+}  // namespace weeklyd::weekly

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "db/rows.h"
+#include "weekly/mapping.h"
+
+namespace weeklyd::weekly {
+
+/// Turns rows into the SQL that applies them to the destination, in their order. It neither sorts
+/// nor merges rows: only the server knows which keys its collation makes equal.
+class Statements {
+ public:
+  /// `mapping` must have no errors.
+  explicit Statements(Mapping mapping);
+
+  /// Why the row must not be sent, if it would be stored changed or could not be found again.
+  /// The text holds no value of the row.
+  [[nodiscard]] std::optional<std::string> objection(db::Rows rows, std::size_t row) const;
+
+  /// Appends statements, each ending in ';', for as many of the first `rows` as keep `sql` within
+  /// `limit` bytes. Returns how many that is.
+  std::size_t append(std::string& sql, db::Rows rows, std::size_t limit) const;
+
+  [[nodiscard]] bool deletes(db::Rows rows, std::size_t row) const;
+  [[nodiscard]] bool same_key(db::Rows rows, std::size_t a, std::size_t b) const;
+  [[nodiscard]] const Mapping& mapping() const { return mapping_; }
+
+ private:
+  void append_values(std::string& sql, db::Rows rows, std::size_t row) const;
+  void append_key_match(std::string& sql, db::Rows rows, std::size_t row) const;
+
+  Mapping mapping_;
+  std::vector<bool> narrower_;  ///< Per copy.
+  std::string insert_start_;
+  std::string insert_end_;
+  std::string delete_start_;
+};
+
+}  // namespace weeklyd::weekly

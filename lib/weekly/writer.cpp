@@ -1,0 +1,136 @@
+#include "weekly/writer.h"
+
+#include <fmt/core.h>
+
+#include "base/units.h"
+#include "weekly/splitter.h"
+
+namespace weeklyd::weekly {
+namespace {
+
+using db::ErrorClass;
+
+/// Larger statements are no faster, and take more memory on both sides.
+constexpr std::size_t kStatementBytes = kMiB;
+
+Mapping safe_mapping(const Source& source, const db::Table& table,
+                     const config::Pipeline& pipeline) {
+  Mapping mapping = map_columns(source, table, pipeline.columns);
+  for (const Finding& finding : mapping.findings) {
+    if (finding.severity == Finding::Severity::Error)
+      throw db::Error(ErrorClass::NeedsPerson, finding.problem);
+  }
+  return mapping;
+}
+
+db::Error bad_row(unsigned code, const std::string& reason) {
+  return {ErrorClass::Row, reason, {.code = code, .message = reason}};
+}
+
+}  // namespace
+
+// The definition is read first, so that a change between the two reads shows as a change later.
+Writer::Writer(db::Connection& connection, const config::Pipeline& pipeline, const Source& source)
+    : connection_(connection),
+      definition_(db::definition_in(connection.run(db::show_definition(pipeline.to.name)).back())),
+      table_(db::describe(connection, pipeline.to.name)),
+      statements_(safe_mapping(source, table_, pipeline)) {}
+
+Attempt Writer::write(db::Rows rows, std::size_t most_refusals) {
+  if (!transactional()) verify();
+  sends_ = 0;
+  verified_ = false;
+  Attempt attempt;
+  Splitter splitter(rows.size());
+  while (attempt.rows < rows.size() && attempt.refusals.size() < most_refusals) {
+    const db::Rows rest = rows.drop(attempt.rows);
+    const Sent sent = send(rest.take(splitter.next()), splitter.next() >= rest.size());
+    if (sent.error) {
+      splitter.refused(sent.rows);
+      if (sent.rows == 1) attempt.refusals.push_back({attempt.rows++, *sent.error});
+    } else {
+      splitter.accepted(sent.rows);
+      attempt.rows += sent.rows;
+    }
+  }
+  if (!verified_) verify();
+  return attempt;
+}
+
+Writer::Sent Writer::send(db::Rows rows, bool last) {
+  verified_ = false;
+  if (const auto objection = statements_.objection(rows, 0)) {
+    return {1, bad_row(db::code::kValueChanged, *objection)};
+  }
+  std::size_t fit = 1;
+  while (fit < rows.size() && !statements_.objection(rows, fit)) ++fit;
+
+  // A new name each time: going back to an older savepoint would undo rows counted as written.
+  const std::string savepoint = fmt::format("SAVEPOINT s{};", sends_);
+  std::string sql = sends_ == 0 ? "BEGIN;" : "";
+  if (transactional()) sql += savepoint;
+  const std::string show_definition = db::show_definition(table_.name);
+  const std::size_t limit = connection_.statement_limit() - show_definition.size();
+  std::size_t sent = statements_.append(sql, rows.take(fit), std::min(limit, kStatementBytes));
+  if (sent == 0) sent = statements_.append(sql, rows.take(1), limit);
+  if (sent == 0) {
+    return {1, bad_row(db::code::kPacketTooLarge,
+                       fmt::format(
+                           "a row of {} bytes does not fit the destination's max_allowed_packet",
+                           rows.take(1).bytes()))};
+  }
+  // Now that the transaction holds the table, its definition cannot change before the commit.
+  const bool verifying = last && sent == rows.size();
+  if (verifying) sql += show_definition;
+
+  ++sends_;
+  try {
+    const std::vector<db::Result> results = connection_.run(sql);
+    if (verifying) require_unchanged(results.back());
+    return {sent, std::nullopt};
+  } catch (const db::Error& error) {
+    if (error.kind() != ErrorClass::Row && error.kind() != ErrorClass::Unclear) throw;
+    // Some failures undo the whole transaction, and with it the rows counted as written. Then the
+    // savepoint is gone too, and it is no longer about one row.
+    try {
+      if (transactional()) connection_.run("ROLLBACK TO " + savepoint);
+    } catch (const db::Error& lost) {
+      throw lost.kind() == ErrorClass::Unclear ? error : lost;
+    }
+    return {sent, explain(error)};
+  }
+}
+
+db::Error Writer::explain(const db::Error& error) const {
+  const std::string& message = error.origin().message;
+  if (error.code() == db::code::kOverflow && statements_.mapping().rival_keys &&
+      message.find('~') != std::string::npos) {
+    return bad_row(db::code::kDuplicateKey, "the row clashes with a different row on a unique key");
+  }
+  // The summary lost the column's name along with the values. Ours are safe to put back.
+  for (const Copy& copy : statements_.mapping().copies) {
+    const std::string& name = copy.to.name;
+    if (message.find("olumn '" + name + "'") != std::string::npos ||
+        message.find(".`" + name + "` at row") != std::string::npos) {
+      return {error.kind(), fmt::format("{}, in column {}", error.what(), name), error.origin()};
+    }
+  }
+  return error;
+}
+
+void Writer::commit() { connection_.run("COMMIT"); }
+
+void Writer::roll_back() { connection_.run("ROLLBACK"); }
+
+void Writer::verify() {
+  require_unchanged(connection_.run(db::show_definition(table_.name)).back());
+}
+
+void Writer::require_unchanged(const db::Result& definition) {
+  if (db::definition_in(definition) != definition_) {
+    throw db::Outdated(fmt::format("table {} has changed", table_.name));
+  }
+  verified_ = true;
+}
+
+}  // namespace weeklyd::weekly

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "weekly/statements.h"
+
+namespace weeklyd::weekly {
+
+/// A row that was not written. The error's class is Row, or Unclear if the row may be blameless.
+struct Refusal {
+  std::size_t row;
+  db::Error error;
+};
+
+/// What became of a batch: its first `rows` rows were written, but for the `refusals`.
+struct Attempt {
+  std::size_t rows = 0;
+  std::vector<Refusal> refusals{};  ///< In the order of their rows.
+};
+
+/// Writes rows of one source to one destination table, as that was defined at construction.
+/// Borrows `connection`. If a call throws, roll back or drop the connection.
+class Writer {
+ public:
+  /// Throws db::Error if the rows have no safe place in the table.
+  Writer(db::Connection& connection, const config::Pipeline& pipeline, const Source& source);
+
+  /// Begins a transaction and writes `rows` in it, going round those that are refused. Stops early
+  /// at `most_refusals`. Throws if a failure is not about a row, and db::Outdated if the table has
+  /// changed.
+  Attempt write(db::Rows rows, std::size_t most_refusals);
+  void commit();
+  void roll_back();
+
+  /// Throws db::Outdated if the table has changed.
+  void verify();
+
+  /// If not, as with MyISAM, rows show as soon as they are written.
+  [[nodiscard]] bool transactional() const { return table_.transactional; }
+  [[nodiscard]] const Statements& statements() const { return statements_; }
+  [[nodiscard]] const std::string& definition() const { return definition_; }
+
+ private:
+  struct Sent {
+    std::size_t rows;
+    std::optional<db::Error> error;
+  };
+  /// Sends some of the first `rows`, or finds the very first unfit to send.
+  Sent send(db::Rows rows, bool last);
+  void require_unchanged(const db::Result& definition);
+  [[nodiscard]] db::Error explain(const db::Error& error) const;
+
+  db::Connection& connection_;
+  std::string definition_;
+  db::Table table_;
+  Statements statements_;
+  std::size_t sends_ = 0;  ///< In this transaction.
+  bool verified_ = false;  ///< Since the last statement was sent.
+};
+
+}  // namespace weeklyd::weekly

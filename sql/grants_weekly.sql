@@ -1,0 +1,6 @@
+-- The least that weeklyd needs on the Weekly DB. Load the tables first, and create the user,
+-- with the queue hosts' network in place of '%':
+--   CREATE USER 'weeklyd'@'%' IDENTIFIED BY '...';
+
+-- An upsert reads the row that it replaces. Add DELETE for a pipeline with delete_when.
+GRANT SELECT, INSERT, UPDATE ON weekly_diary TO 'weeklyd'@'%';
