@@ -1,0 +1,23 @@
+# weeklyd's configuration. Every key is described in docs/configuration.md.
+# After a change: weeklyd check
+
+servers:
+  queue:
+    socket: /run/mysqld/mysqld.sock
+    user: weeklyd
+    password_file: queue.password
+    database: diary
+  weekly:
+    host: weekly1.example.com       # or a list, of which the writable one is used
+    user: weeklyd
+    password_file: weekly.password
+    database: weekly
+    # tls_ca: weekly-ca.pem         # TLS is verified; name the CA if it is your own
+
+pipelines:
+  diary:
+    from:
+      - {server: queue, table: diary_queue}
+    to: {server: weekly, table: weekly_diary}
+
+metrics: 127.0.0.1:9417

@@ -1,0 +1,78 @@
+#include "check/check.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "base/text.h"
+#include "command.h"
+#include "config/load.h"
+#include "terminal.h"
+
+namespace weeklyd::cli {
+namespace {
+
+using Severity = weekly::Finding::Severity;
+
+void print_line(std::string_view verdict, Colour colour, std::string_view subject,
+                std::string_view text) {
+  fmt::print("{} {}: {}\n", paint(fmt::format("{:<7}", verdict), colour), printable(subject),
+             printable(text));
+}
+
+void print_section(const check::Section& section, const config::Config& config) {
+  const bool sound =
+      std::ranges::count(section.findings, Severity::Error, &weekly::Finding::severity) == 0;
+  if (sound && !section.summary.empty())
+    print_line("ok", Colour::Green, section.subject, section.summary);
+  for (const auto& [severity, problem, fix] : section.findings) {
+    const bool error = severity == Severity::Error;
+    print_line(error ? "error" : "warning", error ? Colour::Red : Colour::Yellow, section.subject,
+               problem);
+    if (fix.empty()) continue;
+    fmt::print(
+        "        Fix, on server {}, in database {}:\n", section.server,
+        printable(
+            std::ranges::find(config.servers, section.server, &config::Server::name)->database));
+    std::istringstream lines(fix);
+    for (std::string line; std::getline(lines, line);)
+      fmt::print("          {}\n", printable(line));
+  }
+}
+
+Exit check(const Arguments& arguments) {
+  const config::Config config = config::load(arguments.config_file);
+  print_line("ok", Colour::Green, arguments.config_file.string(),
+             fmt::format("{}, {}", count_of(config.servers.size(), "server"),
+                         count_of(config.pipelines.size(), "pipeline")));
+  if (arguments.has("offline")) return Exit::Done;
+  std::fflush(stdout);
+
+  std::uint64_t errors = 0;
+  std::uint64_t warnings = 0;
+  for (const check::Section& section : check::check(config)) {
+    print_section(section, config);
+    for (const weekly::Finding& finding : section.findings) {
+      ++(finding.severity == Severity::Error ? errors : warnings);
+    }
+  }
+  fmt::print("\n{}\n", errors + warnings == 0 ? "All is well."
+                                              : fmt::format("{}, {}.", count_of(errors, "error"),
+                                                            count_of(warnings, "warning")));
+  return errors == 0 ? Exit::Done : Exit::Failed;
+}
+
+}  // namespace
+
+Command check_command() {
+  return {.name = "check",
+          .summary = "Test the configuration, then each server, grant, key and column",
+          .details =
+              "Prints the statement that would fix each finding, and changes nothing.\n"
+              "Exits 1 after an error; warnings alone exit 0.",
+          .options = {{"offline", nullptr, "test only the file; connect to no server"}},
+          .run = check};
+}
+
+}  // namespace weeklyd::cli

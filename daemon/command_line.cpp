@@ -1,0 +1,131 @@
+#include "command_line.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/program_options.hpp>
+#include <iostream>
+
+#include "base/text.h"
+
+namespace weeklyd::cli {
+namespace {
+
+namespace po = boost::program_options;
+
+constexpr const char* kDefaultConfig = "/etc/weeklyd/weeklyd.yaml";
+constexpr int kStyle = po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
+
+po::options_description describe(const std::vector<Option>& own) {
+  po::options_description options("Options", 100, 60);
+  for (const Option& option : own) {
+    if (option.value_name == nullptr) {
+      options.add_options()(option.name, option.help);
+    } else {
+      options.add_options()(option.name, po::value<std::string>()->value_name(option.value_name),
+                            option.help);
+    }
+  }
+  options.add_options()("config,c", po::value<std::string>()->value_name("FILE"),
+                        fmt::format("the configuration (default {})", kDefaultConfig).c_str())(
+      "help,h", "show this help")("version", "show the version");
+  return options;
+}
+
+Arguments parse(const std::vector<std::string>& words, const std::vector<Option>& own,
+                bool lenient) {
+  const po::options_description options = describe(own);
+  Arguments arguments;
+  try {
+    for (const po::option& option : po::command_line_parser(words)
+                                        .options(options)
+                                        .style(kStyle)
+                                        .allow_unregistered()
+                                        .run()
+                                        .options) {
+      const std::string value = option.value.empty() ? "" : option.value.front();
+      if (option.position_key >= 0) {
+        arguments.operands.push_back(value);
+      } else if (option.unregistered) {
+        if (lenient) continue;
+        std::vector<std::string> names;
+        for (const auto& known : options.options()) names.push_back("--" + known->long_name());
+        const std::string& typed = option.original_tokens.front();
+        throw UsageError(fmt::format("unknown option '{}'; did you mean '{}'?", typed,
+                                     nearest(typed.substr(0, typed.find('=')), names)));
+      } else if (!arguments.options.emplace(option.string_key, value).second) {
+        throw UsageError(fmt::format("option '--{}' is given twice", option.string_key));
+      }
+    }
+  } catch (const po::error& error) {
+    throw UsageError(error.what());
+  }
+  arguments.config_file = arguments.value("config").value_or(kDefaultConfig);
+  return arguments;
+}
+
+void print_overview(std::span<const Command> commands) {
+  fmt::print(
+      "Usage: weeklyd COMMAND [OPTIONS]\n\n"
+      "Drains Q4M and InnoDB queue tables into a database, and loses no row.\n\nCommands:\n");
+  for (const Command& command : commands) {
+    fmt::print("  {:<12}{}\n", command.name, command.summary);
+  }
+  std::cout << '\n'
+            << describe({})
+            << "\nExit status: 0 done, 1 failed, 2 bad usage or configuration.\n"
+               "'weeklyd COMMAND --help' says more.\n";
+}
+
+void print_help(const Command& command) {
+  fmt::print("Usage: weeklyd {} {}[OPTIONS]\n\n{}.\n{}\n\n", command.name,
+             command.operands.empty() ? "" : command.operands + ' ', command.summary,
+             command.details);
+  std::cout << describe(command.options);
+}
+
+}  // namespace
+
+Exit dispatch(const std::vector<std::string>& words, std::span<const Command> commands) {
+  const Arguments outline = parse(words, {}, true);
+  if (outline.has("version")) {
+    fmt::print("weeklyd {}\n", WEEKLYD_VERSION);
+    return Exit::Done;
+  }
+  const std::string typed = join(outline.operands, " ") + ' ';
+  const auto command = std::ranges::find_if(
+      commands, [&](const Command& candidate) { return typed.starts_with(candidate.name + ' '); });
+
+  if (command == commands.end()) {
+    if (outline.has("help") || typed == "help ") {
+      print_overview(commands);
+      return Exit::Done;
+    }
+    std::vector<std::string> names;
+    for (const Command& candidate : commands) names.push_back(candidate.name);
+    if (outline.operands.empty()) {
+      parse(words, {}, false);
+      throw UsageError(fmt::format("name a command: {}", join(names, ", ")));
+    }
+    const std::string name = typed.substr(0, typed.size() - 1);
+    throw UsageError(
+        fmt::format("unknown command '{}'; did you mean '{}'?", name, nearest(name, names)));
+  }
+  if (outline.has("help")) {
+    print_help(*command);
+    return Exit::Done;
+  }
+
+  Arguments arguments = parse(words, command->options, false);
+  std::vector<std::string>& operands = arguments.operands;
+  const std::ptrdiff_t words_in_name = std::ranges::count(command->name, ' ') + 1;
+  operands.erase(operands.begin(),
+                 operands.begin() + std::min(words_in_name, std::ssize(operands)));
+  if (operands.size() > command->most_operands) {
+    throw UsageError(
+        fmt::format("'{}' does not take '{}'", command->name, operands[command->most_operands]));
+  }
+  return command->run(arguments);
+}
+
+}  // namespace weeklyd::cli

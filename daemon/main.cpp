@@ -1,0 +1,36 @@
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "base/text.h"
+#include "command_line.h"
+#include "config/load.h"
+
+namespace weeklyd::cli {
+namespace {
+
+Exit complain(const std::exception& error, Exit status, std::string_view hint = "") {
+  fmt::print(stderr, "weeklyd: {}\n{}", printable(error.what()), hint);
+  return status;
+}
+
+Exit run(const std::vector<std::string>& words) {
+  try {
+    const std::vector<Command> commands = {run_command(), check_command()};
+    return dispatch(words, commands);
+  } catch (const UsageError& error) {
+    return complain(error, Exit::Misused, "Try 'weeklyd --help'.\n");
+  } catch (const config::Error& error) {
+    return complain(error, Exit::Misused);
+  } catch (const std::exception& error) {
+    return complain(error, Exit::Failed);
+  }
+}
+
+}  // namespace
+}  // namespace weeklyd::cli
+
+int main(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);  // A peer that hangs up is an error to handle, not a death.
+  return static_cast<int>(weeklyd::cli::run({argv + 1, argv + argc}));
+}

@@ -1,0 +1,18 @@
+# One library per folder. Each may use only those listed before it.
+function(weeklyd_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;HIDES")
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_library(weeklyd_${name} STATIC ${sources})
+  target_include_directories(weeklyd_${name} PUBLIC . ${PROJECT_BINARY_DIR}/generated)
+  target_link_libraries(weeklyd_${name} PUBLIC ${arg_USES} PRIVATE strict ${arg_HIDES})
+endfunction()
+
+weeklyd_library(base USES fmt::fmt Threads::Threads HIDES spdlog::spdlog PkgConfig::md)
+weeklyd_library(config USES weeklyd_base HIDES yaml-cpp)
+weeklyd_library(db USES weeklyd_config HIDES PkgConfig::mariadb)
+weeklyd_library(queue USES weeklyd_db)
+weeklyd_library(store USES weeklyd_db)
+weeklyd_library(weekly USES weeklyd_db)
+weeklyd_library(drain USES weeklyd_queue weeklyd_store weeklyd_weekly)
+weeklyd_library(monitor USES weeklyd_drain PkgConfig::prometheus HIDES ${CIVETWEB} PkgConfig::systemd)
+weeklyd_library(check USES weeklyd_drain)

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "config/config.h"
+#include "weekly/finding.h"
+
+/// Tests a configuration against its servers, and changes nothing on them.
+namespace weeklyd::check {
+
+/// What was found out about one server or table.
+struct Section {
+  std::string subject{};  ///< "server weekly", "queue queue/diary_queue".
+  std::string server{};   ///< Where its fixes are to be run.
+  std::string summary{};  ///< What is right about it; may be empty.
+  std::vector<weekly::Finding> findings{};
+
+  void error(std::string problem, std::string fix = "") {
+    findings.push_back({weekly::Finding::Severity::Error, std::move(problem), std::move(fix)});
+  }
+  void warn(std::string problem, std::string fix = "") {
+    findings.push_back({weekly::Finding::Severity::Warning, std::move(problem), std::move(fix)});
+  }
+};
+
+std::vector<Section> check(const config::Config& config);
+
+}  // namespace weeklyd::check

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "check/check.h"
+#include "weekly/mapping.h"
+
+namespace weeklyd::check {
+
+/// Reports what would stop rows of `source` from reaching `destination`, and the columns in which
+/// some would become dead letters. Returns the mapping. Asks no server.
+weekly::Mapping check_columns(const weekly::Source& source, const db::Table& destination,
+                              const config::ColumnRules& rules, Section& section);
+
+/// A CREATE TABLE for a destination that `source` fits.
+std::string create_destination_sql(const weekly::Source& source, const config::Pipeline& pipeline);
+
+}  // namespace weeklyd::check

@@ -1,0 +1,106 @@
+#include "check/grants.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "db/sql.h"
+#include "db/table.h"
+
+namespace weeklyd::check {
+namespace {
+
+std::string account_of(db::Connection& connection) {
+  const std::string user = connection.row("SELECT CURRENT_USER()").text();
+  const std::size_t at = user.rfind('@');
+  return db::literal(user.substr(0, at)) + "@" + db::literal(user.substr(at + 1));
+}
+
+std::string statement_needing(const std::string& privilege, const std::string& table) {
+  const std::string name = db::quote_name(table);
+  if (privilege == "SELECT") return "SELECT * FROM " + name;
+  if (privilege == "DELETE") return "DELETE FROM " + name;
+  if (privilege == "CREATE") return fmt::format("CREATE TABLE IF NOT EXISTS {} (c INT)", name);
+  if (privilege == "INSERT") return fmt::format("INSERT INTO {} () VALUES ()", name);
+  return fmt::format("INSERT INTO {} () VALUES () ON DUPLICATE KEY UPDATE no_such_column = 1",
+                     name);
+}
+
+bool granted(db::Connection& connection, const std::string& privilege, const std::string& table) {
+  try {
+    db::rehearse(connection, statement_needing(privilege, table));
+  } catch (const db::Error& error) {
+    if (error.kind() == db::ErrorClass::Connection) throw;
+    return error.code() != db::code::kTableDenied && error.code() != db::code::kColumnDenied;
+  }
+  return true;
+}
+
+std::vector<Need> needs_of(const store::OwnTables& tables) {
+  std::vector<Need> needs;
+  for (const std::string& name : tables.names) needs.push_back({name, tables.privileges});
+  return needs;
+}
+
+}  // namespace
+
+Need queue_need(const config::Queue& queue) { return {queue.table.name, {"SELECT", "DELETE"}}; }
+
+Need destination_need(const config::Pipeline& pipeline) {
+  Need need{pipeline.to.name, {"SELECT", "INSERT", "UPDATE"}};
+  if (pipeline.columns.delete_when) need.privileges.emplace_back("DELETE");
+  return need;
+}
+
+std::vector<Need> needs_on(const config::Server& server, const config::Config& config) {
+  std::vector<Need> needs;
+  bool has_queue = false;
+  for (const config::Pipeline& pipeline : config.pipelines) {
+    if (pipeline.to.server.name == server.name) needs.push_back(destination_need(pipeline));
+    for (const config::Queue& queue : pipeline.from) {
+      if (queue.table.server.name != server.name) continue;
+      needs.push_back(queue_need(queue));
+      has_queue = true;
+    }
+  }
+  if (has_queue) {
+    for (Need& need : needs_of(store::dead_letter_tables())) {
+      need.privileges.emplace_back("CREATE");
+      needs.push_back(std::move(need));
+    }
+  }
+  return needs;
+}
+
+std::string grant_sql(const Need& need, const std::string& account) {
+  return fmt::format("GRANT {} ON {} TO {};", join(need.privileges, ", "),
+                     db::quote_name(need.table), account);
+}
+
+bool check_grants(db::Connection& connection, const Need& need, Section& section) {
+  Need lacking = need;
+  std::erase_if(lacking.privileges, [&](const std::string& privilege) {
+    return granted(connection, privilege, need.table);
+  });
+  if (lacking.privileges.empty()) return true;
+  const std::string account = account_of(connection);
+  section.error(
+      fmt::format("{} lacks {} on {}", account, join(lacking.privileges, ", "), need.table),
+      grant_sql(lacking, account));
+  return false;
+}
+
+void check_own_tables(db::Connection& connection, const store::OwnTables& tables,
+                      Section& section) {
+  const bool creatable = std::ranges::all_of(
+      tables.names, [&](const std::string& name) { return granted(connection, "CREATE", name); });
+  if (!creatable && !store::exist(connection, tables)) {
+    section.error(fmt::format("{} is missing or hidden, and weeklyd may not create it; it would "
+                              "hold the queue when it needs {}",
+                              tables.names.front(), tables.purpose),
+                  std::string(tables.definition.substr(tables.definition.find("CREATE"))));
+  }
+  for (const Need& need : needs_of(tables)) check_grants(connection, need, section);
+}
+
+}  // namespace weeklyd::check

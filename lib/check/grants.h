@@ -1,0 +1,31 @@
+#pragma once
+
+#include "check/check.h"
+#include "db/connection.h"
+#include "store/own_tables.h"
+
+namespace weeklyd::check {
+
+/// Privileges that the daemon needs on one table.
+struct Need {
+  std::string table;
+  std::vector<std::string> privileges;
+};
+
+Need queue_need(const config::Queue& queue);
+Need destination_need(const config::Pipeline& pipeline);
+
+/// Everything that the configuration needs on `server`.
+std::vector<Need> needs_on(const config::Server& server, const config::Config& config);
+
+/// `account` is quoted: 'user'@'host'.
+std::string grant_sql(const Need& need, const std::string& account);
+
+/// Reports the privileges that the session lacks, and returns whether it has them all. A server
+/// checks them before it looks for the table, so this also works on one that is missing.
+bool check_grants(db::Connection& connection, const Need& need, Section& section);
+
+/// Reports unless the daemon can use `tables`, or create and then use them.
+void check_own_tables(db::Connection& connection, const store::OwnTables& tables, Section& section);
+
+}  // namespace weeklyd::check

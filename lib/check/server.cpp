@@ -1,0 +1,90 @@
+#include "check/server.h"
+
+#include <fmt/core.h>
+
+#include "check/grants.h"
+#include "db/hosts.h"
+#include "db/sql.h"
+
+namespace weeklyd::check {
+namespace {
+
+/// The 'user'@'host' of an "Access denied" message.
+std::string account_in(const std::string& message) {
+  const std::size_t start = message.find('\'');
+  const std::size_t at = message.find("'@'");
+  if (at == std::string::npos) return "'weeklyd'@'%'";
+  return message.substr(start, message.find('\'', at + 3) + 1 - start);
+}
+
+std::string fix_for_login(const db::Error& error, const config::Server& server,
+                          const std::vector<Need>& needs) {
+  if (error.code() == db::code::kNoSuchDatabase) {
+    return fmt::format("CREATE DATABASE {} CHARACTER SET utf8mb4;",
+                       db::quote_name(server.database));
+  }
+  if (error.code() != db::code::kLoginDenied && error.code() != db::code::kDatabaseDenied)
+    return "";
+  const std::string account = account_in(error.origin().message);
+  std::vector<std::string> statements;
+  if (error.code() == db::code::kLoginDenied) {
+    statements.push_back(fmt::format(
+        "CREATE USER {} IDENTIFIED BY '...'; -- or, if it exists, correct the password in the file",
+        account));
+  }
+  for (const Need& need : needs) statements.push_back(grant_sql(need, account));
+  return join(statements, "\n");
+}
+
+void check_durability(db::Connection& connection, Section& section) {
+  const auto flush = setting(connection, "innodb_flush_log_at_trx_commit");
+  if (flush == "0" || flush == "2") {
+    section.warn(
+        fmt::format("commits are not durable: innodb_flush_log_at_trx_commit is {}", *flush),
+        "SET GLOBAL innodb_flush_log_at_trx_commit = 1; -- and in the option file");
+  }
+  if (setting(connection, "log_bin") == "ON" && setting(connection, "sync_binlog") != "1") {
+    section.warn("commits are not durable in the binary log: sync_binlog is not 1",
+                 "SET GLOBAL sync_binlog = 1; -- and in the option file");
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> setting(db::Connection& connection, std::string_view name) {
+  const auto rows = connection.rows("SHOW GLOBAL VARIABLES LIKE " + db::literal(name));
+  if (rows.empty()) return std::nullopt;
+  return rows[0].text(1);
+}
+
+std::unique_ptr<db::Connection> check_server(const config::Server& server,
+                                             const config::Config& config, Section& section) {
+  const std::vector<Need> needs = needs_on(server, config);
+  std::vector<db::Probe> probes = db::probe_hosts(server);
+  if (needs.empty()) probes[0].writable = true;  // Nothing is written there.
+  try {
+    auto connection = std::make_unique<db::Connection>(server, db::choose_host(server, probes),
+                                                       db::Connection::Options());
+    section.summary = fmt::format("{} at {}{}", connection->row("SELECT VERSION()").text(),
+                                  connection->address().label(),
+                                  connection->address().verify_tls ? ", over TLS" : "");
+    for (const db::Probe& probe : probes) {
+      if (probe.failure)
+        section.warn(probe.failure->what(), fix_for_login(*probe.failure, server, needs));
+    }
+    if (!needs.empty()) check_durability(*connection, section);
+    return connection;
+  } catch (const db::Error& error) {
+    section.error(
+        error.code() == db::code::kTlsFailed
+            ? fmt::format("{}; name its CA in 'tls_ca', or set 'tls: off' on a trusted network",
+                          error.what())
+            : error.what(),
+        error.kind() == db::ErrorClass::ReadOnly
+            ? "SET GLOBAL read_only = 0; -- only on the host that is meant to be the primary"
+            : fix_for_login(error, server, needs));
+    return nullptr;
+  }
+}
+
+}  // namespace weeklyd::check

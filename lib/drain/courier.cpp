@@ -1,0 +1,161 @@
+#include "drain/courier.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/backoff.h"
+
+namespace weeklyd::drain {
+namespace {
+
+constexpr std::size_t kBatchRows = 4'000;
+constexpr std::size_t kBatchBytes = 2 * kMiB;
+
+std::vector<std::size_t> unclear_rows(const weekly::Attempt& attempt) {
+  std::vector<std::size_t> rows;
+  for (const weekly::Refusal& refusal : attempt.refusals) {
+    if (refusal.error.kind() == db::ErrorClass::Unclear) rows.push_back(refusal.row);
+  }
+  return rows;
+}
+
+}  // namespace
+
+bool Courier::deliver(const std::stop_token& stop) {
+  if (experience_.destination_definition != route_.writer.definition()) {
+    experience_ = {.refusals = {}, .destination_definition = route_.writer.definition()};
+  }
+  db::Rows rest(window_.rows);
+  try {
+    while (!rest.empty() && !stop.stop_requested()) {
+      const std::size_t settled = deliver_batch(rest);
+      if (settled == 0) break;
+      rest = rest.drop(settled);
+    }
+  } catch (const db::Error&) {
+    finish_removal();  // So that the connection, and with it the lock, can be kept.
+    throw;
+  }
+  return finish_removal() && rest.empty();
+}
+
+std::size_t Courier::deliver_batch(db::Rows rest) {
+  route_.pulse();
+  route_.check_hosts();
+  reporter_.trying();
+  if (!route_.writer.transactional()) {
+    // Such a write cannot be taken back, so all that could forbid it comes first.
+    if (!finish_removal()) return 0;
+    route_.link.lock.confirm();
+  }
+  rest = rest.take(route_.queue->removal_limit());
+  const auto attempt = write(rest.take(kBatchRows).take_bytes(kBatchBytes), rest);
+  if (!attempt) return 0;
+  const db::Rows rows = rest.take(attempt->rows);
+  const queue::Removal removal = route_.queue->prepare_removal(rows);
+  if (!finish_removal()) {
+    route_.writer.roll_back();
+    return 0;
+  }
+  if (!attempt->refusals.empty()) route_.link.dead_letters.prepare();
+
+  // Our transaction now locks these keys. If the queue is still ours, a successor's writes to
+  // them can only come after this commit.
+  route_.link.lock.confirm();
+  route_.writer.commit();
+  const Latencies waited = latencies(rows, *attempt);
+  keep_dead_letters(rows, *attempt);
+  experience_.refusals.record(*attempt);
+  reporter_.committed(*attempt, waited);
+
+  route_.queue->start_removal(removal);
+  removing_ = removal.rows;
+  settled_any_ = true;
+  return rows.size();
+}
+
+std::optional<weekly::Attempt> Courier::write(db::Rows batch, db::Rows rest) {
+  const weekly::Statements& statements = route_.writer.statements();
+  const Witness witness = [&](std::size_t accepted, std::size_t refused) {
+    return !statements.deletes(rest, accepted) && !statements.same_key(rest, accepted, refused);
+  };
+  db::Rows wider = rest.take(RefusalHistory::kSpan);  // For when a batch has no witness in it.
+  std::vector<std::size_t> unclear_before;
+  for (;; route_.writer.roll_back()) {
+    weekly::Attempt attempt = write_despite_deadlocks(batch);
+    const auto obstacle = judge(attempt, experience_.refusals, witness);
+    if (!obstacle) {
+      // An unclear fault may have passed between a row and its witness, so it must happen twice.
+      std::vector<std::size_t> unclear = unclear_rows(attempt);
+      if (unclear.empty() || unclear == unclear_before) return attempt;
+      if (!unclear_before.empty()) throw attempt.refusals.front().error;
+      unclear_before = std::move(unclear);
+    } else if (obstacle->row > 0) {
+      batch = batch.take(obstacle->row);
+    } else if (batch.size() < wider.size()) {
+      batch = std::exchange(wider, rest.take(0));
+    } else if (settled_any_) {
+      route_.writer.roll_back();  // A fresh window may reach a witness that this one does not.
+      return std::nullopt;
+    } else {
+      throw obstacle->why;
+    }
+  }
+}
+
+weekly::Attempt Courier::write_despite_deadlocks(db::Rows batch) {
+  const TimePoint deadline = Clock::now() + 2s;
+  for (Backoff backoff(10ms, 100ms);; std::this_thread::sleep_for(backoff.next())) {
+    try {
+      return route_.writer.write(batch, RefusalHistory::kTolerated + 1);
+    } catch (const db::Error& error) {
+      if (error.kind() != db::ErrorClass::Contention || Clock::now() > deadline) throw;
+      reporter_.retried(error);
+      route_.writer.roll_back();
+      route_.pulse();
+    }
+  }
+}
+
+void Courier::keep_dead_letters(db::Rows rows, const weekly::Attempt& attempt) {
+  std::vector<store::DeadLetters::Refused> letters;
+  for (const auto& [row, error] : attempt.refusals) {
+    letters.push_back({rows.only(row), error.code(), error.origin().message});
+  }
+  if (!letters.empty()) route_.link.dead_letters.add(letters);
+}
+
+Latencies Courier::latencies(db::Rows rows, const weekly::Attempt& attempt) const {
+  Latencies waited;
+  if (!route_.enqueue_column) return waited;
+  const std::size_t column = *route_.enqueue_column;
+  const double since_read = to_seconds(Clock::now() - window_.read_at);
+  auto refusal = attempt.refusals.begin();
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (refusal != attempt.refusals.end() && refusal->row == row) {
+      ++refusal;
+    } else if (const auto age = queue::age_of(rows.value(row, column), rows.columns()[column].type,
+                                              window_.server_time)) {
+      waited.observe(*age + since_read);
+    }
+  }
+  return waited;
+}
+
+bool Courier::finish_removal() {
+  if (removing_ == 0) return true;
+  const std::size_t asked = std::exchange(removing_, 0);
+  const std::size_t removed = route_.queue->finish_removal();
+  reporter_.removed(removed);
+  // Another consumer may take a row from under us now and then, but not every time.
+  constexpr std::size_t kMostFruitless = 20;
+  experience_.fruitless_removals = removed == 0 ? experience_.fruitless_removals + 1 : 0;
+  if (experience_.fruitless_removals > kMostFruitless) {
+    throw db::Error(db::ErrorClass::NeedsPerson,
+                    "rows that were delivered are not found in the queue when they are to be "
+                    "deleted; is another program consuming or updating it?");
+  }
+  return removed == asked;
+}
+
+}  // namespace weeklyd::drain

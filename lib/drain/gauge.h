@@ -1,0 +1,28 @@
+#pragma once
+
+#include "drain/first_seen.h"
+#include "drain/status.h"
+#include "queue/queue.h"
+#include "store/dead_letters.h"
+
+namespace weeklyd::drain {
+
+/// Reads a queue's depth, lag and dead letters. It takes no lock and owns no row, so it works
+/// beside a consumer that is busy, held or standing by. Borrows its arguments.
+class Gauge {
+ public:
+  /// The rows that our consumer has removed so far.
+  using Removed = std::function<std::uint64_t()>;
+
+  Gauge(db::Connection& connection, const config::Pipeline& pipeline, const config::Queue& queue);
+
+  /// Throws db::Outdated if the table has changed; make a new Gauge then.
+  Backlog read(FirstSeen& first_seen, const Removed& removed);
+
+ private:
+  std::unique_ptr<queue::Queue> queue_;
+  store::DeadLetters dead_letters_;
+  std::optional<std::size_t> enqueue_column_;
+};
+
+}  // namespace weeklyd::drain

@@ -1,0 +1,70 @@
+#include "drain/route.h"
+
+#include <fmt/core.h>
+
+namespace weeklyd::drain {
+namespace {
+
+weekly::Writer open_writer(const Assignment& job, queue::Queue& queue,
+                           db::Connection& destination) {
+  const auto open = [&] {
+    return weekly::Writer(destination, job.pipeline,
+                          source_of(queue, job.queue, job.pipeline.columns));
+  };
+  weekly::Writer writer = open();
+  const std::vector<std::size_t> instants = writer.statements().mapping().instants();
+  if (instants.empty()) return writer;
+  queue.read_as_instants(instants);
+  return open();
+}
+
+}  // namespace
+
+weekly::Source source_of(const queue::Queue& queue, const config::Queue& config,
+                         const config::ColumnRules& rules) {
+  return {.label = config.table.label(),
+          .columns = queue.columns(),
+          .sequence = queue.sequence_column(),
+          .enqueued_at = queue::find_enqueue_column(queue.columns(), rules)};
+}
+
+void require_distinct(const db::Connection& queue_server, const config::Table& queue,
+                      const db::Connection& destination_server, const config::Table& destination) {
+  if (queue_server.place() == destination_server.place() &&
+      same_name(queue.name, destination.name)) {
+    throw db::Error(db::ErrorClass::NeedsPerson,
+                    fmt::format("{} and {} are one table", queue.label(), destination.label()));
+  }
+}
+
+QueueLink::QueueLink(const Assignment& assignment, const db::Connection::Pulse& pulse)
+    : connection(assignment.queue_server.server(), assignment.queue_server.writable_host(pulse),
+                 {.pulse = pulse}),
+      lock(connection, assignment.queue.table.name),
+      dead_letters(connection, assignment.pipeline.name, assignment.queue.table.name) {}
+
+Route::Route(const Assignment& job, QueueLink& queue_link, const db::Connection::Pulse& beat)
+    : assignment(job),
+      link(queue_link),
+      pulse(beat),
+      queue(queue::open(link.connection, job.queue)),
+      destination(job.destination_server.server(), job.destination_server.writable_host(pulse),
+                  {.pulse = pulse}),
+      writer(open_writer(job, *queue, destination)),
+      enqueue_column(queue::find_enqueue_column(queue->columns(), job.pipeline.columns)) {
+  require_distinct(link.connection, job.queue.table, destination, job.pipeline.to);
+  // The watch's word may be half a second old.
+  if (!db::is_writable(destination)) {
+    throw db::read_only_error(job.destination_server.server(), destination.address());
+  }
+  queue->rehearse_removal();
+}
+
+void Route::check_hosts() const {
+  if (assignment.queue_server.writable_host(pulse) != link.connection.address() ||
+      assignment.destination_server.writable_host(pulse) != destination.address()) {
+    throw db::Outdated("another host has become the writable one");
+  }
+}
+
+}  // namespace weeklyd::drain

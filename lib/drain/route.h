@@ -1,0 +1,47 @@
+#pragma once
+
+#include "drain/assignment.h"
+#include "queue/lock.h"
+#include "queue/queue.h"
+#include "store/dead_letters.h"
+#include "weekly/writer.h"
+
+namespace weeklyd::drain {
+
+/// The one connection that locks, waits on, reads and deletes from a queue. Whatever was read
+/// through it is void once it is lost.
+struct QueueLink {
+  QueueLink(const Assignment& assignment, const db::Connection::Pulse& pulse);
+
+  db::Connection connection;
+  queue::Lock lock;
+  store::DeadLetters dead_letters;
+};
+
+/// The way from a queue table to its destination table, as both were defined when it was opened.
+/// Borrows `queue_link`.
+struct Route {
+  Route(const Assignment& job, QueueLink& queue_link, const db::Connection::Pulse& beat);
+
+  /// Throws unless both connections still go to their servers' one writable host.
+  void check_hosts() const;
+
+  const Assignment& assignment;
+  QueueLink& link;
+  db::Connection::Pulse pulse;
+  std::unique_ptr<queue::Queue> queue;
+  db::Connection destination;
+  weekly::Writer writer;
+  std::optional<std::size_t> enqueue_column;
+};
+
+/// The queue's columns, and the parts they play.
+weekly::Source source_of(const queue::Queue& queue, const config::Queue& config,
+                         const config::ColumnRules& rules);
+
+/// Throws if the queue is its own destination under another name: each row would be written over
+/// itself and then deleted.
+void require_distinct(const db::Connection& queue_server, const config::Table& queue,
+                      const db::Connection& destination_server, const config::Table& destination);
+
+}  // namespace weeklyd::drain

@@ -1,0 +1,18 @@
+#include "drain/status.h"
+
+#include <algorithm>
+
+namespace weeklyd::drain {
+
+void Latencies::observe(double seconds) {
+  ++counts.at(
+      static_cast<std::size_t>(std::ranges::lower_bound(kBounds, seconds) - kBounds.begin()));
+  sum += seconds;
+}
+
+void Latencies::add(const Latencies& other) {
+  std::ranges::transform(counts, other.counts, counts.begin(), std::plus());
+  sum += other.sum;
+}
+
+}  // namespace weeklyd::drain

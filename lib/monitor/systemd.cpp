@@ -1,0 +1,31 @@
+#include "monitor/systemd.h"
+
+#include <systemd/sd-daemon.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "monitor/health.h"
+
+namespace weeklyd::monitor {
+
+Systemd::Systemd() {
+  std::uint64_t microseconds = 0;
+  if (sd_watchdog_enabled(0, &microseconds) > 0) {
+    interval_ = std::min<Duration>(interval_, std::chrono::microseconds(microseconds / 3));
+  }
+}
+
+void Systemd::ready() { sd_notify(0, "READY=1"); }
+
+void Systemd::stopping() { sd_notify(0, "STOPPING=1\nSTATUS=finishing the batches in flight"); }
+
+void Systemd::report(const drain::Snapshot& snapshot) {
+  const auto problem = ailment(snapshot);
+  if (problem && !ailing_) log::error("{}", *problem);
+  ailing_ = problem.has_value();
+  sd_notify(
+      0, (problem ? "STATUS=" + *problem : "WATCHDOG=1\nSTATUS=" + status_line(snapshot)).c_str());
+}
+
+}  // namespace weeklyd::monitor

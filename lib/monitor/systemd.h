@@ -1,0 +1,27 @@
+#pragma once
+
+#include "drain/status.h"
+
+namespace weeklyd::monitor {
+
+/// Talks to systemd, and does nothing when not run by it.
+class Systemd {
+ public:
+  Systemd();
+
+  /// How often report() must be called.
+  [[nodiscard]] Duration interval() const { return interval_; }
+
+  /// To be said whether or not the servers are up: holding rows is part of the job.
+  static void ready();
+  static void stopping();
+
+  /// Updates the status line, and feeds the watchdog only while every thread makes its rounds.
+  void report(const drain::Snapshot& snapshot);
+
+ private:
+  Duration interval_ = 1s;
+  bool ailing_ = false;
+};
+
+}  // namespace weeklyd::monitor

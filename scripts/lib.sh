@@ -1,0 +1,37 @@
+# Shared by the scripts in this folder; source it.
+# shellcheck shell=bash
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck disable=SC2034
+build=${WEEKLYD_BUILD_DIR:-$root/build}
+export PATH=$PATH:/usr/sbin # Debian keeps mariadbd there.
+
+# The servers for tests and the demo. Unlike mariadb-server, these start no system service.
+# shellcheck disable=SC2034
+server_packages=(mariadb-server-core mariadb-client-core)
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+  local package missing=() sudo=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian; assuming you have the equivalents of: $*" >&2
+    return
+  fi
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || sudo=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Prints the calling script's opening comment and exits, if it was asked for help.
+help_if_asked() {
+  [[ ${1-} == -h || ${1-} == --help ]] || return 0
+  sed -n '2,/^[^#]/s/^# \?//p' "$0"
+  exit 0
+}
