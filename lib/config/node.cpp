@@ -31,7 +31,9 @@ Node::Node(const YAML::Node& value, std::string file, int line, std::string path
       path_(std::move(path)),
       key_(std::move(key)) {}
 
-Node Node::parse(const std::string& text, const std::filesystem::path& file) {
+Node Node::parse(std::string text, const std::filesystem::path& file) {
+  // YAML ends a line at a lone CR too, but yaml-cpp does not.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   const auto at = [&](const YAML::Mark& mark, const YAML::Node& value = YAML::Node()) {
     return Node(value, file.string(), std::max(mark.line, 0) + 1, "", "");
   };

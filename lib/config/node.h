@@ -16,7 +16,7 @@ namespace weeklyd::config {
 class Node {
  public:
   /// The one document in `text`, which came from `file`.
-  static Node parse(const std::string& text, const std::filesystem::path& file);
+  static Node parse(std::string text, const std::filesystem::path& file);
 
   // Assigning to a YAML::Node would change the document it points into.
   Node(const Node&) = default;

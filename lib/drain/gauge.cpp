@@ -1,5 +1,7 @@
 #include "drain/gauge.h"
 
+#include <thread>
+
 namespace weeklyd::drain {
 
 Gauge::Gauge(db::Connection& connection, const config::Pipeline& pipeline,
@@ -14,14 +16,19 @@ Gauge::Gauge(db::Connection& connection, const config::Pipeline& pipeline,
 
 Backlog Gauge::read(FirstSeen& first_seen, const Removed& removed) {
   Backlog backlog;
-  const std::uint64_t removed_before = removed();
-  backlog.rows = queue_->depth();
-  backlog.read_at = Clock::now();
-  const auto head = queue_->head(enqueue_column_);
-  // A row that was counted and is no longer there has just been delivered, or another consumer
-  // owns it; a row that was not counted has just come.
-  if (head && backlog.rows == 0) backlog.rows = 1;
-  if (backlog.rows) {
+  std::uint64_t removed_before = 0;
+  std::optional<queue::Head> head;
+  // Rows come and go between the two questions, and Q4M shows no row at all while a DELETE is
+  // removing the oldest. So ask until the answers agree.
+  for (const TimePoint deadline = Clock::now() + 500ms;; std::this_thread::sleep_for(3ms)) {
+    removed_before = removed();
+    backlog.rows = queue_->depth();
+    head = queue_->head(enqueue_column_);
+    backlog.read_at = Clock::now();
+    if (!backlog.rows || (backlog.rows > 0) == head.has_value() || backlog.read_at > deadline)
+      break;
+  }
+  if (backlog.rows && (backlog.rows > 0) == head.has_value()) {
     backlog.bytes = *backlog.rows * (head ? head->mean_row_bytes : 0);
     backlog.lag_seconds = to_seconds(first_seen.age(
         {backlog.read_at, *backlog.rows, removed_before, removed(), head ? head->identity : ""}));

@@ -39,7 +39,12 @@ std::optional<std::uint64_t> Q4mQueue::depth() {
 
 void Q4mQueue::rehearse_wait() {
   db::rehearse(connection(), "SELECT queue_wait('', 0)");
-  db::rehearse(connection(), "SELECT queue_abort()");
+  try {
+    db::rehearse(connection(), "SELECT queue_abort()");
+  } catch (const db::Error& error) {
+    constexpr unsigned kNotInOwnerMode = 1123;  // So the function is there.
+    if (error.code() != kNotInOwnerMode) throw;
+  }
 }
 
 std::string Q4mQueue::delete_statement(db::Rows rows, const std::string& guard) const {
