@@ -1,0 +1,28 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+# Servers, processes and proxies; the benchmark uses them too.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(support STATIC ${support_sources})
+target_include_directories(support PUBLIC .)
+target_compile_definitions(support PUBLIC
+  WEEKLYD_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  WEEKLYD_BINARY_DIR="${PROJECT_BINARY_DIR}"
+  WEEKLYD_PROGRAM="$<TARGET_FILE:weeklyd>")
+target_link_libraries(support PUBLIC weeklyd_base GTest::gmock PRIVATE PkgConfig::mariadb)
+add_dependencies(support weeklyd)
+
+foreach(suite unit integration faults)
+  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
+  add_executable(${suite}_tests ${sources})
+  target_compile_options(${suite}_tests PRIVATE -O0 -Wall -U_FORTIFY_SOURCE)
+  target_link_libraries(${suite}_tests PRIVATE support GTest::gmock_main)
+  gtest_discover_tests(${suite}_tests TEST_PREFIX ${suite}. DISCOVERY_MODE PRE_TEST
+                       DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
+endforeach()
+target_link_libraries(unit_tests PRIVATE weeklyd_monitor rapidcheck)
+
+file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
+add_executable(bench ${bench_sources})
+target_link_libraries(bench PRIVATE support)

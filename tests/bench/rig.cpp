@@ -1,0 +1,72 @@
+#include "bench/rig.h"
+
+#include <algorithm>
+#include <thread>
+
+namespace weeklyd::test {
+namespace {
+
+Lines working_size() {
+  return {"--innodb-buffer-pool-size=3G", "--innodb-log-file-size=1G",
+          "--loose-innodb-redo-log-capacity=2G", "--innodb-flush-log-at-trx-commit=1",
+          "--max-connections=1200"};
+}
+
+}  // namespace
+
+Rig::Rig(Engine engine)
+    : host(engine, working_size()), weekly(Server::destination_program(), working_size()) {
+  if (host.is_stand_in()) throw std::runtime_error("no figure may come from the stand-in");
+}
+
+void Rig::reset() {
+  for (Sql* server : {&host.sql(), &weekly.sql()}) {
+    for (const std::string& table : server->rows("SHOW TABLES"))
+      server->rows("DROP TABLE " + table);
+  }
+  host.create_shipped();
+  weekly.sql().load(read_file(source_path("sql/weekly.sql")));
+}
+
+void Rig::verify(long rows) {
+  constexpr long kAtOnce = 200'000;
+  bool same = host.depth("diary_queue") == 0 && weekly.sql().count("weekly_diary") == rows;
+  for (long first = 1; same && first <= rows; first += kAtOnce) {
+    const long last = std::min(rows, first + kAtOnce - 1);
+    same = diaries_in(weekly.sql(), fmt::format("weekly_diary WHERE diary_id BETWEEN {} AND {}",
+                                                first, last)) == lines_of(diaries(first, last));
+  }
+  if (!same)
+    throw std::runtime_error("the destination does not have exactly the rows that were queued");
+}
+
+std::string Rig::yaml(const std::string& pipeline_keys) const {
+  return fmt::format(
+      "servers:\n{}{}pipelines:\n  diary: {{from: [{}], to: {{server: weekly, table: "
+      "weekly_diary}}, {}}}\n",
+      server_yaml("queue", host.login()), server_yaml("weekly", weekly.user()),
+      queue_yaml("queue", host, "diary_queue"), pipeline_keys);
+}
+
+void Rig::await_drained(const std::string& table) {
+  // InnoDB is slow to count, and Q4M hides rows that are owned or next to a DELETE.
+  const auto empty = [&] {
+    return host.sql()("SELECT 1 FROM {} LIMIT 1", table).empty() && host.depth(table) == 0;
+  };
+  if (!eventually(empty, 30min)) {
+    throw std::runtime_error("the queue was not drained");
+  }
+}
+
+double timed(const std::function<void()>& work) {
+  const TimePoint start = Clock::now();
+  work();
+  return to_seconds(Clock::now() - start);
+}
+
+double percentile(std::vector<double> values, double share) {
+  std::ranges::sort(values);
+  return values.at(static_cast<std::size_t>(share * static_cast<double>(values.size() - 1)));
+}
+
+}  // namespace weeklyd::test

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "support/daemon.h"
+#include "support/diaries.h"
+
+namespace weeklyd::test {
+
+/// A queue host and a Weekly DB with the shipped tables, sized for work and fully durable.
+class Rig {
+ public:
+  explicit Rig(Engine engine);
+
+  /// Leaves both tables empty, and no trace of an earlier run.
+  void reset();
+  /// Throws unless the queue is empty and the destination has exactly the diaries 1 to `rows`.
+  void verify(long rows);
+  [[nodiscard]] std::string yaml(const std::string& pipeline_keys = "") const;
+  /// Waits for the queue to be empty.
+  void await_drained(const std::string& table = "diary_queue");
+
+  QueueHost host;
+  Server weekly;
+};
+
+/// The seconds that `work` takes.
+double timed(const std::function<void()>& work);
+
+/// `share` is 0.5 for the median.
+double percentile(std::vector<double> values, double share);
+
+}  // namespace weeklyd::test

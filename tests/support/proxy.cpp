@@ -1,0 +1,96 @@
+#include "support/proxy.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <future>
+
+namespace weeklyd::test {
+namespace {
+
+bool send_all(const Descriptor& stream, std::string_view bytes) {
+  return send(stream.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes);
+}
+
+bool readable(const Descriptor& stream) {
+  pollfd wanted{stream.get(), POLLIN, 0};
+  return poll(&wanted, 1, 20) > 0;
+}
+
+}  // namespace
+
+Proxy::Proxy(Login server, Duration delay)
+    : server_(std::move(server)),
+      delay_(delay),
+      listener_(listen_on(port_.number())),
+      acceptor_([this](const std::stop_token& stop) { accept_clients(stop); }) {}
+
+Proxy::~Proxy() = default;
+
+Login Proxy::login() const {
+  Login login = server_;
+  login.host = "127.0.0.1";
+  login.port = port_.number();
+  return login;
+}
+
+void Proxy::at(std::string text, Fault fault, int skip) {
+  stalled_ = true;
+  rule_.set(Rule{std::move(text), fault, skip});
+}
+
+void Proxy::accept_clients(const std::stop_token& stop) {
+  std::list<std::future<void>> relays;
+  while (!stop.stop_requested()) {
+    relays.remove_if(
+        [](const auto& relay) { return relay.wait_for(0s) == std::future_status::ready; });
+    if (!readable(listener_)) continue;
+    relays.push_back(
+        std::async(std::launch::async,
+                   [this, stop, client = accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)] {
+                     relay(Descriptor(client), stop);
+                   }));
+  }
+}
+
+void Proxy::relay(const Descriptor& client, const std::stop_token& stop) {
+  const Descriptor server = connect_to(server_.port, server_.host);
+  std::array<pollfd, 2> ends = {{{client.get(), POLLIN, 0}, {server.get(), POLLIN, 0}}};
+  std::string buffer(std::size_t{1} << 20, '\0');
+  bool client_spoke_last = false;
+  while (server.get() >= 0 && !down_ && !stop.stop_requested()) {
+    if (poll(ends.data(), ends.size(), 20) <= 0 || (frozen_ && sleep_for(10ms, stop))) continue;
+    const bool from_client = ends[0].revents != 0;
+    // A long request arrives in pieces, and is late only once.
+    if (from_client && !client_spoke_last) std::this_thread::sleep_for(delay_);
+    client_spoke_last = from_client;
+    const ssize_t got = read(ends.at(from_client ? 0 : 1).fd, buffer.data(), buffer.size());
+    if (got <= 0) return;
+    const std::string_view bytes(buffer.data(), static_cast<std::size_t>(got));
+    if (!(from_client ? forward_request(bytes, server, stop) : send_all(client, bytes))) return;
+  }
+}
+
+bool Proxy::forward_request(std::string_view bytes, const Descriptor& server,
+                            const std::stop_token& stop) {
+  requests_.with([bytes](std::optional<std::string>& kept) {
+    if (kept) *kept += bytes;
+  });
+  const auto fault = rule_.with([bytes](std::optional<Rule>& rule) -> std::optional<Fault> {
+    if (!rule || bytes.find(rule->text) == std::string_view::npos || rule->skip-- > 0)
+      return std::nullopt;
+    const Fault due = rule->fault;
+    rule.reset();
+    return due;
+  });
+  if (fault == Fault::Cut) return false;
+  while (fault == Fault::Stall && stalled_ && sleep_for(5ms, stop)) continue;
+  if (!send_all(server, bytes)) return false;
+  // Where this was only the first piece of a request, no reply comes, and it is as a cut.
+  if (fault == Fault::DropReply) eventually([&] { return readable(server); }, 2s);
+  return fault != Fault::DropReply;
+}
+
+}  // namespace weeklyd::test

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <thread>
+
+#include "base/guarded.h"
+#include "support/sql.h"
+#include "support/system.h"
+
+namespace weeklyd::test {
+
+/// A loopback relay in front of a server, which can break connections at a chosen statement.
+class Proxy {
+ public:
+  enum class Fault {
+    Cut,        ///< The statement never arrives.
+    DropReply,  ///< The server runs it; the client never hears.
+    Stall,      ///< It waits in the proxy until release().
+  };
+
+  /// Everything that a client sends is `delay` late.
+  explicit Proxy(Login server, Duration delay = {});
+  Proxy(const Proxy&) = delete;
+  Proxy& operator=(const Proxy&) = delete;
+  ~Proxy();
+
+  /// The server's login, through this proxy.
+  [[nodiscard]] Login login() const;
+
+  /// Applies `fault` once, to the request that holds `text` after `skip` such have passed.
+  void at(std::string text, Fault fault, int skip = 0);
+  /// Whether that has happened.
+  [[nodiscard]] bool fired() const { return !rule_.get().has_value(); }
+  void release() { stalled_ = false; }
+
+  /// While frozen, nothing moves. While down, every connection is closed.
+  void freeze(bool frozen) { frozen_ = frozen; }
+  void take_down(bool down) { down_ = down; }
+
+  /// Starts to keep all that clients send, for requests().
+  void record() { requests_.set(""); }
+  [[nodiscard]] std::string requests() const { return requests_.get().value_or(""); }
+
+ private:
+  struct Rule {
+    std::string text;
+    Fault fault;
+    int skip;
+  };
+
+  void accept_clients(const std::stop_token& stop);
+  void relay(const Descriptor& client, const std::stop_token& stop);
+  /// Returns whether the connection goes on.
+  bool forward_request(std::string_view bytes, const Descriptor& server,
+                       const std::stop_token& stop);
+
+  Login server_;
+  Duration delay_;
+  Port port_;
+  Descriptor listener_;
+  Guarded<std::optional<Rule>> rule_;
+  Guarded<std::optional<std::string>> requests_;
+  std::atomic<bool> stalled_ = false;
+  std::atomic<bool> frozen_ = false;
+  std::atomic<bool> down_ = false;
+  std::jthread acceptor_;
+};
+
+}  // namespace weeklyd::test

@@ -1,0 +1,97 @@
+#include "support/queue_host.h"
+
+#include <random>
+
+#include "base/environment.h"
+
+namespace weeklyd::test {
+namespace {
+
+/// "[user[:password]@]host:port".
+Login parse_login(std::string text) {
+  Login login;
+  if (const std::size_t at = text.rfind('@'); at != std::string::npos) {
+    const std::string account = text.substr(0, at);
+    const std::size_t colon = account.find(':');
+    login.user = account.substr(0, colon);
+    if (colon != std::string::npos) login.password = account.substr(colon + 1);
+    text.erase(0, at + 1);
+  }
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string::npos) throw std::runtime_error("WEEKLYD_TEST_Q4M needs host:port");
+  login.host = text.substr(0, colon);
+  login.port = std::stoi(text.substr(colon + 1));
+  return login;
+}
+
+}  // namespace
+
+QueueHost::QueueHost(Engine engine, const Lines& server_options) : engine_(engine) {
+  const std::string real = environment("WEEKLYD_TEST_Q4M");
+  if (engine == Engine::Q4m && !real.empty()) {
+    login_ = parse_login(real);
+    session_ = std::make_unique<Sql>(login_);
+    login_.database = fmt::format("weeklyd_test_{:08x}", std::random_device()());
+    sql()(
+        "CREATE DATABASE {0} CHARSET utf8mb4; USE {0};"
+        "SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'",
+        login_.database);
+    return;
+  }
+  if (engine == Engine::Q4m) {
+    server_ = std::make_unique<Server>("/usr/sbin/mariadbd",
+                                       Lines{"--transaction-isolation=READ-UNCOMMITTED"});
+    sql().load(read_file(source_path("tests/support/stand_in.sql")));
+  } else {
+    server_ = std::make_unique<Server>(Server::queue_program(), server_options);
+  }
+  login_ = server_->user();
+}
+
+QueueHost::~QueueHost() {
+  try {
+    if (!server_) Sql{login_}("DROP DATABASE {}", login_.database);
+  } catch (const SqlError& error) {
+    fmt::print(stderr, "database {} is left behind: {}\n", login_.database, error.what());
+  }
+}
+
+void QueueHost::create(const std::string& table, const std::string& columns) {
+  if (is_stand_in()) {
+    sql()("SET group_concat_max_len = 1000000; CALL stand_in_create('{}', '{}')", table,
+          replaced(columns, "'", "''"));
+  } else if (engine_ == Engine::Q4m) {
+    sql()("CREATE TABLE `{}` ({}) ENGINE = QUEUE", table, columns);
+  } else {
+    sql()("CREATE TABLE `{}` ({}, queue_id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY)", table,
+          columns);
+  }
+}
+
+void QueueHost::create_shipped(const std::string& table) {
+  const std::string script =
+      read_file(source_path(engine_ == Engine::Q4m ? "sql/queue_q4m.sql" : "sql/queue_innodb.sql"));
+  if (!is_stand_in()) return sql().load(replaced(script, "diary_queue", table));
+  const std::size_t start = script.find("(\n") + 1;
+  create(table, script.substr(start, script.rfind(") ENGINE") - start));
+}
+
+void QueueHost::alter(const std::string& table, const std::string& change) {
+  if (is_stand_in()) {
+    sql()("ALTER TABLE `{0}__rows` {1}; CALL stand_in_refresh('{0}')", table, change);
+  } else {
+    sql()("ALTER TABLE `{}` {}", table, change);
+  }
+}
+
+long QueueHost::depth(const std::string& table) {
+  return sql().count(fmt::format("`{}{}`", table, is_stand_in() ? "__rows" : ""));
+}
+
+long QueueHost::dead_letters() {
+  return sql()("SHOW TABLES LIKE 'weeklyd_dead_letters'").empty()
+             ? 0
+             : sql().count("weeklyd_dead_letters");
+}
+
+}  // namespace weeklyd::test

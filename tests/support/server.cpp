@@ -1,0 +1,112 @@
+#include "support/server.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/environment.h"
+#include "base/text.h"
+
+namespace weeklyd::test {
+namespace {
+
+constexpr const char* kMariaDb = "/usr/sbin/mariadbd";
+
+std::string program_from(const char* variable) {
+  return environment(variable).empty() ? kMariaDb : environment(variable);
+}
+
+/// Small files, so that a copy of a blank data directory is quick.
+Lines common_options(const fs::path& data) {
+  Lines options = {"--no-defaults", "--datadir=" + data.string(), "--innodb-log-file-size=8M",
+                   "--loose-innodb-redo-log-capacity=16M"};
+  if (geteuid() == 0) options.emplace_back("--user=root");
+  return options;
+}
+
+/// An initialised data directory, made once per server program.
+fs::path blank_data(const std::string& program) {
+  const std::string version = execute({program, "--version"}).output;
+  fs::path blank = fs::path(WEEKLYD_BINARY_DIR) / "blank-servers" / md5(version);
+  if (exists(blank)) return blank;
+
+  const fs::path draft = fmt::format("{}.{}", blank.string(), getpid());
+  create_directories(draft.parent_path());
+  const bool mariadb = version.find("MariaDB") != std::string::npos;
+  const TempDir scratch;
+  Lines command = common_options(draft);
+  command.insert(command.begin(), mariadb ? "mariadb-install-db" : program);
+  command.push_back("--tmpdir=" + scratch.path().string());
+  command.emplace_back(mariadb ? "--auth-root-authentication-method=normal"
+                               : "--initialize-insecure");
+  if (mariadb) command.emplace_back("--skip-test-db");
+  const Outcome outcome = execute(command);
+  if (outcome.status != 0)
+    throw std::runtime_error("cannot initialise a server: " + outcome.output);
+  fs::remove(draft / "auto.cnf");  // Each copy must get a server UUID of its own.
+  std::error_code another_test_was_first;
+  fs::rename(draft, blank, another_test_was_first);
+  fs::remove_all(draft);
+  return blank;
+}
+
+}  // namespace
+
+std::string Server::destination_program() { return program_from("WEEKLYD_TEST_MYSQLD"); }
+
+std::string Server::queue_program() { return program_from("WEEKLYD_TEST_QUEUE_MYSQLD"); }
+
+Server::Server(std::string program, Lines options)
+    : program_(std::move(program)), options_(std::move(options)) {
+  fs::copy(blank_data(program_), data(), fs::copy_options::recursive);
+  start();
+  sql()("CREATE USER weeklyd IDENTIFIED BY '{}'; GRANT ALL ON diary.* TO weeklyd", kPassword);
+}
+
+void Server::start() {
+  Lines command = common_options(data());
+  command.insert(command.begin(), program_);
+  command.insert(
+      command.end(),
+      {"--bind-address=127.0.0.1", fmt::format("--port={}", port()), "--socket=" + root().socket,
+       "--tmpdir=" + folder_.path().string(), "--skip-name-resolve", "--loose-mysqlx=OFF",
+       "--performance-schema=OFF", "--innodb-use-native-aio=0", "--max-connections=400",
+       "--max-connect-errors=1000000", "--loose-log-bin-trust-function-creators"});
+  command.insert(command.end(), options_.begin(), options_.end());
+  process_ = std::make_unique<Process>(command, folder_ / "log");
+
+  Login login = root();
+  login.database.clear();
+  const bool started = eventually(
+      [&] {
+        try {
+          session_ = std::make_unique<Sql>(login);
+          return true;
+        } catch (const SqlError&) {
+          return !process_->running();
+        }
+      },
+      120s);
+  if (!started || !process_->running())
+    throw std::runtime_error("no server: " + process_->output());
+  if (sql()("SHOW DATABASES LIKE 'diary'").empty()) sql()("CREATE DATABASE diary CHARSET utf8mb4");
+  sql()("USE diary");
+}
+
+void Server::restart(const Lines& options) {
+  kill();
+  options_.insert(options_.end(), options.begin(), options.end());
+  start();
+}
+
+void Server::freeze() { process_->signal(SIGSTOP); }
+
+void Server::thaw() { process_->signal(SIGCONT); }
+
+Login Server::root() const { return {.database = "diary", .socket = folder_ / "socket"}; }
+
+Login Server::user() const {
+  return {.port = port(), .user = "weeklyd", .password = kPassword, .database = "diary"};
+}
+
+}  // namespace weeklyd::test

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "support/sql.h"
+#include "support/system.h"
+
+namespace weeklyd::test {
+
+/// A real, throwaway database server on loopback. It has a database `diary`, and a user `weeklyd`
+/// with kPassword and every privilege in that database, but not the one to write through read_only.
+class Server {
+ public:
+  static constexpr const char* kPassword = "s3cret pa$$word";
+
+  /// The server program for each role: MariaDB, unless WEEKLYD_TEST_MYSQLD or
+  /// WEEKLYD_TEST_QUEUE_MYSQLD names another.
+  static std::string destination_program();
+  static std::string queue_program();
+
+  explicit Server(std::string program = destination_program(), Lines options = {});
+
+  /// Returns once it answers.
+  void start();
+  void kill() { process_.reset(); }
+  /// Kills it, and starts it with `options` added.
+  void restart(const Lines& options = {});
+  void freeze();
+  void thaw();
+
+  /// A session of root's, in `diary`. It is a new one after a start.
+  Sql& sql() { return *session_; }
+  [[nodiscard]] Login root() const;
+  [[nodiscard]] Login user() const;
+  [[nodiscard]] int port() const { return port_.number(); }
+  [[nodiscard]] fs::path data() const { return folder_ / "data"; }
+  [[nodiscard]] pid_t pid() const { return process_->pid(); }
+
+ private:
+  std::string program_;
+  Lines options_;
+  TempDir folder_;
+  Port port_;
+  std::unique_ptr<Process> process_;
+  std::unique_ptr<Sql> session_;
+};
+
+}  // namespace weeklyd::test

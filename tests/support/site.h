@@ -1,0 +1,82 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "support/daemon.h"
+#include "support/diaries.h"
+#include "support/proxy.h"
+
+namespace weeklyd::test {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
+
+/// A queue host, a Weekly DB, and a daemon with one pipeline between them: from `diary_queue` to
+/// `weekly_diary`. A test that fails shows the daemon's log.
+class Site : public ::testing::Test {
+ protected:
+  explicit Site(Engine engine = Engine::InnoDb) : host(engine) {}
+  void TearDown() override;
+
+  void shipped_tables();
+  /// `options` follow the destination's columns, as in "ENGINE = MyISAM".
+  void tables(const std::string& queue_columns, const std::string& destination_columns,
+              const std::string& options = "");
+  /// `rows` as after VALUES, with a value for each column given to tables().
+  void enqueue(const std::string& rows);
+
+  /// `more` is further keys of the pipeline, as in "ignore: [a], version: v".
+  [[nodiscard]] std::string yaml(const std::string& more = "") const;
+  void start(const std::string& more = "") { daemon = std::make_unique<Daemon>(yaml(more)); }
+  Outcome command(const Lines& words, const std::string& more = "") {
+    return ConfigFile(yaml(more)).run(words);
+  }
+
+  /// Puts a proxy between the daemon and a server. Call it before start().
+  Proxy& intercept_queue();
+  Proxy& intercept_destination();
+
+  Sql& queue() { return host.sql(); }
+  Sql& destination() { return weekly.sql(); }
+  long depth() { return host.depth("diary_queue"); }
+  bool drained() {
+    return eventually([&] { return depth() == 0; });
+  }
+  /// `columns` of every row of the destination, by its first column.
+  Lines delivered(const std::string& columns = "*") {
+    return destination()("SELECT {} FROM weekly_diary ORDER BY 1", columns);
+  }
+  /// Waits for the queue to empty; then the destination must have just the diaries 1 to `last`.
+  ::testing::AssertionResult has_all(long last);
+  /// Waits for a hold whose reason has `text`, and some retries; then nothing may have been lost.
+  ::testing::AssertionResult holds(long rows, std::string_view text);
+
+  QueueHost host;
+  Server weekly;
+  std::unique_ptr<Proxy> queue_proxy;
+  std::unique_ptr<Proxy> destination_proxy;
+  std::string queue_keys;  ///< Further keys of each server.
+  std::string destination_keys;
+  std::unique_ptr<Daemon> daemon;
+
+ private:
+  std::string queue_columns_;
+};
+
+/// A Site for each queue engine.
+class EachEngine : public Site, public ::testing::WithParamInterface<Engine> {
+ protected:
+  EachEngine() : Site(GetParam()) {}
+};
+
+inline void PrintTo(Engine engine, std::ostream* out) {
+  *out << (engine == Engine::Q4m ? "Q4M" : "InnoDB");
+}
+
+#define FOR_EACH_ENGINE(suite) \
+  INSTANTIATE_TEST_SUITE_P(, suite, ::testing::Values(Engine::Q4m, Engine::InnoDb))
+
+}  // namespace weeklyd::test

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+struct st_mysql;
+
+namespace weeklyd::test {
+
+struct Login {
+  std::string host = "127.0.0.1";
+  int port = 0;
+  std::string user = "root";
+  std::string password{};
+  std::string database{};
+  std::string socket{};  ///< Used in place of the host and port if it is set.
+};
+
+class SqlError : public std::runtime_error {
+ public:
+  SqlError(unsigned number, const std::string& message)
+      : std::runtime_error(message), code(number) {}
+  unsigned code;
+};
+
+using Lines = std::vector<std::string>;
+
+/// The tests' own client, in utf8mb4 and UTC. It shares no code with the daemon's, so that it can
+/// be the judge of that.
+class Sql {
+ public:
+  explicit Sql(const Login& login);
+
+  /// Runs statements. Returns the rows of them all, each with its values joined by '|'.
+  Lines rows(std::string_view statements);
+
+  template <typename... Args>
+  Lines operator()(fmt::format_string<Args...> format, Args&&... args) {
+    return rows(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  /// Runs a file as the command-line client would.
+  void load(const std::string& script);
+
+  std::string value(std::string_view query) { return rows(query).at(0); }
+  /// `from` is what follows FROM.
+  long count(std::string_view from) {
+    return std::stol(value(fmt::format("SELECT COUNT(*) FROM {}", from)));
+  }
+  bool is_mariadb();
+
+ private:
+  std::unique_ptr<st_mysql, void (*)(st_mysql*)> mysql_;
+};
+
+}  // namespace weeklyd::test

@@ -1,0 +1,81 @@
+// Rows as text: in SQL, in storage and in logs.
+
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include "db/sql.h"
+#include "store/row_format.h"
+#include "weekly/fit.h"
+
+namespace weeklyd::test {
+namespace {
+
+using namespace std::string_literals;
+
+db::RowBuffer buffer_of(const std::vector<std::string>& titles) {
+  db::RowBuffer rows(std::make_shared<const db::Columns>(
+      db::Columns{{.name = "title", .type = db::Type::parse("varchar(9)", "cp932")},
+                  {.name = "n", .type = db::Type::parse("int(11)", "")}}));
+  for (const std::string& title : titles)
+    rows.append(std::to_array<db::Value>({title, std::nullopt}));
+  return rows;
+}
+
+TEST(RowFormat, VersionOneIsFixedForGood) {
+  const std::string stored =
+      "weeklyd-rows/1\n1:2,5:title,10:varchar(9),5:cp932,1:n,7:int(11),0:,1:2,3:a\0,,-,0:,-,"s;
+  EXPECT_EQ(store::encode_rows(db::Rows(buffer_of({"a\0,"s, ""}))), stored);
+  const db::RowBuffer rows = store::decode_rows(stored);
+  ASSERT_EQ(rows.size(), 2);
+  EXPECT_EQ(rows.columns()[0].type.charset, "cp932");
+  EXPECT_EQ(rows.value(0, 0), "a\0,"s);
+  EXPECT_EQ(rows.value(1, 0), "");
+  EXPECT_EQ(rows.value(1, 1), std::nullopt);
+}
+
+TEST(RowFormat, AnyBytesComeBackAndAnyTruncationIsNoticed) {
+  EXPECT_TRUE(rc::check([](const std::vector<std::string>& titles) {
+    const std::string stored = store::encode_rows(db::Rows(buffer_of(titles)));
+    const db::RowBuffer rows = store::decode_rows(stored);
+    RC_ASSERT(rows.size() == titles.size());
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      RC_ASSERT(std::string(rows.value(row, 0).value_or("NULL")) == titles[row]);
+    const auto length = *rc::gen::inRange<std::size_t>(0, stored.size());
+    RC_ASSERT_THROWS_AS(store::decode_rows(stored.substr(0, length)), store::FormatError);
+  }));
+}
+
+TEST(RowFormat, AStoredCharacterSetCannotSmuggleSql) {
+  EXPECT_THROW(store::decode_rows("weeklyd-rows/1\n1:1,1:t,4:text,3:x'),1:0,"), store::FormatError);
+}
+
+TEST(Quoting, KeepsTextText) {
+  EXPECT_EQ(db::literal(R"(a'; \' --)", "latin1"), R"(_latin1'a''; \\'' --')");
+  EXPECT_EQ(db::quote_name("a`b"), "`a``b`");
+}
+
+TEST(Printable, EscapesWhatATerminalWouldObeyAndKeepsJapanese) {
+  EXPECT_EQ(printable("日記\x1b[2J\n\xc2\x9b\xff"), R"(日記\x1b[2J\n\x9b\xff)");
+}
+
+TEST(Types, NarrowerMeansThatSomeValueDoesNotFit) {
+  const auto narrower = [](const char* from, const char* to, const char* from_set = "utf8mb4",
+                           const char* to_set = "utf8mb4") {
+    return weekly::narrower(db::Type::parse(from, from_set), db::Type::parse(to, to_set));
+  };
+  EXPECT_FALSE(narrower("int(11)", "int"));
+  EXPECT_FALSE(narrower("int(10) unsigned", "bigint(20)"));
+  EXPECT_TRUE(narrower("int(10) unsigned", "int(11)"));
+  EXPECT_FALSE(narrower("int", "decimal(10,0)"));
+  EXPECT_TRUE(narrower("int", "decimal(10,1)"));
+  EXPECT_FALSE(narrower("float", "double"));
+  EXPECT_FALSE(narrower("varchar(255)", "text"));
+  EXPECT_TRUE(narrower("varchar(255)", "tinytext"));
+  EXPECT_TRUE(narrower("text", "text", "latin1"));
+  EXPECT_FALSE(narrower("varchar(9)", "varchar(9)", "utf8", "utf8mb3"));
+  EXPECT_TRUE(narrower("varchar(9)", "varchar(9)", "utf8mb4", "utf8"));
+  EXPECT_FALSE(narrower("timestamp", "timestamp(6)"));
+}
+
+}  // namespace
+}  // namespace weeklyd::test
