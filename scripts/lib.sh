@@ -9,6 +9,8 @@ export PATH=$PATH:/usr/sbin # Debian keeps mariadbd there.
 # The servers for tests and the demo. Unlike mariadb-server, these start no system service.
 # shellcheck disable=SC2034
 server_packages=(mariadb-server-core mariadb-client-core)
+# shellcheck disable=SC2034
+test_packages=("${server_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev)
 
 # Installs those of the named Debian packages that are missing.
 install_packages() {
