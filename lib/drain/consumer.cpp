@@ -7,6 +7,7 @@ namespace weeklyd::drain {
 namespace {
 
 constexpr auto kTimeToFinish = 2s;
+constexpr int kMostFreshStarts = 8;
 
 }  // namespace
 
@@ -16,14 +17,18 @@ Consumer::Consumer(const Assignment& assignment, Guarded<QueueStatus>& status, H
 
 void Consumer::run() {
   Backoff backoff(20ms, 500ms);
+  int fresh_starts = 0;  // Since a round last went through.
   while (!stop_.stop_requested()) {
     try {
       round();
       backoff.reset();
+      fresh_starts = 0;
       continue;
     } catch (const db::Stopped&) {
       break;
-    } catch (const db::Outdated&) {
+    } catch (const db::Outdated& change) {
+      if (++fresh_starts > kMostFreshStarts)
+        reporter_.holding({db::ErrorClass::Unclear, change.what()});
       let_go();
     } catch (const db::Error& error) {
       reporter_.holding(error);

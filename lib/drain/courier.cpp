@@ -1,9 +1,6 @@
 #include "drain/courier.h"
 
-#include <algorithm>
 #include <utility>
-
-#include "base/backoff.h"
 
 namespace weeklyd::drain {
 namespace {
@@ -11,20 +8,9 @@ namespace {
 constexpr std::size_t kBatchRows = 4'000;
 constexpr std::size_t kBatchBytes = 2 * kMiB;
 
-std::vector<std::size_t> unclear_rows(const weekly::Attempt& attempt) {
-  std::vector<std::size_t> rows;
-  for (const weekly::Refusal& refusal : attempt.refusals) {
-    if (refusal.error.kind() == db::ErrorClass::Unclear) rows.push_back(refusal.row);
-  }
-  return rows;
-}
-
 }  // namespace
 
 bool Courier::deliver(const std::stop_token& stop) {
-  if (experience_.destination_definition != route_.writer.definition()) {
-    experience_ = {.refusals = {}, .destination_definition = route_.writer.definition()};
-  }
   db::Rows rest(window_.rows);
   try {
     while (!rest.empty() && !stop.stop_requested()) {
@@ -49,7 +35,7 @@ std::size_t Courier::deliver_batch(db::Rows rest) {
     route_.link.lock.confirm();
   }
   rest = rest.take(route_.queue->removal_limit());
-  const auto attempt = write(rest.take(kBatchRows).take_bytes(kBatchBytes), rest);
+  const auto attempt = write(rest);
   if (!attempt) return 0;
   const db::Rows rows = rest.take(attempt->rows);
   const queue::Removal removal = route_.queue->prepare_removal(rows);
@@ -65,7 +51,7 @@ std::size_t Courier::deliver_batch(db::Rows rest) {
   route_.writer.commit();
   const Latencies waited = latencies(rows, *attempt);
   keep_dead_letters(rows, *attempt);
-  experience_.refusals.record(*attempt);
+  experience_.precedents.history.record(*attempt);
   reporter_.committed(*attempt, waited);
 
   route_.queue->start_removal(removal);
@@ -74,47 +60,15 @@ std::size_t Courier::deliver_batch(db::Rows rest) {
   return rows.size();
 }
 
-std::optional<weekly::Attempt> Courier::write(db::Rows batch, db::Rows rest) {
-  const weekly::Statements& statements = route_.writer.statements();
-  const Witness witness = [&](std::size_t accepted, std::size_t refused) {
-    return !statements.deletes(rest, accepted) && !statements.same_key(rest, accepted, refused);
-  };
-  db::Rows wider = rest.take(RefusalHistory::kSpan);  // For when a batch has no witness in it.
-  std::vector<std::size_t> unclear_before;
-  for (;; route_.writer.roll_back()) {
-    weekly::Attempt attempt = write_despite_deadlocks(batch);
-    const auto obstacle = judge(attempt, experience_.refusals, witness);
-    if (!obstacle) {
-      // An unclear fault may have passed between a row and its witness, so it must happen twice.
-      std::vector<std::size_t> unclear = unclear_rows(attempt);
-      if (unclear.empty() || unclear == unclear_before) return attempt;
-      if (!unclear_before.empty()) throw attempt.refusals.front().error;
-      unclear_before = std::move(unclear);
-    } else if (obstacle->row > 0) {
-      batch = batch.take(obstacle->row);
-    } else if (batch.size() < wider.size()) {
-      batch = std::exchange(wider, rest.take(0));
-    } else if (settled_any_) {
-      route_.writer.roll_back();  // A fresh window may reach a witness that this one does not.
-      return std::nullopt;
-    } else {
-      throw obstacle->why;
-    }
-  }
-}
-
-weekly::Attempt Courier::write_despite_deadlocks(db::Rows batch) {
-  const TimePoint deadline = Clock::now() + 2s;
-  for (Backoff backoff(10ms, 100ms);; std::this_thread::sleep_for(backoff.next())) {
-    try {
-      return route_.writer.write(batch, RefusalHistory::kTolerated + 1);
-    } catch (const db::Error& error) {
-      if (error.kind() != db::ErrorClass::Contention || Clock::now() > deadline) throw;
-      reporter_.retried(error);
-      route_.writer.roll_back();
-      route_.pulse();
-    }
-  }
+std::optional<weekly::Attempt> Courier::write(db::Rows rest) {
+  Trial trial(route_.writer, experience_.precedents, rest, [this](const db::Error& error) {
+    reporter_.retried(error);
+    route_.pulse();
+  });
+  auto outcome = trial.run(rest.take(kBatchRows).take_bytes(kBatchBytes).size());
+  if (auto* attempt = std::get_if<weekly::Attempt>(&outcome)) return std::move(*attempt);
+  if (settled_any_) return std::nullopt;  // A fresh window may reach a witness that this one lacks.
+  throw std::get<db::Error>(std::move(outcome));
 }
 
 void Courier::keep_dead_letters(db::Rows rows, const weekly::Attempt& attempt) {

@@ -2,14 +2,13 @@
 
 #include "drain/reporter.h"
 #include "drain/route.h"
-#include "drain/verdict.h"
+#include "drain/trial.h"
 
 namespace weeklyd::drain {
 
 /// What a consumer remembers from one window to the next, and across reconnections.
 struct Experience {
-  RefusalHistory refusals;
-  std::string destination_definition;  ///< The one that `refusals` were met under.
+  Precedents precedents;
   std::size_t fruitless_removals = 0;  ///< In a row.
 };
 
@@ -28,8 +27,7 @@ class Courier {
   /// How many of `rest` were settled; 0 if the window has to be read again.
   std::size_t deliver_batch(db::Rows rest);
   /// Leaves open a transaction that may be committed. Empty if the window has to be read again.
-  std::optional<weekly::Attempt> write(db::Rows batch, db::Rows rest);
-  weekly::Attempt write_despite_deadlocks(db::Rows batch);
+  std::optional<weekly::Attempt> write(db::Rows rest);
   void keep_dead_letters(db::Rows rows, const weekly::Attempt& attempt);
   [[nodiscard]] Latencies latencies(db::Rows rows, const weekly::Attempt& attempt) const;
   /// Whether every row of the removal in flight went.

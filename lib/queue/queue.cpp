@@ -14,7 +14,7 @@ void WindowSize::learn(db::Rows seen) {
       kBudget * 9 / 10 / std::max<std::size_t>(seen.bytes() / seen.size(), 1);
   // A few rows say little about those behind them, so the size grows only when it was the limit.
   const std::size_t grown = seen.size() >= rows_ ? rows_ * 8 : rows_;
-  rows_ = std::clamp<std::size_t>(std::min(fitting, grown), 2, kMostRows);
+  rows_ = std::clamp<std::size_t>(std::min(fitting, grown), 1, kMostRows);
 }
 
 Queue::Description Queue::describe(db::Connection& connection, const std::string& table,

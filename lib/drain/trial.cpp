@@ -1,0 +1,114 @@
+#include "drain/trial.h"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "base/backoff.h"
+
+namespace weeklyd::drain {
+namespace {
+
+/// To find a flood takes a thousand statements; in between, one row is probe enough.
+constexpr auto kFloodRecount = 10s;
+
+bool is_flood(const Obstacle& obstacle) {
+  return obstacle.why.kind() == db::ErrorClass::NeedsPerson;
+}
+
+}  // namespace
+
+Trial::Trial(weekly::Writer& writer, Precedents& precedents, db::Rows rows, OnRetry on_retry)
+    : writer_(writer), precedents_(precedents), rows_(rows), on_retry_(std::move(on_retry)) {
+  if (precedents_.definition != writer_.definition())
+    precedents_ = {.definition = writer_.definition()};
+}
+
+std::variant<weekly::Attempt, db::Error> Trial::run(std::size_t count) {
+  if (precedents_.flood && Clock::now() < precedents_.flood_seen_at + kFloodRecount &&
+      refused_alone(0)) {
+    return *precedents_.flood;
+  }
+  precedents_.flood.reset();
+
+  const std::size_t reach = std::min(rows_.size(), RefusalHistory::kSpan);
+  std::size_t widest = count;
+  bool looked_ahead = count >= reach;
+  for (;;) {
+    weekly::Attempt attempt = write(rows_.take(count));
+    const auto obstacle = obstacle_in(attempt);
+    const std::vector<std::size_t> untried = untried_alone(attempt);
+    const bool suspect = !looked_ahead && attempt.refusals.size() * 2 > attempt.rows;
+    if (!obstacle && untried.empty() && !suspect) return attempt;
+    writer_.roll_back();
+
+    if (obstacle && obstacle->row > 0) {
+      count = obstacle->row;
+    } else if (obstacle) {
+      if (is_flood(*obstacle) || widest >= reach) return hold_for(*obstacle);
+      count = widest *= 2;  // Its witness may be just beyond the batch.
+    } else if (!untried.empty()) {
+      // The fault may have passed since, or have been the size of the transaction.
+      const auto blameless =
+          std::ranges::find_if(untried, [this](std::size_t row) { return !refused_alone(row); });
+      if (blameless != untried.end()) count = std::max<std::size_t>(*blameless, 1);
+    } else {
+      looked_ahead = true;
+      const auto flood = flood_ahead();
+      if (flood && flood->row == 0) return hold_for(*flood);
+      if (flood) count = std::min(count, flood->row);
+    }
+  }
+}
+
+weekly::Attempt Trial::write(db::Rows rows) {
+  const TimePoint deadline = Clock::now() + 2s;
+  for (Backoff backoff(10ms, 100ms);; std::this_thread::sleep_for(backoff.next())) {
+    try {
+      return writer_.write(rows, RefusalHistory::kTolerated + 1);
+    } catch (const db::Error& error) {
+      if (error.kind() != db::ErrorClass::Contention || Clock::now() > deadline) throw;
+      writer_.roll_back();
+      on_retry_(error);
+    }
+  }
+}
+
+std::optional<Obstacle> Trial::obstacle_in(const weekly::Attempt& attempt) const {
+  const weekly::Statements& statements = writer_.statements();
+  return judge(attempt, precedents_.history, [&](std::size_t accepted, std::size_t refused) {
+    return !statements.deletes(rows_, accepted) && !statements.same_key(rows_, accepted, refused);
+  });
+}
+
+std::vector<std::size_t> Trial::untried_alone(const weekly::Attempt& attempt) const {
+  std::vector<std::size_t> rows;
+  for (const auto& [row, error] : attempt.refusals) {
+    if (error.kind() == db::ErrorClass::Unclear && !refused_alone_.contains(row))
+      rows.push_back(row);
+  }
+  return rows;
+}
+
+bool Trial::refused_alone(std::size_t row) {
+  const bool refused = !write(rows_.only(row)).refusals.empty();
+  writer_.roll_back();
+  if (refused) refused_alone_.insert(row);
+  return refused;
+}
+
+std::optional<Obstacle> Trial::flood_ahead() {
+  auto obstacle = obstacle_in(write(rows_.take(RefusalHistory::kSpan)));
+  writer_.roll_back();
+  return obstacle && is_flood(*obstacle) ? obstacle : std::nullopt;
+}
+
+db::Error Trial::hold_for(const Obstacle& obstacle) {
+  if (is_flood(obstacle)) {
+    precedents_.flood = obstacle.why;
+    precedents_.flood_seen_at = Clock::now();
+  }
+  return obstacle.why;
+}
+
+}  // namespace weeklyd::drain

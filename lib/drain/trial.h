@@ -1,0 +1,49 @@
+#pragma once
+
+#include <set>
+#include <variant>
+
+#include "drain/verdict.h"
+
+namespace weeklyd::drain {
+
+/// What a consumer remembers of refusals, from one window to the next and across reconnections.
+struct Precedents {
+  std::string definition{};  ///< The destination table's, under which they were met.
+  RefusalHistory history{};
+  std::optional<db::Error> flood{};  ///< The one that is being held for.
+  TimePoint flood_seen_at{};
+};
+
+/// Writes a batch, again if need be, until what it has written may be committed and what was
+/// refused is surely bad. It commits nothing.
+class Trial {
+ public:
+  /// Told of each deadlock or lock wait before it is retried.
+  using OnRetry = std::function<void(const db::Error&)>;
+
+  /// `rows` are all that are at hand, starting with the batch. Borrows its arguments.
+  Trial(weekly::Writer& writer, Precedents& precedents, db::Rows rows, OnRetry on_retry);
+
+  /// Aims at the first `count` rows, and may settle fewer or more. Returns what it wrote, with the
+  /// transaction open; or, with none open, why not even the first row can be settled.
+  std::variant<weekly::Attempt, db::Error> run(std::size_t count);
+
+ private:
+  weekly::Attempt write(db::Rows rows);
+  [[nodiscard]] std::optional<Obstacle> obstacle_in(const weekly::Attempt& attempt) const;
+  /// The rows that `attempt` refused for an unclear reason, and that have not been tried alone.
+  [[nodiscard]] std::vector<std::size_t> untried_alone(const weekly::Attempt& attempt) const;
+  bool refused_alone(std::size_t row);
+  /// A small batch cannot show a flood. This looks further before its rows become dead letters.
+  std::optional<Obstacle> flood_ahead();
+  db::Error hold_for(const Obstacle& obstacle);
+
+  weekly::Writer& writer_;
+  Precedents& precedents_;
+  db::Rows rows_;
+  OnRetry on_retry_;
+  std::set<std::size_t> refused_alone_;
+};
+
+}  // namespace weeklyd::drain
