@@ -85,7 +85,7 @@ class Checker {
       check_own_tables(*connection, store::dead_letter_tables(), section);
       if (!granted) return;
       const auto queue = queue::open(*connection, config);
-      sources.push_back(drain::source_of(*queue, config, pipeline.columns));
+      sources.push_back(drain::source_of(*queue, config, pipeline));
       check_queue_table(*connection, *queue, sources.back(), section);
       if (const auto& destination = connections_[pipeline.to.server.name]) {
         drain::require_distinct(*connection, config.table, *destination, pipeline.to);

@@ -216,7 +216,7 @@ void Connection::fail() {
   MYSQL* mysql = mysql_.get();
   const unsigned code = mysql_errno(mysql);
   const ErrorClass kind = classify(code, flavour_);
-  fail(kind, code, without_values(mysql_error(mysql), kind, mysql_sqlstate(mysql)),
+  fail(kind, code, without_values(code, mysql_error(mysql), kind, mysql_sqlstate(mysql)),
        mysql_error(mysql));
 }
 

@@ -4,6 +4,18 @@
 #include <initializer_list>
 
 namespace weeklyd::db {
+namespace {
+
+std::string_view row_fault(unsigned code) {
+  if (code == 1406) return "a value is too long";
+  if (code == 1264) return "a value is out of range";
+  if (code == 1048) return "a value is NULL";
+  if (code == 1366 || code == 1300 || code == 3988) return "a value has characters that do not fit";
+  if (code == 1265 || code == 1292 || code == 3140) return "a value is not of the right form";
+  return "a row breaks a constraint";
+}
+
+}  // namespace
 
 ErrorClass classify(unsigned code, Flavour flavour) {
   const auto any = [code](std::initializer_list<unsigned> codes) {
@@ -40,9 +52,15 @@ ErrorClass classify(unsigned code, Flavour flavour) {
   return ErrorClass::Unclear;
 }
 
-std::string without_values(std::string_view message, ErrorClass kind, std::string_view sqlstate) {
-  if (sqlstate.starts_with("45")) return "refused by a trigger";  // Its text is anything at all.
-  if (kind != ErrorClass::Row && kind != ErrorClass::Unclear) return std::string(message);
+std::string without_values(unsigned code, std::string_view message, ErrorClass kind,
+                           std::string_view sqlstate) {
+  // A trigger's text is anything at all. It is known by SIGNAL's own state or codes, or by a code
+  // that no server uses.
+  if (sqlstate.starts_with("45") || (code >= 1642 && code <= 1644) || code < 1000 || code >= 5000) {
+    return "refused by a trigger";
+  }
+  if (kind == ErrorClass::Row) return std::string(row_fault(code));
+  if (kind != ErrorClass::Unclear) return std::string(message);
   // A value may itself hold quotes or be cut short, so nothing after the first quote is safe.
   const std::size_t quote = message.find_first_of("'\"`");
   return std::string(message.substr(0, quote)) + (quote == std::string_view::npos ? "" : "...");

@@ -26,7 +26,8 @@ constexpr std::array<std::string_view, 6> kErrorClassNames = {
 ErrorClass classify(unsigned code, Flavour flavour);
 
 /// `message` without the parts in which a server may repeat a row's values.
-std::string without_values(std::string_view message, ErrorClass kind, std::string_view sqlstate);
+std::string without_values(unsigned code, std::string_view message, ErrorClass kind,
+                           std::string_view sqlstate);
 
 /// Why a server did not do what was asked, or why it must not be asked.
 /// what() is fit for a log: it holds no value of any row.
@@ -61,7 +62,6 @@ class Outdated : public std::runtime_error {
 namespace code {
 constexpr unsigned kDatabaseDenied = 1044;
 constexpr unsigned kLoginDenied = 1045;
-constexpr unsigned kBadNull = 1048;
 constexpr unsigned kNoSuchDatabase = 1049;
 constexpr unsigned kTableDenied = 1142;
 constexpr unsigned kColumnDenied = 1143;

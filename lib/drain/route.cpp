@@ -8,8 +8,7 @@ namespace {
 weekly::Writer open_writer(const Assignment& job, queue::Queue& queue,
                            db::Connection& destination) {
   const auto open = [&] {
-    return weekly::Writer(destination, job.pipeline,
-                          source_of(queue, job.queue, job.pipeline.columns));
+    return weekly::Writer(destination, job.pipeline, source_of(queue, job.queue, job.pipeline));
   };
   weekly::Writer writer = open();
   const std::vector<std::size_t> instants = writer.statements().mapping().instants();
@@ -21,11 +20,12 @@ weekly::Writer open_writer(const Assignment& job, queue::Queue& queue,
 }  // namespace
 
 weekly::Source source_of(const queue::Queue& queue, const config::Queue& config,
-                         const config::ColumnRules& rules) {
+                         const config::Pipeline& pipeline) {
   return {.label = config.table.label(),
           .columns = queue.columns(),
           .sequence = queue.sequence_column(),
-          .enqueued_at = queue::find_enqueue_column(queue.columns(), rules)};
+          .enqueued_at = queue::find_enqueue_column(queue.columns(), pipeline.columns),
+          .one_of_several = pipeline.from.size() > 1};
 }
 
 void require_distinct(const db::Connection& queue_server, const config::Table& queue,

@@ -37,7 +37,7 @@ struct Route {
 
 /// The queue's columns, and the parts they play.
 weekly::Source source_of(const queue::Queue& queue, const config::Queue& config,
-                         const config::ColumnRules& rules);
+                         const config::Pipeline& pipeline);
 
 /// Throws if the queue is its own destination under another name: each row would be written over
 /// itself and then deleted.

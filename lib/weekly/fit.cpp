@@ -48,7 +48,7 @@ bool holds_all_of(const std::string& to, const std::string& from) {
 }
 
 bool narrower_string(const Type& from, const Type& to) {
-  if (!to.members.empty() || to.base == "binary" || to.base == "json") return true;
+  if (!to.members.empty() || to.base == "binary" || to.base == "uuid") return true;
   // The longest number or time, as text, is a DECIMAL with its sign and point.
   if (!from.is_string()) return to.size < (from.family == Family::Decimal ? from.size + 2 : 26);
   if (to.family == Family::Text &&
@@ -140,6 +140,10 @@ Change string_change(std::string_view value, const Type& from, const Type& to) {
   if (!to.members.empty()) {
     return spelt_as_members(value, to) ? Change() : "is not spelt as the column's members are";
   }
+  if (to.base == "uuid" && (value.size() != 36 || value.find_first_not_of("0123456789abcdef-") !=
+                                                      std::string_view::npos)) {
+    return "would be respelt as a UUID";
+  }
   if (to.base == "binary" && value.size() < to.size) return "would be padded with zero bytes";
   // Strict mode lets a value that is too long pass if all that is cut off is white space.
   if (to.family != Family::Text || value.empty() ||
@@ -167,6 +171,8 @@ bool compatible(const Type& from, const Type& to) {
   if (from.family == Family::Timestamp || to.family == Family::Timestamp) {
     return is_moment(from) && is_moment(to);
   }
+  // These keep what a value means, and forget how it was spelt.
+  if (to.base == "json" || to.base.starts_with("inet")) return from.base == to.base;
   if (from.is_string() || to.is_string()) return true;
   return from.is_number() == to.is_number() &&
          (from.family == Family::Time) == (to.family == Family::Time);

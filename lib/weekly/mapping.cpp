@@ -136,6 +136,14 @@ class Mapper {
       return;
     }
     for (const std::string& name : key->columns) copy_into(name)->key = true;
+    const Copy& part = *copy_into(key->columns[0]);
+    if (source_.one_of_several && key->columns.size() == 1 && part.index == source_.sequence &&
+        !rules_.new_name(part.from.name)) {
+      refuse(fmt::format(
+          "the key of {0} would be {1}, which each queue counts from 1, so their rows would "
+          "overwrite each other; if the numbers cannot clash, say so with 'columns: {{{1}: {1}}}'",
+          destination_.name, part.from.name));
+    }
     mapping_.rival_keys =
         key->on_prefix || std::ranges::any_of(destination_.indexes, [&](auto& other) {
           return other.unique && &other != &*key;

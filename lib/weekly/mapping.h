@@ -12,6 +12,7 @@ struct Source {
   db::Columns columns{};
   std::optional<std::size_t> sequence{};     ///< Only orders the queue; may be left behind.
   std::optional<std::size_t> enqueued_at{};  ///< May be left behind.
+  bool one_of_several = false;               ///< Other queues feed the same pipeline.
 };
 
 /// One source column and the destination column that it goes to.

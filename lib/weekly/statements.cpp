@@ -20,7 +20,7 @@ bool is_numeral(std::string_view text) {
          });
 }
 
-void append_value(std::string& sql, db::Value value, const Copy& copy) {
+void append_value(std::string& sql, db::Value value, const Copy& copy, std::chrono::minutes zone) {
   const db::Type& from = copy.from.type;
   const db::Type& to = copy.to.type;
   if (!value) {
@@ -32,6 +32,8 @@ void append_value(std::string& sql, db::Value value, const Copy& copy) {
   } else if (from.family == Family::Timestamp && to.family == Family::DateTime &&
              !value->starts_with("0000")) {
     sql += fmt::format("CONVERT_TZ({}, '+00:00', @@global.time_zone)", db::literal(*value));
+  } else if (to.family == Family::Timestamp && zone.count() != 0 && !value->starts_with("0000")) {
+    sql += fmt::format("{} + INTERVAL {} MINUTE", db::literal(*value), zone.count());
   } else if (from.is_string() && to.is_string()) {
     // Not every server knows utf8mb3 by that name, and its text is utf8mb4 too.
     const std::string_view charset = from.charset;
@@ -66,8 +68,8 @@ std::string assignments(const Mapping& mapping) {
   const std::string not_older = fmt::format(
       "{}VALUES({}) >= {}", last.to.nullable ? version + " IS NULL OR " : "", version, version);
   for (const Copy& copy : mapping.copies) {
-    // An equal key is the same key, unless it is text, which may differ in case.
-    if (copy.key && copy.to.type.family != Family::Text && &copy != &last) continue;
+    // Any key but a number must be assigned: text may differ in case, and a time may be ON UPDATE.
+    if (copy.key && copy.to.type.is_number() && &copy != &last) continue;
     const std::string name = db::quote_name(copy.to.name);
     parts.push_back(last.version ? fmt::format("{0} = IF({1}, VALUES({0}), {0})", name, not_older)
                                  : fmt::format("{0} = VALUES({0})", name));
@@ -77,11 +79,14 @@ std::string assignments(const Mapping& mapping) {
 
 }  // namespace
 
-Statements::Statements(Mapping mapping) : mapping_(std::move(mapping)) {
+Statements::Statements(Mapping mapping, std::chrono::minutes zone)
+    : mapping_(std::move(mapping)), zone_(zone) {
   std::vector<std::string> names;
   for (const Copy& copy : mapping_.copies) {
     names.push_back(db::quote_name(copy.to.name));
-    narrower_.push_back(narrower(copy.from.type, copy.to.type));
+    // A DATETIME that was read as a TIMESTAMP may have turned out to be none.
+    checked_.push_back(narrower(copy.from.type, copy.to.type) ||
+                       copy.to.type.family == Family::Timestamp);
   }
   const std::string table = db::quote_name(mapping_.table);
   insert_start_ = fmt::format("INSERT INTO {} ({}) VALUES ", table, join(names, ", "));
@@ -108,7 +113,7 @@ std::optional<std::string> Statements::objection(db::Rows rows, std::size_t row)
     if (deletion && !copy.key && !copy.version) continue;
     std::optional<std::string_view> change;
     if (const db::Value value = rows.value(row, copy.index)) {
-      if (narrower_[i]) change = silent_change(*value, copy.from.type, copy.to.type);
+      if (checked_[i]) change = silent_change(*value, copy.from.type, copy.to.type);
     } else if (copy.key) {
       change = "is NULL, which identifies no row";
     } else if (copy.to.auto_increment() ||
@@ -153,7 +158,7 @@ void Statements::append_values(std::string& sql, db::Rows rows, std::size_t row)
   char separator = '(';
   for (const Copy& copy : mapping_.copies) {
     sql += std::exchange(separator, ',');
-    append_value(sql, rows.value(row, copy.index), copy);
+    append_value(sql, rows.value(row, copy.index), copy, zone_);
   }
   sql += ')';
 }
@@ -165,7 +170,7 @@ void Statements::append_key_match(std::string& sql, db::Rows rows, std::size_t r
     const std::string name = db::quote_name(copy.to.name);
     sql += std::exchange(separator, " AND ");
     sql += copy.key ? name + " = " : fmt::format("({0} IS NULL OR {0} <= ", name);
-    append_value(sql, rows.value(row, copy.index), copy);
+    append_value(sql, rows.value(row, copy.index), copy, zone_);
     if (!copy.key) sql += ')';
   }
   sql += ')';

@@ -9,8 +9,8 @@ namespace weeklyd::weekly {
 /// nor merges rows: only the server knows which keys its collation makes equal.
 class Statements {
  public:
-  /// `mapping` must have no errors.
-  explicit Statements(Mapping mapping);
+  /// `mapping` must have no errors. `zone` is how far the session's clock is ahead of UTC.
+  Statements(Mapping mapping, std::chrono::minutes zone);
 
   /// Why the row must not be sent, if it would be stored changed or could not be found again.
   /// The text holds no value of the row.
@@ -29,7 +29,8 @@ class Statements {
   void append_key_match(std::string& sql, db::Rows rows, std::size_t row) const;
 
   Mapping mapping_;
-  std::vector<bool> narrower_;  ///< Per copy.
+  std::chrono::minutes zone_;
+  std::vector<bool> checked_;  ///< Per copy: whether a value might be changed silently.
   std::string insert_start_;
   std::string insert_end_;
   std::string delete_start_;

@@ -23,6 +23,31 @@ Mapping safe_mapping(const Source& source, const db::Table& table,
   return mapping;
 }
 
+constexpr std::string_view kZoneQuery =
+    "SELECT TIMESTAMPDIFF(MINUTE, UTC_TIMESTAMP(), CONVERT_TZ(UTC_TIMESTAMP(), '+00:00', "
+    "@@global.time_zone))";
+
+/// Puts the session at the present offset of the server's own zone, so that the times which
+/// defaults and triggers fill in are as for any other client. Unlike a zone, an offset has no hour
+/// that comes twice.
+std::chrono::minutes adopt_zone(db::Connection& connection) {
+  const std::chrono::minutes offset(connection.row(kZoneQuery).number<int>());
+  if (offset <= -13h || offset > 13h) return 0min;  // Older servers take no other.
+  connection.run(fmt::format("SET time_zone = '{}{}:{:02}'", offset < 0min ? '-' : '+',
+                             abs(offset) / 1h, abs(offset).count() % 60));
+  return offset;
+}
+
+/// What a writer's statements depend on. definition_in() reads the answer.
+std::string show_definition(const std::string& table) {
+  return fmt::format("{};{}", db::show_definition(table), kZoneQuery);
+}
+
+/// The table's default times are shown in the session's zone, so that must be set first.
+std::string definition_in(const std::vector<db::Result>& results) {
+  return db::definition_in(results.at(results.size() - 2)) + results.back().rows.at(0).text();
+}
+
 db::Error bad_row(unsigned code, const std::string& reason) {
   return {ErrorClass::Row, reason, {.code = code, .message = reason}};
 }
@@ -32,9 +57,10 @@ db::Error bad_row(unsigned code, const std::string& reason) {
 // The definition is read first, so that a change between the two reads shows as a change later.
 Writer::Writer(db::Connection& connection, const config::Pipeline& pipeline, const Source& source)
     : connection_(connection),
-      definition_(db::definition_in(connection.run(db::show_definition(pipeline.to.name)).back())),
+      zone_(adopt_zone(connection)),
+      definition_(definition_in(connection.run(show_definition(pipeline.to.name)))),
       table_(db::describe(connection, pipeline.to.name)),
-      statements_(safe_mapping(source, table_, pipeline)) {}
+      statements_(safe_mapping(source, table_, pipeline), zone_) {}
 
 Attempt Writer::write(db::Rows rows, std::size_t most_refusals) {
   if (!transactional()) verify();
@@ -69,8 +95,8 @@ Writer::Sent Writer::send(db::Rows rows, bool last) {
   const std::string savepoint = fmt::format("SAVEPOINT s{};", sends_);
   std::string sql = sends_ == 0 ? "BEGIN;" : "";
   if (transactional()) sql += savepoint;
-  const std::string show_definition = db::show_definition(table_.name);
-  const std::size_t limit = connection_.statement_limit() - show_definition.size();
+  const std::string verification = show_definition(table_.name);
+  const std::size_t limit = connection_.statement_limit() - verification.size();
   std::size_t sent = statements_.append(sql, rows.take(fit), std::min(limit, kStatementBytes));
   if (sent == 0) sent = statements_.append(sql, rows.take(1), limit);
   if (sent == 0) {
@@ -81,12 +107,12 @@ Writer::Sent Writer::send(db::Rows rows, bool last) {
   }
   // Now that the transaction holds the table, its definition cannot change before the commit.
   const bool verifying = last && sent == rows.size();
-  if (verifying) sql += show_definition;
+  if (verifying) sql += verification;
 
   ++sends_;
   try {
     const std::vector<db::Result> results = connection_.run(sql);
-    if (verifying) require_unchanged(results.back());
+    if (verifying) require_unchanged(results);
     return {sent, std::nullopt};
   } catch (const db::Error& error) {
     if (error.kind() != ErrorClass::Row && error.kind() != ErrorClass::Unclear) throw;
@@ -122,12 +148,10 @@ void Writer::commit() { connection_.run("COMMIT"); }
 
 void Writer::roll_back() { connection_.run("ROLLBACK"); }
 
-void Writer::verify() {
-  require_unchanged(connection_.run(db::show_definition(table_.name)).back());
-}
+void Writer::verify() { require_unchanged(connection_.run(show_definition(table_.name))); }
 
-void Writer::require_unchanged(const db::Result& definition) {
-  if (db::definition_in(definition) != definition_) {
+void Writer::require_unchanged(const std::vector<db::Result>& results) {
+  if (definition_in(results) != definition_) {
     throw db::Outdated(fmt::format("table {} has changed", table_.name));
   }
   verified_ = true;

@@ -17,7 +17,8 @@ struct Attempt {
 };
 
 /// Writes rows of one source to one destination table, as that was defined at construction.
-/// Borrows `connection`. If a call throws, roll back or drop the connection.
+/// Borrows `connection`, and sets its time zone. If a call throws, roll back or drop the
+/// connection.
 class Writer {
  public:
   /// Throws db::Error if the rows have no safe place in the table.
@@ -45,10 +46,11 @@ class Writer {
   };
   /// Sends some of the first `rows`, or finds the very first unfit to send.
   Sent send(db::Rows rows, bool last);
-  void require_unchanged(const db::Result& definition);
+  void require_unchanged(const std::vector<db::Result>& results);
   [[nodiscard]] db::Error explain(const db::Error& error) const;
 
   db::Connection& connection_;
+  std::chrono::minutes zone_;
   std::string definition_;
   db::Table table_;
   Statements statements_;

@@ -121,11 +121,22 @@ TEST_F(Refusals, AMissingPartitionHoldsUntilALaterRowOfAnotherKeyCommits) {
   EXPECT_THAT(queue()("SELECT error_code FROM weeklyd_dead_letters"), ElementsAre("1526"));
 }
 
+TEST_F(Refusals, ALimitOnTheSizeOfATransactionMakesNoRowBad) {
+  weekly.restart(
+      {"--log-bin=log", "--server-id=1", "--binlog-format=ROW", "--max-binlog-cache-size=1M"});
+  tables("id INT, body BLOB", "id INT PRIMARY KEY, body BLOB");
+  for (int id = 1; id <= 60; ++id)
+    enqueue(fmt::format("({}, REPEAT('x', {}))", id, id % 2 == 0 ? 50'000 : 10));
+  start();
+  ASSERT_TRUE(drained());
+  EXPECT_EQ(destination().count("weekly_diary"), 60);
+}
+
 TEST_F(Refusals, WhatATriggerOrAServerSaysOfATitleStaysOutOfTheLog) {
   tables("id INT, title VARCHAR(40)", "id INT PRIMARY KEY, title VARCHAR(40)");
   destination()(
       "CREATE TRIGGER censor BEFORE INSERT ON weekly_diary FOR EACH ROW"
-      " IF NEW.id = 1 THEN SET @why = NEW.title; SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = @why;"
+      " IF NEW.id = 1 THEN SET @why = NEW.title; SIGNAL SQLSTATE '23000' SET MESSAGE_TEXT = @why;"
       " ELSEIF NEW.id = 2 THEN SET @n = CAST(NEW.title AS SIGNED); INSERT INTO seen VALUES "
       "(NEW.title); END IF;"
       "CREATE TABLE seen (n INT)");

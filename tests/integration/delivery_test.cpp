@@ -111,6 +111,17 @@ TEST_P(Delivery, MemoryStaysBoundedWhenSmallRowsAreFollowedByLargeOnes) {
 #endif
 }
 
+using HugeRows = Site;
+
+TEST_F(HugeRows, EachLargerThanAWindowGoOneByOne) {
+  for (Server* server : {&host.server(), &weekly}) server->restart({"--max-allowed-packet=64M"});
+  tables("id INT, body LONGBLOB", "id INT PRIMARY KEY, body LONGBLOB");
+  enqueue("(1, REPEAT('x', 9000000)), (2, REPEAT('x', 34000000)), (3, 'x')");
+  start();
+  ASSERT_TRUE(drained());
+  EXPECT_THAT(delivered("id, LENGTH(body)"), ElementsAre("1|9000000", "2|34000000", "3|1"));
+}
+
 using Keys = Site;
 
 TEST_F(Keys, ADestinationWithNoUniqueKeyIsRefusedUntilItHasOne) {
@@ -155,6 +166,23 @@ TEST_F(Keys, KeysThatTheCollationMakesEqualAreOneRow) {
   start();
   ASSERT_TRUE(drained());
   EXPECT_THAT(delivered(), ElementsAre("ANN|3"));
+}
+
+TEST_F(Keys, ATimeInTheKeyIsNotMovedByOnUpdate) {
+  tables("id INT, at TIMESTAMP NULL, title TEXT",
+         "id INT, at TIMESTAMP DEFAULT NOW() ON UPDATE NOW(), title TEXT, PRIMARY KEY (id, at)");
+  enqueue("(1, '2026-01-01', 'a'), (1, '2026-01-01', 'b'), (1, '2026-01-01', 'c')");
+  start();
+  ASSERT_TRUE(drained());
+  EXPECT_THAT(delivered(), ElementsAre("1|2026-01-01 00:00:00|c"));
+}
+
+TEST_F(Keys, TheSequencesOfTwoQueuesAreNoKey) {
+  tables("title TEXT", "queue_id BIGINT UNSIGNED PRIMARY KEY, title TEXT");
+  host.create("second", "title TEXT");
+  enqueue("('a')");
+  daemon = std::make_unique<Daemon>(replaced(yaml(), "}]", "}, {server: queue, table: second}]"));
+  EXPECT_TRUE(holds(1, "which each queue counts from 1"));
 }
 
 TEST_F(Keys, ZeroIsAKeyAndNullIsNot) {

@@ -17,7 +17,10 @@ TEST_P(Values, EveryTypeArrivesWholeWhateverTheGlobalSettings) {
       "sj VARCHAR(9) CHARSET cp932, u VARCHAR(9) CHARSET utf16, m3 VARCHAR(9) CHARSET utf8, bin "
       "BINARY(3),"
       "bl BLOB, e ENUM('2','1','it''s'), s SET('a','b'), j JSON, g GEOMETRY";
-  tables("id INT, " + columns, "id INT PRIMARY KEY, " + columns);
+  // MariaDB's JSON is plain text, which MySQL's would respell.
+  tables("id INT, " + columns,
+         "id INT PRIMARY KEY, " +
+             (queue().is_mariadb() ? replaced(columns, "JSON", "TEXT") : columns));
   const std::string rows =
       R"sql(({0}, 1, 18446744073709551615, -9223372036854775808, 42,
         12345678901234567890123456789012345.123456789012345678901234567891, 16777215, 12345.67,
@@ -133,6 +136,20 @@ TEST_F(Conversions, AColumnMadeCoarserWhileRunningDoesNotRound) {
   ASSERT_TRUE(drained());
   EXPECT_THAT(delivered(), IsEmpty());
   EXPECT_EQ(host.dead_letters(), 1);
+}
+
+TEST_F(Conversions, TimesThatTheDestinationFillsInAreOnItsOwnClock) {
+  destination()("SET GLOBAL time_zone = '+05:30'");
+  tables("id INT, at TIMESTAMP NULL",
+         "id INT PRIMARY KEY, at TIMESTAMP NULL, seen DATETIME DEFAULT NOW()");
+  start();
+  enqueue("(1, '2027-01-01')");
+  ASSERT_TRUE(drained());
+  destination()("SET GLOBAL time_zone = '-03:30'");
+  enqueue("(2, '2027-01-01')");
+  ASSERT_TRUE(drained());
+  EXPECT_THAT(delivered("id, at, ROUND(TIMESTAMPDIFF(MINUTE, NOW(), seen) / 30)"),
+              ElementsAre("1|2027-01-01 00:00:00|11", "2|2027-01-01 00:00:00|-7"));
 }
 
 TEST_F(Conversions, ServersInDifferentZonesKeepInstantsWallClocksAndTheLag) {

@@ -58,6 +58,15 @@ TEST(Printable, EscapesWhatATerminalWouldObeyAndKeepsJapanese) {
   EXPECT_EQ(printable("日記\x1b[2J\n\xc2\x9b\xff"), R"(日記\x1b[2J\n\x9b\xff)");
 }
 
+TEST(Types, TextDoesNotGoWhereItWouldBeRespelt) {
+  const db::Type text = db::Type::parse("text", "utf8mb4");
+  const db::Type uuid = db::Type::parse("uuid", "");
+  EXPECT_FALSE(weekly::compatible(text, db::Type::parse("json", "")));
+  EXPECT_TRUE(weekly::compatible(db::Type::parse("json", ""), text));
+  EXPECT_FALSE(weekly::silent_change("123e4567-e89b-12d3-a456-426614174000", text, uuid));
+  EXPECT_TRUE(weekly::silent_change("123E4567-E89B-12D3-A456-426614174000", text, uuid));
+}
+
 TEST(Types, NarrowerMeansThatSomeValueDoesNotFit) {
   const auto narrower = [](const char* from, const char* to, const char* from_set = "utf8mb4",
                            const char* to_set = "utf8mb4") {
