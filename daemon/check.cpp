@@ -17,8 +17,9 @@ using Severity = weekly::Finding::Severity;
 
 void print_line(std::string_view verdict, Colour colour, std::string_view subject,
                 std::string_view text) {
-  fmt::print("{} {}: {}\n", paint(fmt::format("{:<7}", verdict), colour), printable(subject),
-             printable(text));
+  const std::string line =
+      text.starts_with(subject) ? std::string(text) : fmt::format("{}: {}", subject, text);
+  fmt::print("{} {}\n", paint(fmt::format("{:<7}", verdict), colour), printable(line));
 }
 
 void print_section(const check::Section& section, const config::Config& config) {

@@ -12,26 +12,33 @@
 namespace weeklyd::check {
 namespace {
 
+/// One warning and one statement per column, since a second MODIFY would undo the first.
 void check_width(const weekly::Copy& copy, const weekly::Source& source, const std::string& table,
                  Section& section) {
-  db::Column wanted = copy.to;
-  wanted.nullable = wanted.nullable || (copy.from.nullable && !copy.key);
   const db::Type& from = copy.from.type;
-  if (weekly::compatible(from, copy.to.type) && weekly::narrower(from, copy.to.type) &&
-      !(from.family == db::Family::DateTime && copy.to.type.family == db::Family::Timestamp &&
-        from.scale <= copy.to.type.scale)) {
-    section.warn(fmt::format("column {} ({}) is narrower than {} of {} ({}); a row that does not "
-                             "fit becomes a dead letter, and many such rows hold the queue",
-                             copy.to.name, weekly::type_sql(copy.to.type), copy.from.name,
-                             source.label, weekly::type_sql(from)),
-                 weekly::retype_sql(table, wanted, from));
-  } else if (wanted.nullable != copy.to.nullable) {
-    section.warn(
-        fmt::format("column {} is NOT NULL, but {} of {} may be NULL; such a row becomes a "
-                    "dead letter",
-                    copy.to.name, copy.from.name, source.label),
-        weekly::retype_sql(table, wanted, copy.to.type));
+  const db::Type& to = copy.to.type;
+  const bool same_moments = from.family == db::Family::DateTime &&
+                            to.family == db::Family::Timestamp && from.scale <= to.scale;
+  db::Column wanted = copy.to;
+  std::vector<std::string> faults;
+  if (weekly::narrower(from, to) && !same_moments) {
+    faults.push_back(fmt::format("is narrower than the queue's {}", weekly::type_sql(from)));
+    wanted.type = from;
   }
+  if (copy.from.nullable && !copy.to.nullable && !copy.key) {
+    faults.emplace_back("is NOT NULL, unlike the queue's");
+    wanted.nullable = true;
+  }
+  if (copy.merges_keys()) {
+    faults.emplace_back("ignores case, unlike the queue's");
+    wanted.collation = "_bin";
+  }
+  if (faults.empty()) return;
+  section.warn(
+      fmt::format("column {} ({}) {}; a row of {} that does not fit becomes a dead letter, "
+                  "and many such rows hold the queue",
+                  copy.to.name, weekly::type_sql(to), join(faults, ", and "), source.label),
+      weekly::retype_sql(table, wanted, wanted.type));
 }
 
 void check_unwritten(const weekly::Mapping& mapping, const db::Table& destination,
@@ -57,6 +64,7 @@ weekly::Mapping check_columns(const weekly::Source& source, const db::Table& des
                               const config::ColumnRules& rules, Section& section) {
   weekly::Mapping mapping = weekly::map_columns(source, destination, rules);
   std::ranges::copy(mapping.findings, std::back_inserter(section.findings));
+  if (!mapping.findings.empty()) return mapping;  // Advice on the rest would be built on sand.
   for (const weekly::Copy& copy : mapping.copies)
     check_width(copy, source, destination.name, section);
   check_unwritten(mapping, destination, section);
@@ -81,7 +89,8 @@ std::string create_destination_sql(const weekly::Source& source, const config::P
     lines.push_back(
         weekly::column_sql({.name = pipeline.columns.new_name(from.name).value_or(from.name),
                             .type = from.type,
-                            .nullable = from.nullable && !lines.empty()}) +
+                            .nullable = from.nullable && !lines.empty(),
+                            .collation = from.case_sensitive() ? "_bin" : ""}) +
         (lines.empty() ? " PRIMARY KEY /* or whichever columns identify a row */" : ""));
   }
   return fmt::format("CREATE TABLE {} (\n  {}\n) ENGINE = InnoDB;",

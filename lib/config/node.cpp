@@ -49,7 +49,8 @@ Node Node::parse(std::string text, const std::filesystem::path& file) {
                           text.find('\t') != std::string::npos || has_odd_space(text)
                               ? " (indent with plain spaces: the file has a tab, a full-width or a "
                                 "no-break space)"
-                              : ""));
+                              : " (here or just above; a colon needs a space after it, and a value "
+                                "that starts with punctuation needs quotes)"));
   }
   if (documents.empty()) at({}).fail("the file is empty; it needs servers and pipelines");
   if (documents.size() > 1) at(documents[1].Mark()).fail("a second YAML document starts here");

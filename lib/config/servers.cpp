@@ -68,6 +68,9 @@ std::vector<Address> read_addresses(const Node& server, const fs::path& folder) 
   const auto default_port =
       port ? static_cast<std::uint16_t>(port->integer(1, 65535)) : Address().port;
   const auto tls = server.find("tls");
+  for (const char* yes : {"true", "on", "yes", "required"}) {
+    if (tls && tls->is(yes)) tls->fail("write 'verify' to turn TLS on");
+  }
   const auto ca = server.find("tls_ca");
   if (ca && tls && tls->is("off")) ca->fail("cannot be used with 'tls: off'");
 
@@ -140,9 +143,11 @@ Server read_server(const Node& node, const fs::path& folder) {
 }
 
 Address read_listen_address(const Node& node) {
+  constexpr std::string_view kForm = "must be an IPv4 address and a port, as in 127.0.0.1:9417";
+  if (node.text().find(':', 1) == std::string::npos) node.fail(kForm);
   Address address = read_address(node, 0);
   if (address.host == "localhost") address.host = "127.0.0.1";
-  if (!ipv4(address.host)) node.fail("must be an IPv4 address and a port, as in 127.0.0.1:9417");
+  if (!ipv4(address.host)) node.fail(kForm);
   return address;
 }
 

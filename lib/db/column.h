@@ -38,7 +38,15 @@ struct Column {
   Type type{};
   bool nullable = true;
   std::optional<std::string> default_value{};
-  std::string extra{};  ///< As SHOW COLUMNS gives it.
+  std::string extra{};      ///< As SHOW COLUMNS gives it.
+  std::string collation{};  ///< Empty if it has none, or it is not known.
+  std::string comment{};
+
+  /// Whether it holds 'a' and 'A' apart.
+  [[nodiscard]] bool case_sensitive() const {
+    return type.family == Family::Bytes || collation.ends_with("_bin") ||
+           collation.ends_with("_cs");
+  }
 
   [[nodiscard]] bool auto_increment() const {
     return extra.find("auto_increment") != std::string::npos;

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "base/units.h"
@@ -84,12 +85,22 @@ void Connection::connect(const config::Server& server, std::chrono::seconds time
     set_option<my_bool>(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, 1);
     if (!server.tls_ca.empty()) mysql_options(mysql, MYSQL_OPT_SSL_CA, server.tls_ca.c_str());
   }
-  if (mysql_real_connect(mysql, by_socket ? "localhost" : address_.host.c_str(),
-                         server.user.c_str(), server.password.c_str(), server.database.c_str(),
-                         address_.port, by_socket ? address_.socket.c_str() : nullptr,
-                         CLIENT_MULTI_STATEMENTS) == nullptr) {
+  // On another thread, so that the pulse goes on while a frozen server keeps us in the handshake.
+  auto connected = std::async(std::launch::async, [&] {
+    return mysql_real_connect(mysql, by_socket ? "localhost" : address_.host.c_str(),
+                              server.user.c_str(), server.password.c_str(), server.database.c_str(),
+                              address_.port, by_socket ? address_.socket.c_str() : nullptr,
+                              CLIENT_MULTI_STATEMENTS) != nullptr;
+  });
+  while (connected.wait_for(kPulseInterval) != std::future_status::ready) {
+    if (pulse_) pulse_();
+  }
+  if (!connected.get()) {
     const unsigned code = mysql_errno(mysql);
-    fail(classify(code, flavour_), code, mysql_error(mysql), mysql_error(mysql));
+    std::string_view message = mysql_error(mysql);
+    constexpr std::string_view kInProgress = " (115)";  // The library's errno, whatever the cause.
+    if (message.ends_with(kInProgress)) message.remove_suffix(kInProgress.size());
+    fail(classify(code, flavour_), code, message, message);
   }
   flavour_ = mariadb_connection(mysql) != 0 ? Flavour::MariaDb : Flavour::MySql;
 }

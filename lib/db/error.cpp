@@ -62,7 +62,7 @@ std::string without_values(unsigned code, std::string_view message, ErrorClass k
   if (kind == ErrorClass::Row) return std::string(row_fault(code));
   if (kind != ErrorClass::Unclear) return std::string(message);
   // A value may itself hold quotes or be cut short, so nothing after the first quote is safe.
-  const std::size_t quote = message.find_first_of("'\"`");
+  const std::size_t quote = std::min(message.find_first_of("'\"`"), message.find(" for value "));
   return std::string(message.substr(0, quote)) + (quote == std::string_view::npos ? "" : "...");
 }
 

@@ -13,7 +13,9 @@ Column to_column(const Record& row) {
           .type = Type::parse(row.text(1), collation.substr(0, collation.find('_'))),
           .nullable = row.text(3) == "YES",
           .default_value = row.values.at(5),
-          .extra = row.text(6)};
+          .extra = row.text(6),
+          .collation = collation,
+          .comment = row.text(8)};
 }
 
 std::vector<Index> to_indexes(const std::vector<Record>& parts) {

@@ -21,7 +21,11 @@ class Mapper {
   Mapping run() && {
     for (const auto& [from, to] : rules_.renamed) require("columns", from);
     if (rules_.enqueued_at) require("enqueued_at", *rules_.enqueued_at);
+    if (rules_.version) require("version", *rules_.version);
     find_delete_when();
+    require_real_table();
+    // Whatever followed from a misspelt name would only mislead.
+    if (!mapping_.findings.empty()) return std::move(mapping_);
     for (std::size_t index = 0; index < source_.columns.size(); ++index) place(index);
     leave_sequence_behind();
     choose_key();
@@ -49,6 +53,15 @@ class Mapper {
     const auto found = std::ranges::find_if(
         mapping_.copies, [name](const Copy& copy) { return same_name(copy.to.name, name); });
     return found == mapping_.copies.end() ? nullptr : &*found;
+  }
+
+  void require_real_table() {
+    if (destination_.engine.empty()) {
+      refuse(fmt::format("{} is a view; the destination must be a table", destination_.name));
+    } else if (same_name(destination_.engine, "BLACKHOLE")) {
+      refuse(fmt::format("{} has engine BLACKHOLE, which keeps no row", destination_.name),
+             fmt::format("ALTER TABLE {} ENGINE = InnoDB;", db::quote_name(destination_.name)));
+    }
   }
 
   void find_delete_when() {
@@ -80,7 +93,9 @@ class Mapper {
                          from.name, source_.label, destination_.name),
              taken ? ""
                    : fmt::format("ALTER TABLE {} ADD {};", db::quote_name(destination_.name),
-                                 column_sql({.name = name, .type = from.type})));
+                                 column_sql({.name = name,
+                                             .type = from.type,
+                                             .collation = from.case_sensitive() ? "_bin" : ""})));
     }
   }
 
@@ -145,13 +160,13 @@ class Mapper {
           destination_.name, part.from.name));
     }
     mapping_.rival_keys =
-        key->on_prefix || std::ranges::any_of(destination_.indexes, [&](auto& other) {
-          return other.unique && &other != &*key;
-        });
+        key->on_prefix || std::ranges::any_of(mapping_.copies, &Copy::merges_keys) ||
+        std::ranges::any_of(destination_.indexes,
+                            [&](auto& other) { return other.unique && &other != &*key; });
   }
 
   void choose_version() {
-    if (!rules_.versioned || (rules_.version && !require("version", *rules_.version))) return;
+    if (!rules_.versioned) return;
     const std::string name = rules_.version.value_or("version");
     const auto version = std::ranges::find_if(
         mapping_.copies, [&](const Copy& copy) { return same_name(copy.from.name, name); });

@@ -22,6 +22,12 @@ struct Copy {
   db::Column to{};
   bool key = false;
   bool version = false;
+
+  /// The destination takes keys for equal that the queue holds apart, such as 'a' and 'A'.
+  [[nodiscard]] bool merges_keys() const {
+    return key && from.case_sensitive() && to.type.family == db::Family::Text &&
+           !to.case_sensitive();
+  }
 };
 
 /// How rows are written to a destination table.
@@ -29,7 +35,7 @@ struct Mapping {
   std::string table{};
   std::vector<Copy> copies{};                ///< The version, if there is one, is last.
   std::optional<std::size_t> delete_when{};  ///< In the source.
-  /// Some other unique key could make an upsert meet a row that is not its own.
+  /// Another unique key, or a lax collation, could make an upsert meet a row that is not its own.
   bool rival_keys = false;
   /// With any of Severity::Error, nothing may be written.
   std::vector<Finding> findings{};

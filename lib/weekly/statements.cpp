@@ -54,7 +54,8 @@ std::string own_row_guard(const std::vector<Copy>& copies) {
   for (const Copy& copy : copies) {
     if (!copy.key) continue;
     any_key = db::quote_name(copy.to.name);
-    same.push_back(fmt::format("{0} <=> VALUES({0})", any_key));
+    same.push_back(copy.merges_keys() ? fmt::format("HEX({0}) <=> HEX(VALUES({0}))", any_key)
+                                      : fmt::format("{0} <=> VALUES({0})", any_key));
   }
   return fmt::format("{0} = IF(~0 + (NOT ({1})), {0}, {0})", any_key, join(same, " AND "));
 }
@@ -172,6 +173,10 @@ void Statements::append_key_match(std::string& sql, db::Rows rows, std::size_t r
     sql += copy.key ? name + " = " : fmt::format("({0} IS NULL OR {0} <= ", name);
     append_value(sql, rows.value(row, copy.index), copy, zone_);
     if (!copy.key) sql += ')';
+    if (!copy.merges_keys()) continue;
+    sql += fmt::format(" AND HEX({}) = HEX(CONVERT(", name);
+    append_value(sql, rows.value(row, copy.index), copy, zone_);
+    sql += fmt::format(" USING {}))", copy.to.type.charset);
   }
   sql += ')';
 }

@@ -78,6 +78,7 @@ class Destination : public Site {
     EXPECT_TRUE(eventually([&] { return daemon->metric("weeklyd_server_up", "\"weekly\"") == 0; }));
     weekly.thaw();
     ASSERT_TRUE(has_all(100));
+    EXPECT_THAT(daemon->log(), Not(HasSubstr("server queue")));
   }
 
   /// Restarts the destination with a certificate for `name`, which is its own CA.
@@ -133,7 +134,7 @@ TEST_F(Destination, IsFull) {
 }
 
 TEST_F(Destination, IsFrozen) {
-  destination_keys = "timeout: 2s";
+  destination_keys = queue_keys = "timeout: 2s";
   expect_hold_while_frozen();
 }
 

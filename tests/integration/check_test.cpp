@@ -102,8 +102,8 @@ TEST_F(Check, FixesAUserWithNoGrantAtAll) {
 TEST_F(Check, FixesKeysAndColumns) {
   tables("id INT NOT NULL, mood TEXT, at TIMESTAMP NULL",
          "id INT NOT NULL, at INT, author INT NOT NULL");
-  expect_fixable(1, {"no unique key", "column mood of queue/diary_queue has no place",
-                     "cannot go unchanged", "column author gets no value"});
+  expect_fixable(
+      1, {"no unique key", "column mood of queue/diary_queue has no place", "cannot go unchanged"});
 }
 
 TEST_F(Check, WarnsOfNarrowColumnsAndLaxCommits) {
@@ -114,7 +114,22 @@ TEST_F(Check, WarnsOfNarrowColumnsAndLaxCommits) {
   destination()("SET GLOBAL innodb_flush_log_at_trx_commit = 2");
   expect_fixable(
       0, {"column id (int", "column title (", "column at (datetime) is narrower",
-          "column n is NOT NULL", "innodb_flush_log_at_trx_commit is 2", "has engine MyISAM"});
+          "is NOT NULL, unlike", "innodb_flush_log_at_trx_commit is 2", "has engine MyISAM"});
+}
+
+TEST_F(Check, AFixKeepsTheRestOfAColumnsDefinition) {
+  tables("id VARCHAR(20) COLLATE utf8mb4_bin NOT NULL",
+         "id VARCHAR(5) COLLATE utf8mb4_bin PRIMARY KEY COMMENT 'mine'");
+  expect_fixable(0, {"is narrower"});
+  EXPECT_THAT(destination().value("SHOW FULL COLUMNS FROM weekly_diary"),
+              ::testing::AllOf(HasSubstr("varchar(20)|utf8mb4_bin|NO"), HasSubstr("|mine")));
+}
+
+TEST_F(Check, AMisspeltColumnIsTheOnlyFinding) {
+  tables("id INT, title TEXT", "diary_id INT PRIMARY KEY, title TEXT");
+  const std::string report = command({"check"}, "columns: {idd: diary_id}").output;
+  EXPECT_THAT(report, HasSubstr("did you mean id?"));
+  EXPECT_THAT(report, HasSubstr("1 error, 0 warnings"));
 }
 
 TEST_F(Check, NamesAServerThatIsDownAndAWrongPasswordButNoPassword) {

@@ -185,6 +185,16 @@ TEST_F(Keys, TheSequencesOfTwoQueuesAreNoKey) {
   EXPECT_TRUE(holds(1, "which each queue counts from 1"));
 }
 
+TEST_F(Keys, KeysThatOnlyTheDestinationTakesForEqualAreNotMerged) {
+  tables("name VARCHAR(9) COLLATE utf8mb4_bin, gone INT",
+         "name VARCHAR(9) COLLATE utf8mb4_general_ci PRIMARY KEY");
+  enqueue("('aB', 0), ('Ab', 0), ('AB', 1)");
+  start("delete_when: gone");
+  ASSERT_TRUE(drained());
+  EXPECT_THAT(delivered(), ElementsAre("aB"));
+  EXPECT_EQ(host.dead_letters(), 1);
+}
+
 TEST_F(Keys, ZeroIsAKeyAndNullIsNot) {
   tables("id INT", "id INT AUTO_INCREMENT PRIMARY KEY");
   enqueue("(0), (NULL), (5)");

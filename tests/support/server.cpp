@@ -94,6 +94,7 @@ void Server::start() {
 }
 
 void Server::restart(const Lines& options) {
+  sql()("FLUSH ENGINE LOGS");  // MySQL would look for its last commits in a binary log of the new name.
   kill();
   options_.insert(options_.end(), options.begin(), options.end());
   start();

@@ -118,6 +118,7 @@ TEST_F(Config, EachMistakeIsNamedWithItsLine) {
       {"password: hunter2", "port: 70000", "from 1 to 65535"},
       {"password: hunter2", "timeout: 30", "'30' is not a duration"},
       {"password: hunter2", "timeout: 5ms", "must be from 1s"},
+      {"password: hunter2", "tls: true", "write 'verify'"},
       {"password: hunter2", "tls: verfy", "did you mean 'verify'?"},
       {"password: hunter2", "socket: /s", ":7: servers.weekly.host: cannot be used with 'socket'"},
       {"password: hunter2", "password_file: none", ":9: servers.weekly.password_file: cannot read"},
@@ -140,7 +141,7 @@ TEST_F(Config, EachMistakeIsNamedWithItsLine) {
       {"    to:", "      - {server: queue, table: b}\n    delete_when: d\n    to:",
        "several queues"},
       {"    to:", "    columns: {a: x, b: X}\n    to:", "'a' already goes there"},
-      {"pipelines:", "metrics: 9417\npipelines:", "needs a port"},
+      {"pipelines:", "metrics: 9417\npipelines:", "must be an IPv4 address and a port"},
       {"pipelines:", "---\npipelines:", "second YAML document"},
   };
   for (const auto& [part, with, message] : mistakes) {

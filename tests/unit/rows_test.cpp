@@ -6,6 +6,7 @@
 #include "db/sql.h"
 #include "store/row_format.h"
 #include "weekly/fit.h"
+#include "weekly/mapping.h"
 
 namespace weeklyd::test {
 namespace {
@@ -65,6 +66,17 @@ TEST(Types, TextDoesNotGoWhereItWouldBeRespelt) {
   EXPECT_TRUE(weekly::compatible(db::Type::parse("json", ""), text));
   EXPECT_FALSE(weekly::silent_change("123e4567-e89b-12d3-a456-426614174000", text, uuid));
   EXPECT_TRUE(weekly::silent_change("123E4567-E89B-12D3-A456-426614174000", text, uuid));
+}
+
+TEST(Mapping, ABlackHoleOrAViewIsNoDestination) {
+  const db::Columns columns = {{.name = "id", .type = db::Type::parse("int", "")}};
+  const auto findings = [&](const char* engine) {
+    const db::Table table{"t", engine, false, columns, {{"PRIMARY", {"id"}, true}}};
+    return weekly::map_columns({.columns = columns}, table, {}).findings.size();
+  };
+  EXPECT_EQ(findings("MyISAM"), 0);
+  EXPECT_EQ(findings("BLACKHOLE"), 1);
+  EXPECT_EQ(findings(""), 1);
 }
 
 TEST(Types, NarrowerMeansThatSomeValueDoesNotFit) {
