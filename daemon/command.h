@@ -1,5 +1,9 @@
 #pragma once
 
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -10,6 +14,16 @@
 namespace weeklyd::cli {
 
 enum class Exit { Done = 0, Failed = 1, Misused = 2 };
+
+/// How long consumers get to finish their batches when the process is to end.
+constexpr std::chrono::milliseconds kTimeToStop(2500);
+
+/// Ends the process without its destructors. They would wait for any thread that is connecting to
+/// a frozen server, which cannot be woken; to leave it behind is as safe as kill -9.
+[[noreturn]] inline void exit_at_once(Exit status) {
+  std::fflush(nullptr);
+  std::_Exit(static_cast<int>(status));
+}
 
 /// A mistake on the command line.
 class UsageError : public std::runtime_error {
@@ -23,6 +37,9 @@ struct Arguments {
   std::map<std::string, std::string> options{};  ///< By long name; a flag's value is "".
   std::vector<std::string> operands{};
 
+  [[nodiscard]] std::optional<std::string> first_operand() const {
+    return operands.empty() ? std::nullopt : std::optional(operands.front());
+  }
   [[nodiscard]] bool has(const std::string& option) const { return options.contains(option); }
   [[nodiscard]] std::optional<std::string> value(const std::string& option) const {
     return has(option) ? std::optional(options.at(option)) : std::nullopt;
@@ -34,6 +51,8 @@ struct Option {
   const char* value_name;  ///< Null for a flag.
   const char* help;
 };
+
+constexpr std::size_t kAnyNumber = SIZE_MAX;
 
 struct Command {
   std::string name{};
@@ -47,5 +66,12 @@ struct Command {
 
 Command run_command();
 Command check_command();
+Command status_command();
+Command pause_command();
+Command resume_command();
+Command replay_command();
+Command dead_list_command();
+Command dead_retry_command();
+Command dead_drop_command();
 
 }  // namespace weeklyd::cli

@@ -107,6 +107,7 @@ Exit dispatch(const std::vector<std::string>& words, std::span<const Command> co
       parse(words, {}, false);
       throw UsageError(fmt::format("name a command: {}", join(names, ", ")));
     }
+    if (typed == "dead ") throw UsageError("say 'dead list', 'dead retry' or 'dead drop'");
     const std::string name = typed.substr(0, typed.size() - 1);
     throw UsageError(
         fmt::format("unknown command '{}'; did you mean '{}'?", name, nearest(name, names)));

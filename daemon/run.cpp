@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "command.h"
 #include "config/load.h"
-#include "drain/service.h"
+#include "monitor/control.h"
 #include "monitor/metrics_server.h"
 #include "monitor/systemd.h"
 #include "signals.h"
@@ -10,33 +10,83 @@
 namespace weeklyd::cli {
 namespace {
 
+/// The service, and the two ways to look at it.
+class Daemon {
+ public:
+  /// Throws, having changed nothing, if the metrics port cannot be had.
+  void apply(const config::Config& config) {
+    if (!config_ || config.metrics != config_->metrics) {
+      auto old = std::exchange(
+          metrics_, !config.metrics ? nullptr
+                                    : std::make_unique<monitor::MetricsServer>(
+                                          *config.metrics, [this] { return service_.snapshot(); }));
+      // Its threads take seconds to end.
+      closing_.push_back(
+          std::async(std::launch::async, [old = std::move(old)]() mutable { old.reset(); }));
+    }
+    service_.apply(config);
+    if (!control_ || config.state_dir != config_->state_dir) open_control_socket(config.state_dir);
+    config_ = config;
+    log::info("weeklyd {} is draining {}{}", WEEKLYD_VERSION,
+              count_of(service_.snapshot().queues.size(), "queue"),
+              config.metrics
+                  ? fmt::format("; metrics at http://{}/metrics", config.metrics->label())
+                  : "");
+  }
+
+  void reload(const std::filesystem::path& file) {
+    monitor::Systemd::reloading();
+    try {
+      apply(config::load(file));
+      service_.set_reload_error("");
+      log::info("reloaded {}", file.string());
+    } catch (const std::runtime_error& error) {
+      service_.set_reload_error(error.what());
+      log::error("reload refused, and the old configuration stays in force: {}", error.what());
+    }
+    monitor::Systemd::ready();
+  }
+
+  drain::Service& service() { return service_; }
+
+ private:
+  /// Rows matter more than this socket, and the commands can do without it.
+  void open_control_socket(const std::string& state_dir) {
+    try {
+      control_ = std::make_unique<monitor::ControlServer>(state_dir, service_);
+    } catch (const std::runtime_error& error) {
+      log::warn("'status' and 'replay' will not find this daemon: {}", error.what());
+    }
+  }
+
+  std::optional<config::Config> config_;
+  drain::Service service_;
+  std::unique_ptr<monitor::MetricsServer> metrics_;
+  std::unique_ptr<monitor::ControlServer> control_;
+  std::vector<std::future<void>> closing_;
+};
+
 Exit run(const Arguments& arguments) {
-  const Signals signals{SIGTERM, SIGINT};
+  const Signals signals{SIGTERM, SIGINT, SIGHUP};
   const config::Config config = config::load(arguments.config_file);
   log::start();
-
-  // The port comes first: a daemon that cannot be watched should not have begun to drain.
-  drain::Service service;
-  std::optional<monitor::MetricsServer> metrics;
-  if (config.metrics) metrics.emplace(*config.metrics, [&service] { return service.snapshot(); });
-  service.start(config);
-  log::info(
-      "weeklyd {} is draining {}{}", WEEKLYD_VERSION,
-      count_of(service.snapshot().queues.size(), "queue"),
-      config.metrics ? fmt::format("; metrics at http://{}/metrics", config.metrics->label()) : "");
+  Daemon daemon;
+  daemon.apply(config);
 
   monitor::Systemd systemd;
   monitor::Systemd::ready();
-  do {
-    systemd.report(service.snapshot());
-  } while (!signals.wait(systemd.interval()));
+  for (std::optional<int> signal; !signal || signal == SIGHUP;
+       signal = signals.wait(systemd.interval())) {
+    if (signal) daemon.reload(arguments.config_file);
+    systemd.report(daemon.service().snapshot());
+  }
 
   log::info("stopping");
   monitor::Systemd::stopping();
-  // A thread that is connecting to a frozen server cannot be woken. To leave it behind is as safe
-  // as kill -9, so the process ends here, without the destructors that would wait for it.
-  log::info("{}", service.stop(2500ms) ? "stopped" : "stopped without waiting for a silent server");
-  std::_Exit(static_cast<int>(Exit::Done));
+  log::info("{}", daemon.service().stop(kTimeToStop)
+                      ? "stopped"
+                      : "stopped without waiting for a silent server");
+  exit_at_once(Exit::Done);
 }
 
 }  // namespace
@@ -45,8 +95,9 @@ Command run_command() {
   return {.name = "run",
           .summary = "Drain the queues, in the foreground, until stopped",
           .details =
-              "Rows stay in their queue while a server is down. SIGTERM or Ctrl-C finishes the\n"
-              "batch in flight and exits. The log goes to standard error.",
+              "Rows stay in their queue while a server is down. SIGTERM or Ctrl-C finishes the "
+              "batch in\n"
+              "flight and exits; SIGHUP reads the file again. The log goes to standard error.",
           .run = run};
 }
 

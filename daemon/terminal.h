@@ -1,20 +1,32 @@
 #pragma once
 
-#include <fmt/core.h>
-
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "base/environment.h"
-
+/// Output for people, on standard output.
 namespace weeklyd::cli {
 
 enum class Colour { None = 0, Bold = 1, Red = 31, Green = 32, Yellow = 33, Cyan = 36 };
 
 /// `text` in colour, if standard output is a terminal whose user wants that.
-inline std::string paint(std::string_view text, Colour colour) {
-  if (colour == Colour::None || !wants_colour(STDOUT_FILENO)) return std::string(text);
-  return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text);
-}
+std::string paint(std::string_view text, Colour colour);
+
+/// "1,234,567".
+std::string grouped(std::uint64_t number);
+
+/// In columns; 80 if it is not a terminal.
+std::size_t terminal_width();
+
+struct Cell {
+  std::string text;  ///< Any bytes; they are made printable.
+  Colour colour = Colour::None;
+};
+
+/// Lines with the columns aligned, the first for the headings. A heading that starts with '>' is
+/// for numbers, which align to the right.
+std::vector<std::string> tabulate(const std::vector<std::string>& headings,
+                                  const std::vector<std::vector<Cell>>& rows);
 
 }  // namespace weeklyd::cli

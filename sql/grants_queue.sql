@@ -4,3 +4,4 @@
 GRANT SELECT, DELETE ON diary_queue TO 'weeklyd'@'localhost';
 GRANT SELECT, INSERT, DELETE ON weeklyd_dead_letters TO 'weeklyd'@'localhost';
 GRANT SELECT, INSERT, DELETE ON weeklyd_dead_letter_parts TO 'weeklyd'@'localhost';
+GRANT SELECT, INSERT, DELETE ON weeklyd_pauses TO 'weeklyd'@'localhost';

@@ -36,6 +36,7 @@ bool journald_reads_stderr() {
 }
 
 spdlog::level::level_enum to_spdlog(Level level) {
+  if (level == Level::Silent) return spdlog::level::off;
   if (level == Level::Info) return spdlog::level::info;
   return level == Level::Warning ? spdlog::level::warn : spdlog::level::err;
 }

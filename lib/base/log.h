@@ -7,7 +7,7 @@
 /// The daemon's log, on standard error. One call is one line, whatever its arguments hold.
 namespace weeklyd::log {
 
-enum class Level { Info, Warning, Error };
+enum class Level { Info, Warning, Error, Silent };
 
 /// Chooses the form: priorities for journald if it reads standard error, else times and colour.
 void start(Level lowest = Level::Info);

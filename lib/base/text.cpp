@@ -7,6 +7,7 @@
 #include <array>
 #include <cctype>
 #include <numeric>
+#include <random>
 #include <utility>
 #include <vector>
 
@@ -54,6 +55,11 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
 
 std::string count_of(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : "s");
+}
+
+std::string random_token() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
 }
 
 std::string md5(std::string_view bytes) {

@@ -82,7 +82,8 @@ class Checker {
     Section section{.subject = "queue " + config.table.label(), .server = config.table.server.name};
     const auto test = [&] {
       const bool granted = check_grants(*connection, queue_need(config), section);
-      check_own_tables(*connection, store::dead_letter_tables(), section);
+      for (const auto& tables : store::tables_beside_queue())
+        check_own_tables(*connection, tables, section);
       if (!granted) return;
       const auto queue = queue::open(*connection, config);
       sources.push_back(drain::source_of(*queue, config, pipeline));

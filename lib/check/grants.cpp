@@ -10,12 +10,6 @@
 namespace weeklyd::check {
 namespace {
 
-std::string account_of(db::Connection& connection) {
-  const std::string user = connection.row("SELECT CURRENT_USER()").text();
-  const std::size_t at = user.rfind('@');
-  return db::literal(user.substr(0, at)) + "@" + db::literal(user.substr(at + 1));
-}
-
 std::string statement_needing(const std::string& privilege, const std::string& table) {
   const std::string name = db::quote_name(table);
   if (privilege == "SELECT") return "SELECT * FROM " + name;
@@ -44,6 +38,12 @@ std::vector<Need> needs_of(const store::OwnTables& tables) {
 
 }  // namespace
 
+std::string account_of(db::Connection& connection) {
+  const std::string user = connection.row("SELECT CURRENT_USER()").text();
+  const std::size_t at = user.rfind('@');
+  return db::literal(user.substr(0, at)) + "@" + db::literal(user.substr(at + 1));
+}
+
 Need queue_need(const config::Queue& queue) { return {queue.table.name, {"SELECT", "DELETE"}}; }
 
 Need destination_need(const config::Pipeline& pipeline) {
@@ -63,8 +63,9 @@ std::vector<Need> needs_on(const config::Server& server, const config::Config& c
       has_queue = true;
     }
   }
-  if (has_queue) {
-    for (Need& need : needs_of(store::dead_letter_tables())) {
+  if (!has_queue) return needs;
+  for (const store::OwnTables& tables : store::tables_beside_queue()) {
+    for (Need& need : needs_of(tables)) {
       need.privileges.emplace_back("CREATE");
       needs.push_back(std::move(need));
     }
@@ -95,10 +96,10 @@ void check_own_tables(db::Connection& connection, const store::OwnTables& tables
   const bool creatable = std::ranges::all_of(
       tables.names, [&](const std::string& name) { return granted(connection, "CREATE", name); });
   if (!creatable && !store::exist(connection, tables)) {
-    section.error(fmt::format("{} is missing or hidden, and weeklyd may not create it; it would "
-                              "hold the queue when it needs {}",
-                              tables.names.front(), tables.purpose),
-                  std::string(tables.definition.substr(tables.definition.find("CREATE"))));
+    section.error(
+        fmt::format("{} is missing or hidden, and weeklyd may not create it; it is for {}",
+                    tables.names.front(), tables.purpose),
+        std::string(tables.definition.substr(tables.definition.find("CREATE"))));
   }
   for (const Need& need : needs_of(tables)) check_grants(connection, need, section);
 }

@@ -18,7 +18,9 @@ Need destination_need(const config::Pipeline& pipeline);
 /// Everything that the configuration needs on `server`.
 std::vector<Need> needs_on(const config::Server& server, const config::Config& config);
 
-/// `account` is quoted: 'user'@'host'.
+/// The session's account, quoted: 'user'@'host'.
+std::string account_of(db::Connection& connection);
+
 std::string grant_sql(const Need& need, const std::string& account);
 
 /// Reports the privileges that the session lacks, and returns whether it has them all. A server

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/units.h"
 #include "check/grants.h"
 #include "db/hosts.h"
 #include "db/sql.h"
@@ -49,6 +50,33 @@ void check_durability(db::Connection& connection, Section& section) {
   }
 }
 
+/// A server that nothing is written to: a replica, or one that no pipeline names.
+std::nullptr_t check_bystander(const config::Server& server, std::span<const db::Probe> probes,
+                               Section& section) {
+  for (const db::Probe& probe : probes) {
+    const db::Replication& replication = probe.replication;
+    if (probe.failure && probe.failure->code() == db::code::kPrivilegeDenied) {
+      db::Connection connection(
+          server, server.addresses[static_cast<std::size_t>(&probe - probes.data())], {});
+      section.error(probe.failure->what(),
+                    fmt::format("GRANT {} ON *.* TO {}; -- on its primary",
+                                connection.flavour() == db::Flavour::MariaDb ? "SLAVE MONITOR"
+                                                                             : "REPLICATION CLIENT",
+                                account_of(connection)));
+    } else if (probe.failure) {
+      section.error(probe.failure->what(), fix_for_login(*probe.failure, server, {}));
+    } else if (!server.replica) {
+      section.summary = "no pipeline uses it";
+    } else if (replication.configured && replication.lag) {
+      section.summary = fmt::format("a replica, {} behind", format_duration(*replication.lag));
+    } else {
+      section.error("is not replicating, so its pipeline would hold",
+                    replication.configured ? "START REPLICA; -- START SLAVE on MySQL 5.7" : "");
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::optional<std::string> setting(db::Connection& connection, std::string_view name) {
@@ -61,7 +89,7 @@ std::unique_ptr<db::Connection> check_server(const config::Server& server,
                                              const config::Config& config, Section& section) {
   const std::vector<Need> needs = needs_on(server, config);
   std::vector<db::Probe> probes = db::probe_hosts(server);
-  if (needs.empty()) probes[0].writable = true;  // Nothing is written there.
+  if (needs.empty()) return check_bystander(server, probes, section);
   try {
     auto connection = std::make_unique<db::Connection>(server, db::choose_host(server, probes),
                                                        db::Connection::Options());
@@ -72,7 +100,7 @@ std::unique_ptr<db::Connection> check_server(const config::Server& server,
       if (probe.failure)
         section.warn(probe.failure->what(), fix_for_login(*probe.failure, server, needs));
     }
-    if (!needs.empty()) check_durability(*connection, section);
+    check_durability(*connection, section);
     return connection;
   } catch (const db::Error& error) {
     section.error(

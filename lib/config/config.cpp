@@ -12,6 +12,12 @@ std::string Address::label() const {
   return (ipv6 ? '[' + host + ']' : host) + ':' + std::to_string(port);
 }
 
+std::string Table::location() const {
+  std::string where;
+  for (const Address& address : server.addresses) where += address.label() + ' ';
+  return where + server.database + '.' + name;
+}
+
 bool ColumnRules::ignores(std::string_view column) const {
   return std::ranges::any_of(ignored,
                              [column](const std::string& name) { return same_name(name, column); });

@@ -30,6 +30,7 @@ struct Server {
   std::string database{};
   std::string tls_ca{};
   std::chrono::seconds timeout = 30s;
+  bool replica = false;  ///< Some pipeline waits for it to keep up.
 
   bool operator==(const Server&) const = default;
 };
@@ -40,6 +41,8 @@ struct Table {
 
   /// "server/table", as logs and metrics name it.
   [[nodiscard]] std::string label() const { return server.name + "/" + name; }
+  /// Where it is, whatever the file calls its server.
+  [[nodiscard]] std::string location() const;
   bool operator==(const Table&) const = default;
 };
 
@@ -66,11 +69,17 @@ struct ColumnRules {
   bool operator==(const ColumnRules&) const = default;
 };
 
+constexpr std::uint64_t kHighestRate = 1'000'000'000;
+
 struct Pipeline {
   std::string name{};
   std::vector<Queue> from{};  ///< Never empty.
   Table to{};
   ColumnRules columns{};
+  std::optional<std::uint64_t> max_rows_per_second{};
+  Duration target_commit_time = 100ms;
+  std::vector<Server> replicas{};
+  Duration max_replica_lag = 5s;
 
   bool operator==(const Pipeline&) const = default;
 };
@@ -79,6 +88,7 @@ struct Config {
   std::vector<Server> servers{};
   std::vector<Pipeline> pipelines{};
   std::optional<Address> metrics = Address{.host = "127.0.0.1", .port = 9417};
+  std::string state_dir = "/var/lib/weeklyd";
 };
 
 }  // namespace weeklyd::config

@@ -25,10 +25,7 @@ Table read_table(const Node& node, const Config& config) {
   return table;
 }
 
-bool same_table(const Table& a, const Table& b) {
-  return a.name == b.name && a.server.database == b.server.database &&
-         a.server.addresses == b.server.addresses;
-}
+bool same_table(const Table& a, const Table& b) { return a.location() == b.location(); }
 
 Queue read_queue(const Node& node, const Config& config) {
   node.allow_only({"server", "table", "type"});
@@ -68,9 +65,35 @@ ColumnRules read_column_rules(const Node& node) {
   return rules;
 }
 
+void read_pacing(const Node& node, const Config& config, Pipeline& pipeline) {
+  if (const auto rate = node.find("max_rows_per_second"))
+    pipeline.max_rows_per_second = rate->integer(1, kHighestRate);
+  if (const auto time = node.find("target_commit_time"))
+    pipeline.target_commit_time = time->duration(1ms, 1h);
+  const auto replicas = node.find("replicas");
+  if (!replicas) return;
+  replicas->allow_only({"servers", "max_lag"});
+  for (const Node& item : replicas->get("servers").items())
+    pipeline.replicas.push_back(named_server(item, config));
+  if (const auto lag = replicas->find("max_lag")) pipeline.max_replica_lag = lag->duration(1s, 24h);
+}
+
+/// Marks the servers that are replicas. It must come before any copy of a server is made.
+void mark_replicas(const Node& pipelines, Config& config) {
+  for (const Node& pipeline : pipelines.entries()) {
+    const auto replicas = pipeline.find("replicas");
+    const auto names = replicas ? replicas->find("servers") : std::nullopt;
+    if (!names) continue;
+    for (const Node& name : names->items()) {
+      for (Server& server : config.servers) server.replica |= name.is(server.name);
+    }
+  }
+}
+
 /// Adds the pipeline to `config`, whose earlier pipelines it must not share a queue with.
 void add_pipeline(const Node& node, Config& config) {
-  node.allow_only({"from", "to", "columns", "ignore", "enqueued_at", "version", "delete_when"});
+  node.allow_only({"from", "to", "columns", "ignore", "enqueued_at", "version", "delete_when",
+                   "max_rows_per_second", "target_commit_time", "replicas"});
   Pipeline& pipeline = config.pipelines.emplace_back();
   pipeline.name = read_name(node);
   node.get("to").allow_only({"server", "table"});
@@ -89,6 +112,7 @@ void add_pipeline(const Node& node, Config& config) {
     pipeline.from.push_back(std::move(queue));
   }
 
+  read_pacing(node, config, pipeline);
   pipeline.columns = read_column_rules(node);
   if (pipeline.columns.delete_when && pipeline.from.size() > 1) {
     node.get("delete_when")
@@ -100,20 +124,22 @@ void add_pipeline(const Node& node, Config& config) {
 
 }  // namespace
 
-Config load(const std::filesystem::path& file) {
+Config load(const std::filesystem::path& file, Secrets secrets) {
   const Node root = Node::parse(read_file(file), file);
-  const std::filesystem::path folder = absolute(file).parent_path();
-  root.allow_only({"servers", "pipelines", "metrics"});
+  const std::filesystem::path folder = absolute(file).lexically_normal().parent_path();
+  root.allow_only({"servers", "pipelines", "metrics", "state_dir"});
 
   Config config;
   for (const Node& node : root.get("servers").entries()) {
-    config.servers.push_back(read_server(node, folder));
+    config.servers.push_back(read_server(node, folder, secrets));
   }
+  mark_replicas(root.get("pipelines"), config);
   for (const Node& node : root.get("pipelines").entries()) add_pipeline(node, config);
   if (const auto metrics = root.find("metrics")) {
     config.metrics =
         metrics->is("off") ? std::nullopt : std::optional(read_listen_address(*metrics));
   }
+  if (const auto state_dir = root.find("state_dir")) config.state_dir = folder / state_dir->text();
   return config;
 }
 

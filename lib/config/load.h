@@ -13,7 +13,10 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Reads and validates `file` and the password files it names. Touches no server.
-Config load(const std::filesystem::path& file);
+/// A user who may talk to the daemon may still be unable to read its password files.
+enum class Secrets { Read, Skip };
+
+/// Reads and validates `file` and the files that it names. Touches no server.
+Config load(const std::filesystem::path& file, Secrets secrets = Secrets::Read);
 
 }  // namespace weeklyd::config

@@ -9,7 +9,6 @@
 #include "base/environment.h"
 #include "base/text.h"
 #include "config/file.h"
-#include "config/load.h"
 
 namespace weeklyd::config {
 namespace {
@@ -119,7 +118,7 @@ std::string read_name(const Node& node) {
   return node.key();
 }
 
-Server read_server(const Node& node, const fs::path& folder) {
+Server read_server(const Node& node, const fs::path& folder, Secrets secrets) {
   node.allow_only({"host", "port", "socket", "user", "password", "password_file", "database", "tls",
                    "tls_ca", "timeout"});
   Server server;
@@ -130,11 +129,11 @@ Server read_server(const Node& node, const fs::path& folder) {
   if (const auto password = node.find("password")) server.password = password->secret();
   if (const auto file = node.find("password_file")) {
     if (node.find("password")) file->fail("cannot be used with 'password'");
-    server.password = read_password_file(*file, folder);
+    if (secrets == Secrets::Read) server.password = read_password_file(*file, folder);
   }
   if (const auto ca = node.find("tls_ca")) {
     server.tls_ca = folder / ca->text();
-    read_named_file(*ca, server.tls_ca);
+    if (secrets == Secrets::Read) read_named_file(*ca, server.tls_ca);
   }
   if (const auto timeout = node.find("timeout")) {
     server.timeout = std::chrono::ceil<std::chrono::seconds>(timeout->duration(1s, 1h));

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "config/config.h"
+#include "config/load.h"
 #include "config/node.h"
 
 namespace weeklyd::config {
 
 /// One entry under `servers`. Relative paths start at `folder`.
-Server read_server(const Node& node, const std::filesystem::path& folder);
+Server read_server(const Node& node, const std::filesystem::path& folder, Secrets secrets);
 
 /// An "address:port" to listen on.
 Address read_listen_address(const Node& node);

@@ -52,6 +52,7 @@ struct Column {
     return extra.find("auto_increment") != std::string::npos;
   }
   [[nodiscard]] bool generated() const { return extra.find(" GENERATED") != std::string::npos; }
+  bool operator==(const Column&) const = default;
 };
 
 using Columns = std::vector<Column>;
@@ -60,6 +61,9 @@ std::optional<std::size_t> find_column(std::span<const Column> columns, std::str
 
 /// How many characters `bytes` are in `charset`.
 std::size_t character_count(std::string_view bytes, const std::string& charset);
+
+/// `bytes` as UTF-8. Empty if they are not text in `charset`.
+std::optional<std::string> to_utf8(std::string_view bytes, const std::string& charset);
 
 /// The most bytes that one character takes in `charset`.
 std::size_t widest_character(const std::string& charset);

@@ -131,6 +131,20 @@ std::vector<Result> Connection::run(std::string_view sql, const RowSink& sink) {
   return receive(sink);
 }
 
+std::vector<Record> Connection::rows_unless(std::initializer_list<unsigned> codes,
+                                            std::string_view sql) {
+  const bool failed_before = failed_;
+  try {
+    return rows(sql);
+  } catch (const Error& error) {
+    if (std::ranges::find(codes, error.code()) == codes.end()) throw;
+    failed_ = failed_before;
+    return {};
+  }
+}
+
+unsigned long Connection::version() const { return mysql_get_server_version(mysql_.get()); }
+
 void Connection::send(std::string_view sql) {
   if (early_failure_) std::rethrow_exception(early_failure_);
   if (phase_ != Phase::Ready || early_reply_) throw std::logic_error("a reply is still unread");

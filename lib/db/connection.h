@@ -45,6 +45,9 @@ class Connection {
   /// The row of a statement that always has one.
   Record row(std::string_view sql) { return rows(sql).at(0); }
 
+  /// As rows(), but none if it fails with one of `codes`, which then does not count as a failure.
+  std::vector<Record> rows_unless(std::initializer_list<unsigned> codes, std::string_view sql);
+
   /// run() in two halves, so that this server works while the caller talks to another.
   void send(std::string_view sql);
   std::vector<Result> receive(const RowSink& sink = {});
@@ -57,6 +60,8 @@ class Connection {
 
   [[nodiscard]] const config::Address& address() const { return address_; }
   [[nodiscard]] Flavour flavour() const { return flavour_; }
+  /// 80402 for 8.4.2.
+  [[nodiscard]] unsigned long version() const;
   /// The longest text that send() can carry, by the server's max_allowed_packet.
   [[nodiscard]] std::size_t statement_limit() const { return statement_limit_; }
   /// Equal for two sessions in the same database of the same server, however they reached it.

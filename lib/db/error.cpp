@@ -40,7 +40,7 @@ ErrorClass classify(unsigned code, Flavour flavour) {
     return ErrorClass::Contention;
   }
   // Something is full; a grant is missing; a database, column, table or default is missing.
-  if (any({1021, 1030, 1114, 1044, 1045, 1142, 1143, 1698, 1049, 1054, 1146, 1364})) {
+  if (any({1021, 1030, 1114, 1044, 1045, 1142, 1143, 1227, 1698, 1049, 1054, 1146, 1364})) {
     return ErrorClass::NeedsPerson;
   }
   // A value the column cannot take; a clash on a second unique key; a foreign key, a trigger or a

@@ -7,10 +7,10 @@
 namespace weeklyd::db {
 namespace {
 
-Probe probe(const config::Server& server, const config::Address& address) {
+Probe connect_and_probe(const config::Server& server, const config::Address& address) {
   try {
     Connection connection(server, address, {});
-    return {.writable = is_writable(connection)};
+    return probe(connection, server);
   } catch (const Error& error) {
     return {.failure = error};
   }
@@ -21,6 +21,12 @@ Probe probe(const config::Server& server, const config::Address& address) {
 bool is_writable(Connection& connection) {
   const std::string read_only = connection.row("SELECT @@global.read_only").text();
   return read_only == "0" || read_only == "OFF";
+}
+
+Probe probe(Connection& connection, const config::Server& server) {
+  return {.writable = is_writable(connection),
+          .place = connection.place(),
+          .replication = server.replica ? read_replication(connection) : Replication()};
 }
 
 Error read_only_error(const config::Server& server, const config::Address& address) {
@@ -57,7 +63,7 @@ const config::Address& choose_host(const config::Server& server, std::span<const
 std::vector<Probe> probe_hosts(const config::Server& server) {
   std::vector<std::future<Probe>> answers;
   for (const config::Address& address : server.addresses) {
-    answers.push_back(std::async(std::launch::async, probe, server, address));
+    answers.push_back(std::async(std::launch::async, connect_and_probe, server, address));
   }
   std::vector<Probe> probes;
   probes.reserve(answers.size());
@@ -68,6 +74,11 @@ std::vector<Probe> probe_hosts(const config::Server& server) {
 std::unique_ptr<Connection> connect(const config::Server& server) {
   return std::make_unique<Connection>(server, choose_host(server, probe_hosts(server)),
                                       Connection::Options());
+}
+
+std::unique_ptr<Connection> connect_to_read(const config::Server& server) {
+  if (server.addresses.size() > 1) return connect(server);
+  return std::make_unique<Connection>(server, server.addresses[0], Connection::Options());
 }
 
 }  // namespace weeklyd::db

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "db/connection.h"
+#include "db/replication.h"
 
 /// Which of a server's hosts to use.
 namespace weeklyd::db {
@@ -11,7 +11,12 @@ namespace weeklyd::db {
 struct Probe {
   std::optional<Error> failure{};
   bool writable = false;
+  std::string place{};
+  Replication replication{};  ///< Asked only of a server that is configured as a replica.
+  TimePoint at = Clock::now();
 };
+
+Probe probe(Connection& connection, const config::Server& server);
 
 /// Asks the host of `connection` whether it takes writes. A privileged user could write through
 /// read_only, and would split a replica from its primary, so the answer ignores privileges.
@@ -28,5 +33,8 @@ std::vector<Probe> probe_hosts(const config::Server& server);
 
 /// A connection to the one writable host, for commands that run once.
 std::unique_ptr<Connection> connect(const config::Server& server);
+
+/// The same, but a server with a single host may be read-only.
+std::unique_ptr<Connection> connect_to_read(const config::Server& server);
 
 }  // namespace weeklyd::db

@@ -8,6 +8,8 @@
 
 namespace weeklyd::db {
 
+class Rows;
+
 /// Many rows with the same columns, packed into one buffer.
 class RowBuffer {
  public:
@@ -21,6 +23,9 @@ class RowBuffer {
     }
     ++size_;
   }
+
+  /// `rows` has the same columns, in another buffer.
+  void append(const Rows& rows);
 
   [[nodiscard]] const Columns& columns() const { return *columns_; }
   [[nodiscard]] std::size_t size() const { return size_; }
@@ -98,5 +103,14 @@ class Rows {
   std::size_t first_ = 0;
   std::size_t size_;
 };
+
+inline void RowBuffer::append(const Rows& rows) {
+  std::vector<Value> values(columns_->size());
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (std::size_t column = 0; column < values.size(); ++column)
+      values[column] = rows.value(row, column);
+    append(values);
+  }
+}
 
 }  // namespace weeklyd::db

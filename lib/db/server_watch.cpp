@@ -63,7 +63,7 @@ void ServerWatch::watch(std::size_t host, const std::stop_token& stop) {
         connection.emplace(server_, server_.addresses[host],
                            Connection::Options{until(stop), connect_timeout(probe)});
       }
-      probe = {.writable = is_writable(*connection)};
+      probe = db::probe(*connection, server_);
       backoff.reset();
     } catch (const Error& error) {
       probe = {.failure = error};

@@ -19,6 +19,9 @@ class ServerWatch {
   /// Whether any host lets us in; empty until that is known. Never waits.
   [[nodiscard]] std::optional<bool> up() const;
 
+  /// The latest from each host; empty for one that has yet to answer. Never waits.
+  [[nodiscard]] std::vector<std::optional<Probe>> probes() const { return probes_.get(); }
+
   /// As choose_host(). Waits only for the first answers, about a second at most, calling `pulse`.
   [[nodiscard]] const config::Address& writable_host(const Connection::Pulse& pulse) const;
 

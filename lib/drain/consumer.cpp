@@ -7,18 +7,18 @@ namespace weeklyd::drain {
 namespace {
 
 constexpr auto kTimeToFinish = 2s;
+constexpr auto kRest = 100ms;
 constexpr int kMostFreshStarts = 8;
 
 }  // namespace
 
-Consumer::Consumer(const Assignment& assignment, Guarded<QueueStatus>& status, Heartbeat& heartbeat,
-                   std::stop_token stop)
-    : assignment_(assignment), heartbeat_(heartbeat), stop_(std::move(stop)), reporter_(status) {}
+Consumer::Consumer(const Assignment& assignment, Heartbeat& heartbeat, std::stop_token stop)
+    : assignment_(assignment), heartbeat_(heartbeat), crew_(assignment, std::move(stop)) {}
 
 void Consumer::run() {
   Backoff backoff(20ms, 500ms);
   int fresh_starts = 0;  // Since a round last went through.
-  while (!stop_.stop_requested()) {
+  while (!crew_.stop.stop_requested()) {
     try {
       round();
       backoff.reset();
@@ -28,57 +28,73 @@ void Consumer::run() {
       break;
     } catch (const db::Outdated& change) {
       if (++fresh_starts > kMostFreshStarts)
-        reporter_.holding({db::ErrorClass::Unclear, change.what()});
+        crew_.reporter.holding({db::ErrorClass::Unclear, change.what()});
       let_go();
     } catch (const db::Error& error) {
-      reporter_.holding(error);
-      route_.reset();
+      crew_.reporter.holding(error);
+      drop_route();
       if (link_ && link_->connection.failed()) let_go();
-      window_size_.shrink();  // It will be read at every try.
+      window_size_.limit(2 * RefusalHistory::kSpan);  // It will be read at every try.
     } catch (const std::exception& error) {
       // An answer that we did not foresee must not stop the other queues.
-      reporter_.holding(db::Error(db::ErrorClass::Unclear, error.what()));
+      crew_.reporter.holding(db::Error(db::ErrorClass::Unclear, error.what()));
       let_go();
     }
-    sleep_for(backoff.next(), stop_);
+    sleep_for(backoff.next(), crew_.stop);
   }
   let_go();
 }
 
 void Consumer::round() {
   pulse();
-  if (!take_lock()) return;
+  if (!on_duty()) return;
   if (!route_) {
-    route_ = std::make_unique<Route>(assignment_, *link_, [this] { pulse(); });
+    route_ = std::make_unique<Route>(assignment_, *link_, pulse_);
+    crew_.reporter.writing_to(route_->destination.address().label());
+    crew_.throttle.start_over();
     rows_expected_ = true;
   }
   route_->check_hosts();
-  if (!rows_expected_ && !route_->queue->wait(stop_)) {
+  crew_.duty.follow_replay(*route_->queue);
+  if (const auto lag = crew_.throttle.lagging_replica(route_->destination)) {
+    crew_.reporter.throttled(*lag);
+    sleep_for(kRest, crew_.stop);
+  } else if (rows_expected_ || crew_.duty.replaying() || route_->queue->wait(crew_.stop)) {
+    deliver_window();
+  } else {
     route_->writer.verify();
-    reporter_.idle();
-    return;
+    crew_.reporter.idle();
   }
-  const queue::Window window = route_->queue->read(window_size_);
-  if (window.rows.size() == 0) reporter_.idle();
-  rows_expected_ = !Courier(*route_, experience_, reporter_, window).deliver(stop_) || window.more;
 }
 
-bool Consumer::take_lock() {
-  const db::Connection::Pulse beat = [this] { pulse(); };
-  if (link_ && link_->connection.address() != assignment_.queue_server.writable_host(beat))
+bool Consumer::on_duty() {
+  if (link_ && link_->connection.address() != assignment_.queue_server.writable_host(pulse_))
     let_go();
-  if (!link_) link_ = std::make_unique<QueueLink>(assignment_, beat);
-  // The first wait also covers our own last session, which the server may not have ended yet.
-  if (link_->lock.acquire(1s)) return true;
-  reporter_.standing_by();
+  if (!link_) link_ = std::make_unique<QueueLink>(assignment_, pulse_);
+  const auto leave = crew_.duty.attend(*link_, pulse_);
+  if (!leave) return true;
+  drop_route();
+  crew_.reporter.off_duty(leave->state, leave->reason);
+  sleep_for(kRest, crew_.stop);
   return false;
+}
+
+void Consumer::deliver_window() {
+  if (crew_.duty.allowance() == 0) return;
+  window_size_.limit(crew_.throttle.window_rows());
+  const queue::Window window = route_->queue->read(window_size_);
+  if (window.rows.size() == 0) {
+    crew_.reporter.idle();
+    crew_.duty.found_empty();
+  }
+  rows_expected_ = !Courier(*route_, crew_, window).deliver() || window.more;
 }
 
 /// Runs whenever this thread waits for a server, so that one slow server does not make the other,
 /// or the watchdog, take us for dead.
 void Consumer::pulse() {
   heartbeat_.beat();
-  if (stop_.stop_requested()) {
+  if (crew_.stop.stop_requested()) {
     if (!give_up_at_) give_up_at_ = Clock::now() + kTimeToFinish;
     if (Clock::now() > *give_up_at_) throw db::Stopped();
   }
@@ -86,8 +102,13 @@ void Consumer::pulse() {
   if (route_) route_->destination.keep_alive();
 }
 
-void Consumer::let_go() {
+void Consumer::drop_route() {
   route_.reset();
+  crew_.reporter.writing_to("");
+}
+
+void Consumer::let_go() {
+  drop_route();
   link_.reset();
 }
 

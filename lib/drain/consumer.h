@@ -9,29 +9,29 @@ namespace weeklyd::drain {
 /// leaves the rows in the queue, and tries again.
 class Consumer {
  public:
-  /// Borrows all three.
-  Consumer(const Assignment& assignment, Guarded<QueueStatus>& status, Heartbeat& heartbeat,
-           std::stop_token stop);
+  /// Borrows the first two.
+  Consumer(const Assignment& assignment, Heartbeat& heartbeat, std::stop_token stop);
 
   /// Returns after a stop request, once the batch in flight is finished or has had its time.
   void run();
 
  private:
   void round();
-  bool take_lock();
+  bool on_duty();
+  void deliver_window();
   void pulse();
+  void drop_route();
   void let_go();
 
   const Assignment& assignment_;
   Heartbeat& heartbeat_;
-  std::stop_token stop_;
   std::optional<TimePoint> give_up_at_;
-  Reporter reporter_;
-  Experience experience_;
+  const db::Connection::Pulse pulse_ = [this] { pulse(); };
   queue::WindowSize window_size_;
   bool rows_expected_ = true;
   std::unique_ptr<QueueLink> link_;
   std::unique_ptr<Route> route_;  ///< Borrows `link_`.
+  Crew crew_;
 };
 
 }  // namespace weeklyd::drain

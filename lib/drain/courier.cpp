@@ -3,18 +3,15 @@
 #include <utility>
 
 namespace weeklyd::drain {
-namespace {
 
-constexpr std::size_t kBatchRows = 4'000;
-constexpr std::size_t kBatchBytes = 2 * kMiB;
-
-}  // namespace
-
-bool Courier::deliver(const std::stop_token& stop) {
-  db::Rows rest(window_.rows);
+bool Courier::deliver() {
+  db::Rows rest = db::Rows(window_.rows).take(crew_.duty.allowance());
+  const bool whole = rest.size() == window_.rows.size();
   try {
-    while (!rest.empty() && !stop.stop_requested()) {
-      const std::size_t settled = deliver_batch(rest);
+    while (!rest.empty() && !recalled_ && !crew_.throttle.lagging_replica(route_.destination)) {
+      const db::Rows at_hand = rest.take(route_.queue->removal_limit());
+      const Throttle::Slot slot = crew_.throttle.book(at_hand);
+      const std::size_t settled = await(slot) ? deliver_batch(at_hand, slot) : 0;
       if (settled == 0) break;
       rest = rest.drop(settled);
     }
@@ -22,20 +19,28 @@ bool Courier::deliver(const std::stop_token& stop) {
     finish_removal();  // So that the connection, and with it the lock, can be kept.
     throw;
   }
-  return finish_removal() && rest.empty();
+  return finish_removal() && rest.empty() && whole;
 }
 
-std::size_t Courier::deliver_batch(db::Rows rest) {
+bool Courier::await(const Throttle::Slot& slot) {
+  crew_.reporter.trying(slot.reason);
   route_.pulse();
+  while (Clock::now() < slot.start && !crew_.stop.stop_requested()) {
+    if (!finish_removal() || crew_.duty.recalled(route_.link)) return false;
+    sleep_for(std::min<Duration>(slot.start - Clock::now(), 100ms), crew_.stop);
+    route_.pulse();
+  }
   route_.check_hosts();
-  reporter_.trying();
+  return !crew_.stop.stop_requested();
+}
+
+std::size_t Courier::deliver_batch(db::Rows rest, const Throttle::Slot& slot) {
   if (!route_.writer.transactional()) {
     // Such a write cannot be taken back, so all that could forbid it comes first.
     if (!finish_removal()) return 0;
     route_.link.lock.confirm();
   }
-  rest = rest.take(route_.queue->removal_limit());
-  const auto attempt = write(rest);
+  const auto attempt = write(rest, slot.rows);
   if (!attempt) return 0;
   const db::Rows rows = rest.take(attempt->rows);
   const queue::Removal removal = route_.queue->prepare_removal(rows);
@@ -48,24 +53,28 @@ std::size_t Courier::deliver_batch(db::Rows rest) {
   // Our transaction now locks these keys. If the queue is still ours, a successor's writes to
   // them can only come after this commit.
   route_.link.lock.confirm();
+  const TimePoint committing = Clock::now();
   route_.writer.commit();
+  crew_.throttle.observe(slot, rows.size(), attempt->busy + (Clock::now() - committing));
   const Latencies waited = latencies(rows, *attempt);
   keep_dead_letters(rows, *attempt);
-  experience_.precedents.history.record(*attempt);
-  reporter_.committed(*attempt, waited);
+  if (!crew_.duty.accepts_dead()) crew_.precedents.history.record(*attempt);
+  crew_.reporter.committed(*attempt, waited);
 
+  recalled_ = crew_.duty.recalled(route_.link);
   route_.queue->start_removal(removal);
   removing_ = removal.rows;
   settled_any_ = true;
   return rows.size();
 }
 
-std::optional<weekly::Attempt> Courier::write(db::Rows rest) {
-  Trial trial(route_.writer, experience_.precedents, rest, [this](const db::Error& error) {
-    reporter_.retried(error);
+std::optional<weekly::Attempt> Courier::write(db::Rows rest, std::size_t count) {
+  Trial trial(route_.writer, crew_.precedents, rest, [this](const db::Error& error) {
+    crew_.reporter.retried(error);
     route_.pulse();
   });
-  auto outcome = trial.run(rest.take(kBatchRows).take_bytes(kBatchBytes).size());
+  if (crew_.duty.accepts_dead()) trial.accept_floods();
+  auto outcome = trial.run(count);
   if (auto* attempt = std::get_if<weekly::Attempt>(&outcome)) return std::move(*attempt);
   if (settled_any_) return std::nullopt;  // A fresh window may reach a witness that this one lacks.
   throw std::get<db::Error>(std::move(outcome));
@@ -100,11 +109,11 @@ bool Courier::finish_removal() {
   if (removing_ == 0) return true;
   const std::size_t asked = std::exchange(removing_, 0);
   const std::size_t removed = route_.queue->finish_removal();
-  reporter_.removed(removed);
+  crew_.reporter.removed(removed);
   // Another consumer may take a row from under us now and then, but not every time.
   constexpr std::size_t kMostFruitless = 20;
-  experience_.fruitless_removals = removed == 0 ? experience_.fruitless_removals + 1 : 0;
-  if (experience_.fruitless_removals > kMostFruitless) {
+  crew_.fruitless_removals = removed == 0 ? crew_.fruitless_removals + 1 : 0;
+  if (crew_.fruitless_removals > kMostFruitless) {
     throw db::Error(db::ErrorClass::NeedsPerson,
                     "rows that were delivered are not found in the queue when they are to be "
                     "deleted; is another program consuming or updating it?");

@@ -19,6 +19,9 @@ class Gauge {
   /// Throws db::Outdated if the table has changed; make a new Gauge then.
   Backlog read(FirstSeen& first_seen, const Removed& removed);
 
+  /// Whether the queue's rows say when they came.
+  [[nodiscard]] bool knows_age() const { return enqueue_column_.has_value(); }
+
  private:
   std::unique_ptr<queue::Queue> queue_;
   store::DeadLetters dead_letters_;

@@ -20,39 +20,52 @@ std::string cause_of(const db::Error& error) {
 
 }  // namespace
 
-Reporter::Reporter(Guarded<QueueStatus>& status)
-    : status_(status), label_(fmt::format("{} {}", status.get().pipeline, status.get().queue)) {}
+Reporter::Reporter(Guarded<QueueStatus>& status, std::stop_token stop)
+    : status_(status),
+      stop_(std::move(stop)),
+      label_(fmt::format("{} {}", status.get().pipeline, status.get().queue)) {}
 
 void Reporter::enter(State state, std::string reason) {
   state_ = state;
+  if (stop_.stop_requested()) return;
   status_.with([&](QueueStatus& status) {
     status.state = state;
     status.reason = std::move(reason);
+    if (state == State::Holding) status.failed_at = Clock::now();
   });
 }
 
-void Reporter::working(State state) {
+void Reporter::working(State state, std::string reason) {
   if (!logged_causes_.empty()) {
     log::info("{}: delivering again after {}", label_, format_duration(Clock::now() - held_since_));
     logged_causes_.clear();
-  } else if (state_ == State::Standby) {
-    log::info("{}: took over", label_);
+  } else if (state_ == State::Standby || state_ == State::Paused) {
+    log::info("{}: {}", label_, state_ == State::Standby ? "took over" : "delivering");
   }
-  enter(state);
+  enter(state, std::move(reason));
 }
 
-void Reporter::standing_by() {
-  if (state_ == State::Standby) return;
+void Reporter::off_duty(State state, const std::string& reason) {
   logged_causes_.clear();
-  enter(State::Standby, "another weeklyd holds this queue");
-  log::info("{}: standing by, as another weeklyd holds this queue", label_);
+  if (state != state_ && state == State::Standby)
+    log::info("{}: standing by, as {}", label_, reason);
+  if (state != state_ && state == State::Paused) log::info("{}: paused", label_);
+  enter(state, reason);
+}
+
+void Reporter::writing_to(std::string host) {
+  if (stop_.stop_requested()) return;
+  status_.with([&](QueueStatus& status) { status.destination = std::move(host); });
 }
 
 void Reporter::idle() { working(State::Idle); }
 
-void Reporter::trying() {
-  if (logged_causes_.empty()) working(State::Draining);
+void Reporter::trying(const std::string& reason) {
+  pace_ = reason;
+  if (logged_causes_.empty()) working(pace_.empty() ? State::Draining : State::Throttled, pace_);
 }
+
+void Reporter::throttled(const std::string& reason) { working(State::Throttled, reason); }
 
 void Reporter::committed(const weekly::Attempt& attempt, const Latencies& latencies) {
   status_.with([&](QueueStatus& status) {
@@ -69,7 +82,7 @@ void Reporter::committed(const weekly::Attempt& attempt, const Latencies& latenc
 
 void Reporter::removed(std::size_t rows) {
   status_.with([&](QueueStatus& status) { status.totals.removed += rows; });
-  if (rows > 0) working(State::Draining);
+  if (rows > 0) working(pace_.empty() ? State::Draining : State::Throttled, pace_);
 }
 
 void Reporter::retried(const db::Error& error) {

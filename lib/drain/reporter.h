@@ -12,13 +12,18 @@ namespace weeklyd::drain {
 /// logged once, however often it is retried, and the hold ends only when something has worked.
 class Reporter {
  public:
-  explicit Reporter(Guarded<QueueStatus>& status);
+  /// After `stop` it only counts, and leaves the state to the consumer that a reload has started.
+  Reporter(Guarded<QueueStatus>& status, std::stop_token stop);
 
-  void standing_by();
+  /// Paused or standing by.
+  void off_duty(State state, const std::string& reason);
+  void writing_to(std::string host);
   /// Both servers answered, and nothing waits.
   void idle();
-  /// A batch is being tried.
-  void trying();
+  /// Rows are on their way, but held back for `reason` if that is not empty.
+  void trying(const std::string& reason);
+  /// No row is tried until `reason` has passed.
+  void throttled(const std::string& reason);
   void committed(const weekly::Attempt& attempt, const Latencies& latencies);
   void removed(std::size_t rows);
   /// An error that was overcome at once.
@@ -27,13 +32,15 @@ class Reporter {
 
  private:
   void enter(State state, std::string reason = "");
-  void working(State state);
+  void working(State state, std::string reason = "");
 
   Guarded<QueueStatus>& status_;
+  std::stop_token stop_;
   std::string label_;
   State state_ = State::Holding;
   std::set<std::string> logged_causes_;  ///< Of the present hold.
   TimePoint held_since_;
+  std::string pace_;  ///< The last reason given to trying().
 };
 
 }  // namespace weeklyd::drain

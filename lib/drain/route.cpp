@@ -41,7 +41,8 @@ QueueLink::QueueLink(const Assignment& assignment, const db::Connection::Pulse& 
     : connection(assignment.queue_server.server(), assignment.queue_server.writable_host(pulse),
                  {.pulse = pulse}),
       lock(connection, assignment.queue.table.name),
-      dead_letters(connection, assignment.pipeline.name, assignment.queue.table.name) {}
+      dead_letters(connection, assignment.pipeline.name, assignment.queue.table.name),
+      pause_mark(connection, assignment.queue.table.name) {}
 
 Route::Route(const Assignment& job, QueueLink& queue_link, const db::Connection::Pulse& beat)
     : assignment(job),

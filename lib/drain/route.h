@@ -4,6 +4,7 @@
 #include "queue/lock.h"
 #include "queue/queue.h"
 #include "store/dead_letters.h"
+#include "store/pause_mark.h"
 #include "weekly/writer.h"
 
 namespace weeklyd::drain {
@@ -16,6 +17,7 @@ struct QueueLink {
   db::Connection connection;
   queue::Lock lock;
   store::DeadLetters dead_letters;
+  store::PauseMark pause_mark;
 };
 
 /// The way from a queue table to its destination table, as both were defined when it was opened.

@@ -1,12 +1,14 @@
 #include "drain/sampler.h"
 
 #include "db/stopped.h"
+#include "drain/flow.h"
 #include "drain/gauge.h"
 
 namespace weeklyd::drain {
 
-void sample_backlog(const Assignment& assignment, Guarded<QueueStatus>& status,
-                    Heartbeat& heartbeat, const std::stop_token& stop) {
+void sample_backlog(const Assignment& assignment, Heartbeat& heartbeat,
+                    const std::stop_token& stop) {
+  Guarded<QueueStatus>& status = assignment.status;
   const auto pulse = [&, check_stop = db::until(stop)] {
     heartbeat.beat();
     check_stop();
@@ -17,6 +19,7 @@ void sample_backlog(const Assignment& assignment, Guarded<QueueStatus>& status,
   };
 
   FirstSeen first_seen;
+  Flow flow;
   while (!stop.stop_requested()) {
     try {
       const db::ServerWatch& watch = assignment.queue_server;
@@ -24,12 +27,14 @@ void sample_backlog(const Assignment& assignment, Guarded<QueueStatus>& status,
       Gauge gauge(connection, assignment.pipeline, assignment.queue);
       do {
         pulse();
-        publish(gauge.read(first_seen, removed));
+        Backlog backlog = gauge.read(first_seen, removed);
+        flow.update(backlog, status.get().totals.delivered());
+        publish(backlog);
       } while (sleep_for(1s, stop) && watch.readable_host(pulse) == connection.address());
     } catch (const db::Outdated&) {
       sleep_for(10ms, stop);
     } catch (const std::exception&) {
-      publish({});
+      if (!stop.stop_requested()) publish({});
       heartbeat.beat();
       sleep_for(500ms, stop);
     }

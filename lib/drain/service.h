@@ -1,28 +1,47 @@
 #pragma once
 
+#include <future>
+#include <mutex>
+
 #include "drain/pipeline.h"
+#include "drain/replay.h"
 
 namespace weeklyd::drain {
 
-/// Runs the pipelines of a configuration. Destruction waits for all their threads, which may take
-/// a server's time-out.
+/// Runs the pipelines of a configuration. Thread-safe, and no call waits for a server. Destruction
+/// waits for all its threads, which may take a server's time-out.
 class Service {
  public:
-  void start(const config::Config& config);
+  enum class Mode { Drain, OnlyReplay };
+
+  explicit Service(Mode mode = Mode::Drain) : mode_(mode) {}
+
+  /// Starts to run `config`. Of the pipelines that ran before, those that are unchanged go on; the
+  /// others finish their batch and hand their queues over, as one daemon does to another.
+  void apply(const config::Config& config);
+  /// Records why the last reload failed, for snapshots; "" if it did not.
+  void set_reload_error(std::string error);
 
   /// Has the batches in flight finished. Returns whether every consumer ended within `patience`.
   bool stop(Duration patience);
 
-  /// Never waits for a server. Any thread may call it.
   [[nodiscard]] Snapshot snapshot() const;
 
- private:
-  struct Running {
-    Watches watches;
-    std::vector<std::shared_ptr<Pipeline>> pipelines;
-  };
+  /// Throws std::runtime_error if a pipeline is unknown, or is being replayed already.
+  [[nodiscard]] std::unique_ptr<Replay> replay(const ReplayRequest& request) const;
 
-  Guarded<Running> running_;
+ private:
+  using Pipelines = std::vector<std::unique_ptr<Pipeline>>;
+
+  /// Destroys them on another thread, since one may be stuck on a frozen server.
+  void retire(Pipelines pipelines, Watches watches);
+
+  Mode mode_;
+  mutable std::mutex mutex_;
+  Watches watches_;
+  Pipelines pipelines_;
+  std::string reload_error_;
+  std::list<std::future<void>> retirements_;
 };
 
 }  // namespace weeklyd::drain

@@ -41,6 +41,8 @@ struct Totals {
   std::uint64_t removed = 0;
   std::array<std::uint64_t, db::kErrorClassNames.size()> errors{};
   Latencies latencies{};
+
+  [[nodiscard]] std::uint64_t delivered() const { return written + dead + redelivered; }
 };
 
 /// Read from the queue's server. A figure that could not be read is empty.
@@ -49,17 +51,40 @@ struct Backlog {
   std::optional<std::uint64_t> bytes{};
   std::optional<double> lag_seconds{};
   std::optional<std::uint64_t> dead_letters{};
+  std::optional<double> rate{};              ///< Rows delivered per second, lately.
+  std::optional<double> seconds_to_empty{};  ///< Empty unless the queue is shrinking.
   TimePoint read_at{};
+};
+
+/// One queue's part in a replay.
+struct ReplayProgress {
+  TimePoint began{};
+  bool accept_dead = false;
+  std::uint64_t removed_before = 0;  ///< The Totals when it began.
+  std::uint64_t written_before = 0;
+  std::uint64_t dead_before = 0;
+  std::optional<std::string> pause_found{};  ///< The mark's token, or ""; empty until looked for.
+  std::optional<std::uint64_t> goal{};       ///< The Totals::removed at which it is finished.
+  std::optional<TimePoint> holding_since{};
+  bool finished = false;
+  std::string failure{};
+
+  [[nodiscard]] bool over() const { return finished || !failure.empty(); }
 };
 
 struct QueueStatus {
   std::string pipeline{};
-  std::string queue{};  ///< "server/table".
+  std::string queue{};     ///< "server/table".
+  std::string location{};  ///< See config::Table::location().
   State state = State::Holding;
   std::string reason = "starting";
+  std::string destination{};  ///< The host that it writes to; empty if it has none open.
+  TimePoint failed_at{};      ///< When it last tried, and had to hold.
   Totals totals{};
   Backlog backlog{};
-  bool alive = true;  ///< Its threads are making their rounds, whatever the servers are doing.
+  std::optional<ReplayProgress> replay{};
+  bool retired = false;  ///< A reload has removed it.
+  bool alive = true;     ///< Its threads are making their rounds, whatever the servers are doing.
 };
 
 struct ServerStatus {
@@ -68,8 +93,9 @@ struct ServerStatus {
 };
 
 struct Snapshot {
-  std::vector<QueueStatus> queues;
-  std::vector<ServerStatus> servers;
+  std::vector<QueueStatus> queues{};
+  std::vector<ServerStatus> servers{};
+  std::string reload_error{};  ///< Why the file on disk is not the one in force.
 };
 
 }  // namespace weeklyd::drain

@@ -24,6 +24,11 @@ Trial::Trial(weekly::Writer& writer, Precedents& precedents, db::Rows rows, OnRe
     precedents_ = {.definition = writer_.definition()};
 }
 
+void Trial::accept_floods() {
+  floods_accepted_ = true;
+  precedents_ = {.definition = writer_.definition()};
+}
+
 std::variant<weekly::Attempt, db::Error> Trial::run(std::size_t count) {
   if (precedents_.flood && Clock::now() < precedents_.flood_seen_at + kFloodRecount &&
       refused_alone(0)) {
@@ -33,7 +38,7 @@ std::variant<weekly::Attempt, db::Error> Trial::run(std::size_t count) {
 
   const std::size_t reach = std::min(rows_.size(), RefusalHistory::kSpan);
   std::size_t widest = count;
-  bool looked_ahead = count >= reach;
+  bool looked_ahead = count >= reach || floods_accepted_;
   for (;;) {
     weekly::Attempt attempt = write(rows_.take(count));
     const auto obstacle = obstacle_in(attempt);
@@ -65,7 +70,15 @@ weekly::Attempt Trial::write(db::Rows rows) {
   const TimePoint deadline = Clock::now() + 2s;
   for (Backoff backoff(10ms, 100ms);; std::this_thread::sleep_for(backoff.next())) {
     try {
-      return writer_.write(rows, RefusalHistory::kTolerated + 1);
+      // With no history, to stop at kTolerated refusals is never to see a flood.
+      weekly::Attempt attempt =
+          writer_.write(rows, RefusalHistory::kTolerated + (floods_accepted_ ? 0 : 1));
+      for (auto& [row, error] : attempt.refusals) {
+        if (floods_accepted_ && error.code() == db::code::kNoPartition) {
+          error = db::Error(db::ErrorClass::Row, error.what(), error.origin());
+        }
+      }
+      return attempt;
     } catch (const db::Error& error) {
       if (error.kind() != db::ErrorClass::Contention || Clock::now() > deadline) throw;
       writer_.roll_back();

@@ -25,6 +25,10 @@ class Trial {
   /// `rows` are all that are at hand, starting with the batch. Borrows its arguments.
   Trial(weekly::Writer& writer, Precedents& precedents, db::Rows rows, OnRetry on_retry);
 
+  /// An operator has said that the refused rows are bad, however many they are. That also stands
+  /// for a witness against rows that have no partition.
+  void accept_floods();
+
   /// Aims at the first `count` rows, and may settle fewer or more. Returns what it wrote, with the
   /// transaction open; or, with none open, why not even the first row can be settled.
   std::variant<weekly::Attempt, db::Error> run(std::size_t count);
@@ -44,6 +48,7 @@ class Trial {
   db::Rows rows_;
   OnRetry on_retry_;
   std::set<std::size_t> refused_alone_;
+  bool floods_accepted_ = false;
 };
 
 }  // namespace weeklyd::drain

@@ -56,7 +56,8 @@ std::optional<Obstacle> judge(const weekly::Attempt& attempt, const RefusalHisto
       flood->row,
       db::Error(db::ErrorClass::NeedsPerson,
                 fmt::format("over {} of the last {} rows were refused, which points at "
-                            "the schema (try 'weeklyd check'): {}",
+                            "the schema (try 'weeklyd check'; if the rows are bad, 'weeklyd replay "
+                            "--accept-dead'): {}",
                             RefusalHistory::kTolerated, RefusalHistory::kSpan, flood->error.what()),
                 flood->error.origin())};
 }

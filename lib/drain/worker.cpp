@@ -7,16 +7,15 @@ namespace weeklyd::drain {
 
 Worker::Worker(const Assignment& assignment)
     : assignment_(assignment),
-      status_({.pipeline = assignment.pipeline.name, .queue = assignment.queue.table.label()}),
       consumer_beat_(std::max(assignment.queue_server.server().timeout,
                               assignment.destination_server.server().timeout)),
       sampler_beat_(assignment.queue_server.server().timeout),
       consumer_([this](const std::stop_token& stop) {
-        Consumer(assignment_, status_, consumer_beat_, stop).run();
+        Consumer(assignment_, consumer_beat_, stop).run();
         stopped_ = true;
       }),
       sampler_([this](const std::stop_token& stop) {
-        sample_backlog(assignment_, status_, sampler_beat_, stop);
+        sample_backlog(assignment_, sampler_beat_, stop);
       }) {}
 
 void Worker::request_stop() {
@@ -25,7 +24,7 @@ void Worker::request_stop() {
 }
 
 QueueStatus Worker::status() const {
-  QueueStatus status = status_.get();
+  QueueStatus status = assignment_.status.get();
   if (Clock::now() - status.backlog.read_at > kBacklogLifetime) status.backlog = {};
   status.alive = consumer_beat_.alive() && sampler_beat_.alive();
   return status;

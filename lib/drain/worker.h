@@ -2,7 +2,6 @@
 
 #include "base/heartbeat.h"
 #include "drain/assignment.h"
-#include "drain/status.h"
 
 namespace weeklyd::drain {
 
@@ -21,7 +20,6 @@ class Worker {
 
  private:
   Assignment assignment_;
-  Guarded<QueueStatus> status_;
   Heartbeat consumer_beat_;
   Heartbeat sampler_beat_;
   std::atomic<bool> stopped_ = false;

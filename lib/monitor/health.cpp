@@ -37,6 +37,7 @@ std::string status_line(const drain::Snapshot& snapshot) {
   const auto held =
       std::ranges::find(snapshot.queues, drain::State::Holding, &drain::QueueStatus::state);
   if (held != snapshot.queues.end()) line += fmt::format("; {}: {}", held->queue, held->reason);
+  if (!snapshot.reload_error.empty()) line += "; reload refused: " + snapshot.reload_error;
   return printable(line);
 }
 

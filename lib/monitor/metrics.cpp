@@ -97,6 +97,8 @@ std::vector<prometheus::MetricFamily> to_metrics(const drain::Snapshot& snapshot
     out.gauge("weeklyd_server_up", "1 if a host of the server lets weeklyd in.",
               {{"server", server.name}}, server.up);
   }
+  out.gauge("weeklyd_reload_failed", "1 while the last reload was refused.", {},
+            std::optional(!snapshot.reload_error.empty()));
   return std::move(out).take();
 }
 

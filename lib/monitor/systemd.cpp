@@ -18,6 +18,8 @@ Systemd::Systemd() {
 
 void Systemd::ready() { sd_notify(0, "READY=1"); }
 
+void Systemd::reloading() { sd_notify(0, "RELOADING=1"); }
+
 void Systemd::stopping() { sd_notify(0, "STOPPING=1\nSTATUS=finishing the batches in flight"); }
 
 void Systemd::report(const drain::Snapshot& snapshot) {

@@ -14,6 +14,8 @@ class Systemd {
 
   /// To be said whether or not the servers are up: holding rows is part of the job.
   static void ready();
+  /// To be followed by ready().
+  static void reloading();
   static void stopping();
 
   /// Updates the status line, and feeds the watchdog only while every thread makes its rounds.

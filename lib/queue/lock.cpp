@@ -8,18 +8,24 @@ namespace weeklyd::queue {
 namespace {
 
 /// Every spelling of one table must give one name, of at most 64 characters.
-std::string lock_name(db::Connection& connection, const std::string& table) {
+std::string digest_of(db::Connection& connection, const std::string& table) {
   const std::string full = fmt::format("CONCAT(DATABASE(), '.', {})", db::literal(table));
-  return "weeklyd:" +
-         md5(connection
-                 .row(fmt::format("SELECT IF(@@lower_case_table_names, LOWER({0}), {0})", full))
-                 .text());
+  return md5(
+      connection.row(fmt::format("SELECT IF(@@lower_case_table_names, LOWER({0}), {0})", full))
+          .text());
+}
+
+bool used(db::Connection& connection, const std::string& name) {
+  return connection.row(fmt::format("SELECT IS_FREE_LOCK({})", name)).number() == 0;
 }
 
 }  // namespace
 
-Lock::Lock(db::Connection& connection, const std::string& table)
-    : connection_(connection), name_(db::literal(lock_name(connection, table))) {}
+Lock::Lock(db::Connection& connection, const std::string& table) : connection_(connection) {
+  const std::string digest = digest_of(connection, table);
+  name_ = db::literal("weeklyd:" + digest);
+  claim_name_ = db::literal("weeklyd-claim:" + digest);
+}
 
 bool Lock::acquire(std::chrono::seconds patience) {
   held_ =
@@ -29,11 +35,36 @@ bool Lock::acquire(std::chrono::seconds patience) {
   return held_;
 }
 
+void Lock::release() {
+  if (held_) connection_.run(fmt::format("DO RELEASE_LOCK({})", name_));
+  held_ = false;
+}
+
 void Lock::confirm() {
   held_ =
       connection_.row(fmt::format("SELECT IS_USED_LOCK({}) = CONNECTION_ID()", name_)).number() ==
       1;
   if (!held_) throw db::Outdated("the queue's lock was lost");
+}
+
+bool Lock::in_use() { return used(connection_, name_); }
+
+bool Lock::claimed() { return used(connection_, claim_name_); }
+
+Claim::Claim(const Lock& lock, const config::Server& server, const db::Connection::Pulse& pulse)
+    : connection_(server, lock.connection_.address(), {.pulse = pulse}), name_(lock.claim_name_) {}
+
+Claim::~Claim() {
+  // Closing would free it too, but not before its owner might see it and step aside for itself.
+  try {
+    if (!connection_.failed()) connection_.run(fmt::format("DO RELEASE_LOCK({})", name_));
+  } catch (const std::exception&) {
+    return;
+  }
+}
+
+void Claim::renew() {
+  connection_.run(fmt::format("DO IF(IS_FREE_LOCK({0}), GET_LOCK({0}, 0), 0)", name_));
 }
 
 }  // namespace weeklyd::queue

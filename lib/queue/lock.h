@@ -12,16 +12,42 @@ class Lock {
 
   /// Takes the lock, waiting up to `patience` for its holder. Returns whether it is ours.
   bool acquire(std::chrono::seconds patience);
+  void release();
 
   /// Asks the server, and throws unless the lock is still ours.
   void confirm();
 
   [[nodiscard]] bool held() const { return held_; }
+  /// Whether any session holds it.
+  bool in_use();
+  /// Whether somebody has a Claim to it.
+  bool claimed();
 
  private:
+  friend class Claim;
+
   db::Connection& connection_;
-  std::string name_;  ///< As an SQL literal.
+  std::string name_;  ///< As an SQL literal, like the next.
+  std::string claim_name_;
   bool held_ = false;
+};
+
+/// Asks a Lock's holder to step aside, for as long as this exists. It is a second named lock, so it
+/// ends with a process that dies; before MySQL 5.7 that takes a session of its own.
+class Claim {
+ public:
+  /// `pulse` as for db::Connection.
+  Claim(const Lock& lock, const config::Server& server, const db::Connection::Pulse& pulse);
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+  ~Claim();
+
+  /// Call it before each wait for the Lock.
+  void renew();
+
+ private:
+  db::Connection connection_;
+  std::string name_;
 };
 
 }  // namespace weeklyd::queue

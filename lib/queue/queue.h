@@ -23,12 +23,10 @@ class WindowSize {
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   void learn(db::Rows seen);
-  void shrink() { rows_ = std::min(rows_, kFirstRows); }
+  void limit(std::size_t rows) { rows_ = std::min(rows_, rows); }
 
  private:
-  static constexpr std::size_t kFirstRows = 2'000;
-
-  std::size_t rows_ = kFirstRows;
+  std::size_t rows_ = 2'000;
 };
 
 /// A look at the head of a queue.

@@ -60,15 +60,10 @@ void DeadLetters::add(std::span<const Refused> letters) {
 }
 
 std::uint64_t DeadLetters::count() {
-  try {
-    return connection_
-        .row("SELECT COUNT(*) FROM weeklyd_dead_letters WHERE queue_table = " +
-             db::literal(queue_table_))
-        .number();
-  } catch (const db::Error& error) {
-    if (error.code() == db::code::kNoSuchTable) return 0;
-    throw;
-  }
+  const auto rows = connection_.rows_unless(
+      {db::code::kNoSuchTable},
+      "SELECT COUNT(*) FROM weeklyd_dead_letters WHERE queue_table = " + db::literal(queue_table_));
+  return rows.empty() ? 0 : rows[0].number();
 }
 
 }  // namespace weeklyd::store

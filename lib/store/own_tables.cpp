@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "embedded/dead_letters.sql.h"
+#include "embedded/pauses.sql.h"
 
 namespace weeklyd::store {
 
@@ -12,6 +13,12 @@ OwnTables dead_letter_tables() {
           {"SELECT", "INSERT", "DELETE"},
           embedded::dead_letters_sql};
 }
+
+OwnTables pause_tables() {
+  return {"pause marks", {"weeklyd_pauses"}, {"SELECT", "INSERT", "DELETE"}, embedded::pauses_sql};
+}
+
+std::vector<OwnTables> tables_beside_queue() { return {dead_letter_tables(), pause_tables()}; }
 
 bool exist(db::Connection& connection, const OwnTables& tables) {
   return connection

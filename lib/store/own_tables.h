@@ -13,6 +13,10 @@ struct OwnTables {
 };
 
 OwnTables dead_letter_tables();
+OwnTables pause_tables();
+
+/// All that a queue's server needs.
+std::vector<OwnTables> tables_beside_queue();
 
 /// Whether all of them are there and visible to this user. Fails no statement.
 bool exist(db::Connection& connection, const OwnTables& tables);

@@ -146,19 +146,20 @@ Change string_change(std::string_view value, const Type& from, const Type& to) {
   }
   if (to.base == "binary" && value.size() < to.size) return "would be padded with zero bytes";
   // Strict mode lets a value that is too long pass if all that is cut off is white space.
-  if (to.family != Family::Text || value.empty() ||
-      std::string_view(" \t\n\v\f\r").find(value.back()) == std::string_view::npos) {
-    return std::nullopt;
-  }
+  const std::string_view trimmed = value.substr(0, value.find_last_not_of(" \t\n\v\f\r") + 1);
+  if (to.family != Family::Text || trimmed.size() == value.size()) return std::nullopt;
   const std::string& charset = from.family == Family::Text ? from.charset : to.charset;
-  const std::size_t characters = db::character_count(value, charset);
-  const std::size_t length = to.sized_in_characters() ? characters
-                             : charset == to.charset
-                                 ? value.size()
-                                 : characters * db::widest_character(to.charset);
-  if (length > to.size || (to.base == "char" && value.back() == ' ')) {
+  // Where the text is recoded and the limit is in bytes, only an upper bound is known.
+  const bool exact = to.sized_in_characters() || charset == to.charset;
+  const auto too_long = [&](std::string_view text) {
+    if (!to.sized_in_characters() && exact) return text.size() > to.size;
+    return db::character_count(text, charset) * (exact ? 1 : db::widest_character(to.charset)) >
+           to.size;
+  };
+  if (exact && too_long(trimmed) && charset.starts_with("utf8"))
+    return std::nullopt;  // The server will say.
+  if (too_long(value) || (to.base == "char" && value.back() == ' '))
     return "would lose its trailing white space";
-  }
   return std::nullopt;
 }
 

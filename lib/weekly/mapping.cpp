@@ -40,7 +40,7 @@ class Mapper {
 
   std::optional<std::size_t> require(std::string_view key, const std::string& name) {
     const auto index = db::find_column(source_.columns, name);
-    if (!index) {
+    if (!index && !source_.present_columns) {
       std::vector<std::string> names;
       for (const db::Column& column : source_.columns) names.push_back(column.name);
       refuse(fmt::format("'{}' names column {}, which {} lacks; did you mean {}?", key, name,
@@ -85,9 +85,12 @@ class Mapper {
     const bool expendable =
         !renamed && (index == source_.sequence || index == source_.enqueued_at ||
                      index == mapping_.delete_when);
+    // Stored rows may have a column that has since been dropped from both tables.
+    const bool dropped =
+        source_.present_columns && !db::find_column(*source_.present_columns, from.name);
     if (target && !taken) {
       copy(index, destination_.columns[*target]);
-    } else if (!expendable) {
+    } else if (!expendable && !dropped) {
       refuse(fmt::format("column {} of {} has no place in {}; add it there, or name it in "
                          "'columns' or 'ignore'",
                          from.name, source_.label, destination_.name),
@@ -104,7 +107,11 @@ class Mapper {
     if (to.generated()) {
       refuse(fmt::format("{}.{} is generated and takes no values; name {} in 'ignore'",
                          destination_.name, to.name, from.name));
-    } else if (!compatible(from.type, to.type)) {
+    } else if (!compatible(from.type, to.type) ||
+               (source_.present_columns && from.type.family == db::Family::DateTime &&
+                to.type.family == db::Family::Timestamp)) {
+      // A DATETIME becomes an instant as it is read from its queue; for a stored one that is too
+      // late.
       refuse(fmt::format("column {} of {} is {}, which cannot go unchanged into {}.{}, {}",
                          from.name, source_.label, from.type.declared, destination_.name, to.name,
                          to.type.declared),
@@ -171,7 +178,7 @@ class Mapper {
     const auto version = std::ranges::find_if(
         mapping_.copies, [&](const Copy& copy) { return same_name(copy.from.name, name); });
     if (version == mapping_.copies.end()) {
-      if (rules_.version)
+      if (rules_.version && !source_.present_columns)
         refuse(fmt::format("{} needs the version column {}", destination_.name, name));
     } else if (version->to.type.is_string()) {
       refuse(
@@ -191,6 +198,20 @@ class Mapper {
 };
 
 }  // namespace
+
+Source Source::as_stored(db::Columns stored) const {
+  const auto same_column = [&](std::optional<std::size_t> index) {
+    return index ? db::find_column(stored, columns[*index].name) : std::nullopt;
+  };
+  Source source{label,          {},     same_column(sequence), same_column(enqueued_at),
+                one_of_several, columns};
+  for (db::Column& column : stored) {
+    if (const auto now = db::find_column(columns, column.name))
+      column.collation = columns[*now].collation;
+  }
+  source.columns = std::move(stored);
+  return source;
+}
 
 std::vector<std::size_t> Mapping::instants() const {
   std::vector<std::size_t> indexes;

@@ -13,6 +13,11 @@ struct Source {
   std::optional<std::size_t> sequence{};     ///< Only orders the queue; may be left behind.
   std::optional<std::size_t> enqueued_at{};  ///< May be left behind.
   bool one_of_several = false;               ///< Other queues feed the same pipeline.
+  /// For rows that were stored earlier: the columns that their queue has now.
+  std::optional<db::Columns> present_columns{};
+
+  /// The source of rows that were taken from this one when it had `stored` columns.
+  [[nodiscard]] Source as_stored(db::Columns stored) const;
 };
 
 /// One source column and the destination column that it goes to.

@@ -141,7 +141,8 @@ std::size_t Statements::append(std::string& sql, db::Rows rows, std::size_t limi
     } else {
       sql.append(end).append(deletion ? delete_start_ : insert_start_);
     }
-    deletion ? append_key_match(sql, rows, row) : append_values(sql, rows, row);
+    deletion ? append_key_match(sql, rows, row, "({0} IS NULL OR {0} <= ")
+             : append_values(sql, rows, row);
 
     const std::string_view new_end = deletion ? std::string_view(";") : insert_end_;
     if (sql.size() + new_end.size() > limit) {
@@ -164,13 +165,20 @@ void Statements::append_values(std::string& sql, db::Rows rows, std::size_t row)
   sql += ')';
 }
 
-void Statements::append_key_match(std::string& sql, db::Rows rows, std::size_t row) const {
+std::string Statements::find_rival(db::Rows rows, std::size_t row) const {
+  std::string sql = fmt::format("SELECT 1 FROM {} WHERE ", db::quote_name(mapping_.table));
+  append_key_match(sql, rows, row, "({0} <=> ");
+  return sql;
+}
+
+void Statements::append_key_match(std::string& sql, db::Rows rows, std::size_t row,
+                                  std::string_view version_test) const {
   std::string_view separator = "(";
   for (const Copy& copy : mapping_.copies) {
     if (!copy.key && !copy.version) continue;
     const std::string name = db::quote_name(copy.to.name);
     sql += std::exchange(separator, " AND ");
-    sql += copy.key ? name + " = " : fmt::format("({0} IS NULL OR {0} <= ", name);
+    sql += copy.key ? name + " = " : fmt::format(fmt::runtime(version_test), name);
     append_value(sql, rows.value(row, copy.index), copy, zone_);
     if (!copy.key) sql += ')';
     if (!copy.merges_keys()) continue;

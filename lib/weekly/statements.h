@@ -20,13 +20,19 @@ class Statements {
   /// `limit` bytes. Returns how many that is.
   std::size_t append(std::string& sql, db::Rows rows, std::size_t limit) const;
 
+  /// A query that finds the destination's row with this key, if nothing shows which of the two is
+  /// newer: there is no version, or it is the same. The row must have no objection().
+  [[nodiscard]] std::string find_rival(db::Rows rows, std::size_t row) const;
+
   [[nodiscard]] bool deletes(db::Rows rows, std::size_t row) const;
   [[nodiscard]] bool same_key(db::Rows rows, std::size_t a, std::size_t b) const;
   [[nodiscard]] const Mapping& mapping() const { return mapping_; }
 
  private:
   void append_values(std::string& sql, db::Rows rows, std::size_t row) const;
-  void append_key_match(std::string& sql, db::Rows rows, std::size_t row) const;
+  /// `version_test` is a format for the start of a test of the version column, in brackets.
+  void append_key_match(std::string& sql, db::Rows rows, std::size_t row,
+                        std::string_view version_test) const;
 
   Mapping mapping_;
   std::chrono::minutes zone_;

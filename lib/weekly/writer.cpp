@@ -70,6 +70,7 @@ Attempt Writer::write(db::Rows rows, std::size_t most_refusals) {
   Splitter splitter(rows.size());
   while (attempt.rows < rows.size() && attempt.refusals.size() < most_refusals) {
     const db::Rows rest = rows.drop(attempt.rows);
+    const TimePoint start = Clock::now();
     const Sent sent = send(rest.take(splitter.next()), splitter.next() >= rest.size());
     if (sent.error) {
       splitter.refused(sent.rows);
@@ -77,6 +78,7 @@ Attempt Writer::write(db::Rows rows, std::size_t most_refusals) {
     } else {
       splitter.accepted(sent.rows);
       attempt.rows += sent.rows;
+      attempt.busy += Clock::now() - start;
     }
   }
   if (!verified_) verify();
@@ -142,6 +144,29 @@ db::Error Writer::explain(const db::Error& error) const {
     }
   }
   return error;
+}
+
+std::vector<bool> Writer::find_rivals(db::Rows rows) {
+  std::vector<bool> found;
+  Splitter splitter(rows.size());
+  while (found.size() < rows.size()) {
+    const db::Rows some = rows.drop(found.size()).take(std::min<std::size_t>(splitter.next(), 200));
+    std::string sql;
+    for (std::size_t row = 0; row < some.size(); ++row) {
+      // A row that cannot be written has no rival.
+      sql += (statements_.objection(some, row) ? "DO 0" : statements_.find_rival(some, row)) + ';';
+    }
+    try {
+      for (const db::Result& result : connection_.run(sql)) found.push_back(!result.rows.empty());
+      splitter.accepted(some.size());
+    } catch (const db::Error& error) {
+      // Text that the key's character set lacks cannot even be compared with it.
+      if (error.code() != db::code::kCollationClash && error.kind() != ErrorClass::Row) throw;
+      splitter.refused(some.size());
+      if (some.size() == 1) found.push_back(false);
+    }
+  }
+  return found;
 }
 
 void Writer::commit() { connection_.run("COMMIT"); }

@@ -14,6 +14,7 @@ struct Refusal {
 struct Attempt {
   std::size_t rows = 0;
   std::vector<Refusal> refusals{};  ///< In the order of their rows.
+  Duration busy{};                  ///< Spent on the statements that succeeded.
 };
 
 /// Writes rows of one source to one destination table, as that was defined at construction.
@@ -30,6 +31,9 @@ class Writer {
   Attempt write(db::Rows rows, std::size_t most_refusals);
   void commit();
   void roll_back();
+
+  /// For each row, whether Statements::find_rival() finds one. Outside a transaction.
+  std::vector<bool> find_rivals(db::Rows rows);
 
   /// Throws db::Outdated if the table has changed.
   void verify();

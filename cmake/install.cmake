@@ -1,0 +1,42 @@
+# What `cmake --install` and the Debian package hold.
+install(TARGETS weeklyd DESTINATION bin)
+install(DIRECTORY sql conf DESTINATION share/weeklyd)
+install(DIRECTORY docs DESTINATION share/doc/weeklyd)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/weeklyd)
+install(FILES packaging/weeklyd.1 DESTINATION share/man/man1)
+install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME weeklyd)
+install(FILES systemd/weeklyd.sysusers DESTINATION lib/sysusers.d RENAME weeklyd.conf)
+
+# These two depend on the prefix, which may be chosen as late as the install.
+install(CODE "set(source [[${PROJECT_SOURCE_DIR}]])")
+install(CODE [[
+  file(GLOB units RELATIVE ${source}/systemd ${source}/systemd/*.service)
+  foreach(name IN LISTS units)
+    file(READ ${source}/systemd/${name} unit)
+    string(REPLACE /usr/bin/weeklyd ${CMAKE_INSTALL_PREFIX}/bin/weeklyd unit "${unit}")
+    file(WRITE $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/systemd/system/${name} "${unit}")
+  endforeach()
+
+  set(etc ${CMAKE_INSTALL_PREFIX}/etc/weeklyd)
+  if(CMAKE_INSTALL_PREFIX MATCHES "^/usr(/local)?/?$")
+    set(etc /etc/weeklyd)
+  endif()
+  if(NOT EXISTS $ENV{DESTDIR}${etc}/weeklyd.yaml)
+    file(INSTALL ${source}/conf/weeklyd.yaml DESTINATION ${etc})
+  endif()
+]])
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_SET_DESTDIR ON)
+set(CPACK_INSTALL_PREFIX /usr)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The weeklyd maintainers")
+set(CPACK_PACKAGE_DESCRIPTION "Consumer threads batch rows from queue tables into MariaDB or MySQL,
+hold them while it is down, and give Prometheus the lag.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, procps")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/debian/*)
+include(CPack)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "command.h"
+#include "operate/target.h"
+#include "store/letter_box.h"
+
+namespace weeklyd::cli {
+
+/// The dead letters that a `dead` command line means. IDs count per queue server, so where the file
+/// has several, an ID is shown as SERVER:NUMBER.
+class Letters {
+ public:
+  /// For Command::options.
+  static std::vector<Option> options();
+
+  /// With `explicit_choice`, it must have IDs or --all. Throws if an ID is unknown or ambiguous.
+  Letters(const Arguments& arguments, bool explicit_choice);
+
+  using Visit = std::function<void(const operate::Target&, const store::LetterFilter&)>;
+  /// Calls `visit` for each queue. A failure is reported and the others go on; returns whether
+  /// there was none.
+  [[nodiscard]] bool for_each_queue(const Visit& visit) const;
+
+  [[nodiscard]] std::string name_of(const operate::Target& target, std::uint64_t id) const;
+
+ private:
+  void resolve(const std::vector<std::string>& typed);
+
+  config::Config config_;
+  bool several_servers_ = false;
+  store::LetterFilter filter_;
+  std::optional<std::map<std::string, std::vector<std::uint64_t>>> ids_;  ///< By queue label.
+};
+
+}  // namespace weeklyd::cli

@@ -1,0 +1,73 @@
+#include "operate/pause.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "selection.h"
+#include "terminal.h"
+
+namespace weeklyd::cli {
+namespace {
+
+/// `action` returns the word for what it did to a queue, and `verb` is what a failure did not.
+Exit on_every_queue(const Arguments& arguments, std::string_view verb,
+                    std::string (*action)(const operate::Target&)) {
+  const config::Config config = load_selected(arguments, arguments.first_operand());
+  const std::vector<operate::Target> targets = operate::targets_of(config);
+  auto results = operate::on_each(targets, action);
+  std::size_t missed = 0;
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const std::string queue =
+        printable(fmt::format("{} {}", targets[i].pipeline.name, targets[i].label()));
+    try {
+      fmt::print("{}: {}\n", queue, paint(results[i].get(), Colour::Green));
+    } catch (const std::runtime_error& error) {
+      fmt::print("{}: {}: {}\n", queue, paint("MISSED", Colour::Red), printable(error.what()));
+      ++missed;
+    }
+    std::fflush(stdout);
+  }
+  if (missed > 0) {
+    throw std::runtime_error(fmt::format("could not {} {} of {}; it is safe to run this again",
+                                         verb, missed, count_of(targets.size(), "queue")));
+  }
+  return Exit::Done;
+}
+
+Exit pause(const Arguments& arguments) {
+  return on_every_queue(arguments, "pause", [](const operate::Target& target) -> std::string {
+    operate::pause(target);
+    return "paused";
+  });
+}
+
+Exit resume(const Arguments& arguments) {
+  return on_every_queue(arguments, "resume", [](const operate::Target& target) -> std::string {
+    return operate::resume(target) ? "resumed" : "was not paused";
+  });
+}
+
+}  // namespace
+
+Command pause_command() {
+  return {.name = "pause",
+          .operands = "[PIPELINE]",
+          .most_operands = 1,
+          .summary = "Stop delivery from every queue in the file, until 'resume'",
+          .details =
+              "Returns once nothing is in flight. The mark is kept beside each queue, so it binds "
+              "every\n"
+              "daemon, running or not, and survives a reboot. Exits 1 if it missed a queue.",
+          .run = pause};
+}
+
+Command resume_command() {
+  return {.name = "resume",
+          .operands = "[PIPELINE]",
+          .most_operands = 1,
+          .summary = "Let delivery go on after 'pause'",
+          .details = "Exits 1 if it missed a queue.",
+          .run = resume};
+}
+
+}  // namespace weeklyd::cli

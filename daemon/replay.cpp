@@ -1,0 +1,112 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/units.h"
+#include "monitor/control.h"
+#include "operate/target.h"
+#include "progress.h"
+#include "selection.h"
+#include "signals.h"
+#include "terminal.h"
+
+namespace weeklyd::cli {
+namespace {
+
+bool daemon_serves(const config::Config& config) {
+  const auto status = monitor::ask_status(config.state_dir);
+  return status &&
+         std::ranges::all_of(operate::targets_of(config), [&](const operate::Target& target) {
+           return std::ranges::any_of(status->queues, [&](const monitor::QueueView& queue) {
+             return queue.pipeline == target.pipeline.name &&
+                    queue.location == target.queue.table.location();
+           });
+         });
+}
+
+/// Shows the replay until it is over or interrupted, and returns its last report.
+template <typename Replay>
+drain::ReplayReport follow(Replay& replay, const Signals& signals) {
+  Progress progress;
+  for (;;) {
+    drain::ReplayReport report = replay.poll();
+    if (!report.over) progress.show(report.done, report.total, report.waiting_for);
+    if (report.over || signals.wait(report.total ? 100ms : 20ms)) return report;
+  }
+}
+
+Exit summarise(const drain::ReplayReport& report, Duration took) {
+  fmt::print(
+      "{} written and {} dead, in {} ({}/s).\n", count_of(report.written, "row"),
+      grouped(report.dead), format_duration(took),
+      grouped(static_cast<std::uint64_t>(static_cast<double>(report.done) / to_seconds(took))));
+  std::fflush(stdout);
+  std::vector<std::string> problems = report.failures;
+  if (!report.over)
+    problems.emplace_back("interrupted; no row is lost, and running it again continues");
+  if (report.dead > 0)
+    problems.push_back(count_of(report.dead, "row") +
+                       " went to the dead letters; see 'weeklyd dead list'");
+  for (const std::string& problem : problems)
+    fmt::print(stderr, "weeklyd: {}\n", printable(problem));
+  return problems.empty() ? Exit::Done : Exit::Failed;
+}
+
+[[noreturn]] void replay_here(const config::Config& config, const drain::ReplayRequest& request,
+                              const Signals& signals) {
+  log::start(log::Level::Silent);
+  const TimePoint start = Clock::now();
+  drain::Service service(drain::Service::Mode::OnlyReplay);
+  service.apply(config);
+  const auto replay = service.replay(request);
+  const bool over = follow(*replay, signals).over;
+  const Duration took = Clock::now() - start;
+  service.stop(kTimeToStop);
+  drain::ReplayReport report = replay->poll();  // With the batch that was in flight.
+  report.over = over;
+  exit_at_once(summarise(report, took));
+}
+
+Exit replay(const Arguments& arguments) {
+  const Signals signals{SIGINT, SIGTERM, SIGHUP};
+  drain::ReplayRequest request{.rate = number_option(arguments, "rate", config::kHighestRate),
+                               .accept_dead = arguments.has("accept-dead")};
+  const config::Config outline =
+      load_selected(arguments, arguments.first_operand(), config::Secrets::Skip);
+  for (const config::Pipeline& pipeline : outline.pipelines)
+    request.pipelines.push_back(pipeline.name);
+
+  const bool through_daemon = daemon_serves(outline);
+  fmt::print("Replaying {} {}.\n", join(request.pipelines, ", "),
+             through_daemon ? "through the daemon" : "in this process");
+  if (!through_daemon)
+    replay_here(load_selected(arguments, arguments.first_operand()), request, signals);
+  const TimePoint start = Clock::now();
+  monitor::RemoteReplay replay(outline.state_dir, request);
+  const drain::ReplayReport report = follow(replay, signals);
+  if (!report.over)
+    fmt::print("Unless the pipeline is paused, the daemon goes on at its usual pace.\n");
+  return summarise(report, Clock::now() - start);
+}
+
+}  // namespace
+
+Command replay_command() {
+  return {
+      .name = "replay",
+      .operands = "[PIPELINE]",
+      .most_operands = 1,
+      .summary = "Drain what is queued now, with a progress bar, and exit",
+      .details =
+          "Drives the daemon if one runs here with these queues, and otherwise does the work "
+          "itself.\n"
+          "A paused pipeline is replayed and stays paused. Ctrl-C is safe. Exits 1 if a server is\n"
+          "out of reach, or a row went to the dead letters.",
+      .options = {{"rate", "N", "at most N rows a second for each pipeline, until the replay ends"},
+                  {"accept-dead", nullptr,
+                   "let a flood of refused rows through to the dead letters"}},
+      .run = replay};
+}
+
+}  // namespace weeklyd::cli

@@ -1,0 +1,52 @@
+#include "selection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace weeklyd::cli {
+
+config::Config load_selected(const Arguments& arguments, const std::optional<std::string>& name,
+                             config::Secrets secrets) {
+  config::Config config = config::load(arguments.config_file, secrets);
+  if (!name) return config;
+  std::vector<std::string> names;
+  for (const config::Pipeline& pipeline : config.pipelines) names.push_back(pipeline.name);
+  std::erase_if(config.pipelines,
+                [&](const config::Pipeline& pipeline) { return pipeline.name != *name; });
+  if (config.pipelines.empty()) {
+    throw UsageError(fmt::format("{} has no pipeline '{}'; did you mean '{}'?",
+                                 arguments.config_file.string(), *name, nearest(*name, names)));
+  }
+  const config::Pipeline& pipeline = config.pipelines.front();
+  std::erase_if(config.servers, [&](const config::Server& server) {
+    return server != pipeline.to.server && std::ranges::count(pipeline.replicas, server) == 0 &&
+           std::ranges::none_of(pipeline.from, [&](const config::Queue& queue) {
+             return queue.table.server == server;
+           });
+  });
+  return config;
+}
+
+std::optional<std::uint64_t> number_option(const Arguments& arguments, const std::string& option,
+                                           std::uint64_t most) {
+  const auto text = arguments.value(option);
+  if (!text) return std::nullopt;
+  const auto number = parse_number<std::uint64_t>(*text);
+  if (number && *number >= 1 && *number <= most) return number;
+  throw UsageError(
+      fmt::format("--{}: '{}' is not a whole number from 1 to {}", option, *text, most));
+}
+
+std::optional<Duration> duration_option(const Arguments& arguments, const std::string& option) {
+  const auto text = arguments.value(option);
+  if (!text) return std::nullopt;
+  if (const auto duration = parse_duration(*text)) return duration;
+  throw UsageError(
+      fmt::format("--{}: '{}' is not a duration such as 30m, 6h or 7d", option, *text));
+}
+
+}  // namespace weeklyd::cli

@@ -1,0 +1,141 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/environment.h"
+#include "base/units.h"
+#include "monitor/control.h"
+#include "operate/survey.h"
+#include "selection.h"
+#include "signals.h"
+#include "terminal.h"
+
+namespace weeklyd::cli {
+namespace {
+
+using monitor::QueueView;
+using monitor::StatusView;
+
+QueueView look_directly(const operate::Target& target) {
+  QueueView view{target.pipeline.name, target.label(), target.queue.table.location(), "stopped"};
+  try {
+    const operate::Survey survey = operate::survey(target);
+    view.backlog = survey.backlog;
+    if (survey.being_drained) {
+      view.state = "elsewhere";
+      view.reason = "another weeklyd holds this queue";
+    } else if (survey.paused_for) {
+      view.state = "paused";
+      view.reason = "for " + format_duration(*survey.paused_for);
+    }
+  } catch (const std::runtime_error& error) {
+    view.state = "unknown";
+    view.reason = error.what();
+  }
+  return view;
+}
+
+/// The daemon's word on its queues, then the servers' on the file's other queues.
+StatusView gather(const Arguments& arguments) {
+  const config::Config outline = config::load(arguments.config_file, config::Secrets::Skip);
+  StatusView status = monitor::ask_status(outline.state_dir).value_or(StatusView());
+  const auto unserved = [&](const config::Config& config) {
+    std::vector<operate::Target> targets;
+    for (const operate::Target& target : operate::targets_of(config)) {
+      if (std::ranges::count(status.queues, target.queue.table.location(), &QueueView::location) ==
+          0)
+        targets.push_back(target);
+    }
+    return targets;
+  };
+  if (unserved(outline).empty()) return status;
+  const config::Config config = config::load(arguments.config_file);
+  for (auto& view : operate::on_each(unserved(config), look_directly))
+    status.queues.push_back(view.get());
+  return status;
+}
+
+Colour colour_of(const std::string& state) {
+  if (state == "idle" || state == "draining") return Colour::Green;
+  if (state == "holding" || state == "stopped" || state == "unknown") return Colour::Red;
+  return state == "standby" || state == "elsewhere" ? Colour::Cyan : Colour::Yellow;
+}
+
+std::vector<Cell> cells_of(const QueueView& queue) {
+  const auto number = [](auto value) {
+    return value ? grouped(static_cast<std::uint64_t>(*value + 0.5)) : "-";
+  };
+  const auto count = [](std::optional<std::uint64_t> value) {
+    return value ? grouped(*value) : "-";
+  };
+  const auto time = [](std::optional<double> value) {
+    return value ? format_duration(from_seconds(std::min(*value, 3e9))) : "-";
+  };
+  const drain::Backlog& backlog = queue.backlog;
+  return {{queue.pipeline},
+          {queue.queue},
+          {queue.state, colour_of(queue.state)},
+          {count(backlog.rows)},
+          {time(backlog.lag_seconds)},
+          {number(backlog.rate)},
+          {time(backlog.seconds_to_empty)},
+          {count(backlog.dead_letters), backlog.dead_letters > 0 ? Colour::Yellow : Colour::None},
+          {queue.destination.empty() ? "-" : queue.destination}};
+}
+
+std::string render(const StatusView& status) {
+  std::vector<std::vector<Cell>> rows;
+  std::string reasons;
+  for (const QueueView& queue : status.queues) {
+    rows.push_back(cells_of(queue));
+    if (queue.reason.empty()) continue;
+    reasons += printable(fmt::format("{} is {}{} {}", queue.queue, queue.state,
+                                     queue.state == "paused" ? "" : ":", queue.reason)) +
+               '\n';
+  }
+  std::string text = status.daemon_running ? ""
+                                           : paint("The daemon is not running here.", Colour::Red) +
+                                                 " These figures are from the queue servers.\n\n";
+  text += join(tabulate({"PIPELINE", "QUEUE", "STATE", ">DEPTH", ">LAG", ">ROWS/S", ">EMPTY IN",
+                         ">DEAD", "WRITES TO"},
+                        rows),
+               "\n") +
+          '\n';
+  if (!status.reload_error.empty())
+    reasons +=
+        paint("The last reload was refused: ", Colour::Red) + printable(status.reload_error) + '\n';
+  return reasons.empty() ? text : text + '\n' + reasons;
+}
+
+Exit status(const Arguments& arguments) {
+  const bool json = arguments.has("json");
+  if (!arguments.has("watch")) {
+    const StatusView status = gather(arguments);
+    fmt::print("{}", json ? encode(status) + '\n' : render(status));
+    return std::ranges::count(status.queues, "unknown", &QueueView::state) == 0 ? Exit::Done
+                                                                                : Exit::Failed;
+  }
+  const Signals signals{SIGINT, SIGTERM};
+  const bool in_place = !json && is_terminal(STDOUT_FILENO);
+  do {
+    const StatusView status = gather(arguments);
+    fmt::print("{}{}\n", in_place ? "\x1b[H\x1b[J" : "", json ? encode(status) : render(status));
+  } while (std::fflush(stdout) == 0 && !signals.wait(1s));
+  return Exit::Done;
+}
+
+}  // namespace
+
+Command status_command() {
+  return {
+      .name = "status",
+      .summary = "Show each queue's state, depth, lag, rate and time to empty",
+      .details =
+          "Asks the daemon or, if none runs here, the queue servers. '-' is a figure that is not\n"
+          "known. Exits 1 if a queue can be seen in neither way.",
+      .options = {{"json", nullptr, "print one line of JSON"},
+                  {"watch", nullptr, "show it again every second, until Ctrl-C"}},
+      .run = status};
+}
+
+}  // namespace weeklyd::cli

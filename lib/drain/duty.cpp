@@ -1,0 +1,107 @@
+#include "drain/duty.h"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+namespace weeklyd::drain {
+namespace {
+
+constexpr auto kLookInterval = 200ms;
+
+}  // namespace
+
+std::optional<ReplayProgress> Duty::running_replay() const {
+  return assignment_.status.with([](QueueStatus& status) {
+    return status.replay && !status.replay->over() ? status.replay : std::nullopt;
+  });
+}
+
+std::optional<Duty::Leave> Duty::look(QueueLink& link) {
+  const auto pause = link.pause_mark.read();
+  const std::string token = pause ? pause->token : "";
+  // A replay overrides the pause that it found, but not one that came after it.
+  const bool replaying = assignment_.status.with([&](QueueStatus& status) {
+    if (!status.replay || status.replay->over()) return false;
+    if (!status.replay->pause_found) status.replay->pause_found = token;
+    if (pause && token != status.replay->pause_found)
+      status.replay->failure = "it was paused meanwhile";
+    return !status.replay->over();
+  });
+  looked_at_ = Clock::now();
+  was_replaying_ = replaying;
+  if (pause && !replaying)
+    return Leave{State::Paused, fmt::format("for {}", format_duration(pause->age))};
+  if (assignment_.only_replay && !replaying) return Leave{State::Idle, ""};
+  if (!claim_ && link.lock.claimed())
+    return Leave{State::Standby, "a weeklyd command is using this queue"};
+  return std::nullopt;
+}
+
+std::optional<Duty::Leave> Duty::attend(QueueLink& link, const db::Connection::Pulse& pulse) {
+  if (link.lock.held() && !recalled(link)) return std::nullopt;
+  auto leave = look(link);
+  if (!leave && !link.lock.acquire(0s)) {
+    auto claim = std::move(claim_);  // So that a failure drops it.
+    if (was_replaying_) {
+      if (!claim)
+        claim = std::make_unique<queue::Claim>(link.lock, assignment_.queue_server.server(), pulse);
+      claim->renew();
+    }
+    // The wait also covers our own last session, which the server may not have ended yet.
+    if (!link.lock.acquire(1s)) {
+      if (was_replaying_) claim_ = std::move(claim);
+      return Leave{State::Standby, "another weeklyd holds this queue"};
+    }
+  }
+  claim_.reset();
+  if (!leave)
+    leave = look(link);  // A mark may have been set, and its lock come and gone, meanwhile.
+  if (leave) link.lock.release();
+  return leave;
+}
+
+bool Duty::recalled(QueueLink& link) {
+  const auto replay = running_replay();
+  if (replay.has_value() != was_replaying_ || (replay && !replay->pause_found)) return true;
+  if (Clock::now() < looked_at_ + kLookInterval) return false;
+  if (!look(link) && replay.has_value() == was_replaying_) return false;
+  looked_at_ = {};  // So that it is still news to attend().
+  return true;
+}
+
+void Duty::follow_replay(queue::Queue& queue) {
+  const auto replay = running_replay();
+  if (!replay) return;
+  const auto depth = replay->goal ? std::nullopt : queue.depth();
+  assignment_.status.with([&](QueueStatus& status) {
+    if (!status.replay || status.replay->began != replay->began) return;
+    // Q4M's count can go wrong, so only a read may say that the queue is empty.
+    if (depth) status.replay->goal = status.totals.removed + std::max<std::uint64_t>(*depth, 1);
+    status.replay->finished |= status.replay->goal && status.totals.removed >= status.replay->goal;
+  });
+}
+
+void Duty::found_empty() {
+  assignment_.status.with([](QueueStatus& status) {
+    if (status.replay && status.replay->pause_found) status.replay->finished = true;
+  });
+}
+
+std::size_t Duty::allowance() const {
+  if (!was_replaying_) return std::numeric_limits<std::size_t>::max();
+  return assignment_.status.with([](QueueStatus& status) -> std::size_t {
+    if (!status.replay || status.replay->over()) return 0;
+    // While a very deep queue is still being counted, one row at a time is surely within the goal.
+    return status.replay->goal
+               ? *status.replay->goal - std::min(*status.replay->goal, status.totals.removed)
+               : 1;
+  });
+}
+
+bool Duty::accepts_dead() const {
+  const auto replay = running_replay();
+  return replay && replay->accept_dead;
+}
+
+}  // namespace weeklyd::drain

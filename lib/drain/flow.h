@@ -1,0 +1,39 @@
+#pragma once
+
+#include <deque>
+
+#include "drain/status.h"
+
+namespace weeklyd::drain {
+
+/// Works out a queue's rate and its time to empty from the last few readings.
+class Flow {
+ public:
+  /// Fills those two figures in. `delivered` counts the rows committed so far.
+  void update(Backlog& backlog, std::uint64_t delivered) {
+    constexpr auto kMemory = 5500ms;
+    while (!readings_.empty() && backlog.read_at - readings_.front().at > kMemory)
+      readings_.pop_front();
+    readings_.push_back({backlog.read_at, delivered, backlog.rows});
+    const Reading& first = readings_.front();
+    const double seconds = to_seconds(backlog.read_at - first.at);
+    if (seconds <= 0) return;
+    backlog.rate = static_cast<double>(delivered - first.delivered) / seconds;
+    // By the fall in depth, which allows for the rows that keep coming.
+    if (backlog.rows > 0 && first.depth > backlog.rows) {
+      backlog.seconds_to_empty = seconds * static_cast<double>(*backlog.rows) /
+                                 static_cast<double>(*first.depth - *backlog.rows);
+    }
+  }
+
+ private:
+  struct Reading {
+    TimePoint at;
+    std::uint64_t delivered;
+    std::optional<std::uint64_t> depth;
+  };
+
+  std::deque<Reading> readings_;
+};
+
+}  // namespace weeklyd::drain

@@ -1,0 +1,89 @@
+#include "drain/replay.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace weeklyd::drain {
+namespace {
+
+/// Long enough for a consumer to try again under the replay's terms, and to ride out a blip.
+constexpr auto kPatience = 3s;
+
+void give_up_if_stuck(QueueStatus& status, ReplayProgress& replay, TimePoint now) {
+  if (replay.over()) return;
+  if (status.retired) replay.failure = "a reload removed it";
+  if (status.state != State::Holding || status.failed_at < replay.began) {
+    replay.holding_since.reset();
+    return;
+  }
+  if (!replay.holding_since) replay.holding_since = now;
+  if (now - *replay.holding_since > kPatience) replay.failure = status.reason;
+}
+
+void add(ReplayReport& report, const QueueStatus& status, const ReplayProgress& replay) {
+  const std::uint64_t done = status.totals.removed - replay.removed_before;
+  report.done += done;
+  report.written += status.totals.written - replay.written_before;
+  report.dead += status.totals.dead - replay.dead_before;
+  if (report.total && (replay.goal || replay.finished)) {
+    *report.total += replay.finished ? done : *replay.goal - replay.removed_before;
+  } else {
+    report.total.reset();
+  }
+  report.over = report.over && replay.over();
+  if (!replay.failure.empty())
+    report.failures.push_back(fmt::format("{}: {}", status.queue, replay.failure));
+  if (!replay.over() && status.state != State::Paused && report.waiting_for.empty()) {
+    report.waiting_for = status.reason;
+  }
+}
+
+}  // namespace
+
+Replay::Replay(std::vector<Desk> desks, const ReplayRequest& request) : desks_(std::move(desks)) {
+  for (const Desk& desk : desks_) {
+    for (const auto& queue : desk.queues) {
+      const QueueStatus status = queue->get();
+      if (status.replay)
+        throw std::runtime_error(
+            fmt::format("pipeline {} is being replayed already", status.pipeline));
+    }
+  }
+  for (const Desk& desk : desks_) {
+    desk.rate_cap->with([&](RateCap& cap) { cap.set_replay_rate(request.rate); });
+    for (const auto& queue : desk.queues) {
+      queue->with([&](QueueStatus& status) {
+        status.replay = {.began = Clock::now(),
+                         .accept_dead = request.accept_dead,
+                         .removed_before = status.totals.removed,
+                         .written_before = status.totals.written,
+                         .dead_before = status.totals.dead};
+      });
+    }
+  }
+}
+
+Replay::~Replay() {
+  for (const Desk& desk : desks_) {
+    for (const auto& queue : desk.queues)
+      queue->with([](QueueStatus& status) { status.replay.reset(); });
+    desk.rate_cap->with([](RateCap& cap) { cap.set_replay_rate(std::nullopt); });
+  }
+}
+
+ReplayReport Replay::poll() {
+  ReplayReport report{.total = 0, .over = true};
+  for (const Desk& desk : desks_) {
+    for (const auto& queue : desk.queues) {
+      queue->with([&](QueueStatus& status) {
+        if (!status.replay) return;
+        give_up_if_stuck(status, *status.replay, Clock::now());
+        add(report, status, *status.replay);
+      });
+    }
+  }
+  return report;
+}
+
+}  // namespace weeklyd::drain

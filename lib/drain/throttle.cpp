@@ -1,0 +1,66 @@
+#include "drain/throttle.h"
+
+#include <fmt/format.h>
+
+#include "base/units.h"
+#include "drain/replicas.h"
+#include "drain/verdict.h"
+
+namespace weeklyd::drain {
+namespace {
+
+constexpr std::size_t kBatchBytes = 2 * kMiB;
+
+}  // namespace
+
+Throttle::Throttle(const Assignment& assignment)
+    : assignment_(assignment), pacer_(assignment.pipeline.target_commit_time) {}
+
+std::size_t Throttle::window_rows() const {
+  const std::size_t batch = std::min(assignment_.rate_cap.get().batch_rows(), pacer_.batch_rows());
+  return std::max(10 * batch, RefusalHistory::kSpan);
+}
+
+Throttle::Slot Throttle::book(db::Rows rows) {
+  const TimePoint now = Clock::now();
+  Slot slot{rows.take(pacer_.batch_rows()).take_bytes(kBatchBytes).size(),
+            std::max(now, rested_at_), ""};
+  if (rested_at_ > now) {
+    slot.reason =
+        fmt::format("a commit took {}, over target_commit_time; resting {} between batches of {}",
+                    format_duration(pacer_.last_slow()), format_duration(pacer_.rest()),
+                    count_of(pacer_.batch_rows(), "row"));
+  }
+  assignment_.rate_cap.with([&](RateCap& cap) {
+    slot.rows = std::min(slot.rows, cap.batch_rows());
+    const TimePoint free = cap.book(slot.rows, slot.start);
+    if (free > slot.start) slot.start = capped_at_ = free;
+    // One batch that is not delayed does not end the state.
+    if (const auto rate = cap.rate(); rate && slot.reason.empty() && now < capped_at_ + 1s) {
+      slot.reason = fmt::format("capped at {}/s", count_of(*rate, "row"));
+    }
+  });
+  return slot;
+}
+
+void Throttle::observe(const Slot& slot, std::size_t rows, Duration took) {
+  const TimePoint now = Clock::now();
+  if (rows > slot.rows)
+    assignment_.rate_cap.with([&](RateCap& cap) { cap.book(rows - slot.rows, now); });
+  pacer_.observe(rows, took);
+  rested_at_ = now + pacer_.rest();
+}
+
+std::optional<std::string> Throttle::lagging_replica(const db::Connection& destination) const {
+  for (const db::ServerWatch* replica : assignment_.replicas) {
+    const auto trouble =
+        replica_trouble(replica->server(), replica->probes(), assignment_.pipeline.max_replica_lag,
+                        destination.place(), Clock::now());
+    if (!trouble) continue;
+    if (trouble->mends_itself) return trouble->reason;
+    throw db::Error(db::ErrorClass::NeedsPerson, trouble->reason);
+  }
+  return std::nullopt;
+}
+
+}  // namespace weeklyd::drain

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "db/rows.h"
+#include "drain/assignment.h"
+
+namespace weeklyd::drain {
+
+/// All that may slow one consumer down: its pipeline's cap, slow commits, and replicas.
+class Throttle {
+ public:
+  struct Slot {
+    std::size_t rows;
+    TimePoint start;
+    std::string reason;  ///< Why it is held back; empty if it is not.
+  };
+
+  explicit Throttle(const Assignment& assignment);
+
+  /// The most rows worth reading at once.
+  [[nodiscard]] std::size_t window_rows() const;
+
+  /// How many of the first `rows` make the next batch, and when it may start.
+  Slot book(db::Rows rows);
+  /// The batch of `slot` was committed with `rows` rows, and kept the destination busy for `took`.
+  void observe(const Slot& slot, std::size_t rows, Duration took);
+  void start_over() { pacer_.start_over(); }
+
+  /// Why no row may go until a replica has caught up. Throws db::Error if it will not by itself.
+  [[nodiscard]] std::optional<std::string> lagging_replica(const db::Connection& destination) const;
+
+ private:
+  const Assignment& assignment_;
+  Pacer pacer_;
+  TimePoint rested_at_;
+  TimePoint capped_at_;  ///< When the cap last delayed a batch.
+};
+
+}  // namespace weeklyd::drain

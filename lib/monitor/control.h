@@ -1,0 +1,42 @@
+#pragma once
+
+#include <thread>
+
+#include "drain/service.h"
+#include "monitor/channel.h"
+#include "monitor/messages.h"
+
+/// Both ends of the control socket.
+namespace weeklyd::monitor {
+
+/// Answers `status` and `replay` on threads of its own, while it exists.
+class ControlServer {
+ public:
+  /// Borrows `service`. Throws as Listener does.
+  ControlServer(const std::filesystem::path& state_dir, const drain::Service& service);
+
+ private:
+  void serve(const std::stop_token& stop);
+  void answer(Channel& client, const std::stop_token& stop) const;
+
+  const drain::Service& service_;
+  Listener listener_;
+  std::jthread thread_;
+};
+
+/// Empty if no daemon runs with this `state_dir`.
+std::optional<StatusView> ask_status(const std::filesystem::path& state_dir);
+
+/// A replay that the daemon runs for as long as this exists.
+class RemoteReplay {
+ public:
+  RemoteReplay(const std::filesystem::path& state_dir, const drain::ReplayRequest& request);
+
+  /// Throws if the daemon refuses, or goes away.
+  drain::ReplayReport poll();
+
+ private:
+  std::optional<Channel> daemon_;
+};
+
+}  // namespace weeklyd::monitor

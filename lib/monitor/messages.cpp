@@ -1,0 +1,154 @@
+#include "monitor/messages.h"
+
+#include <nlohmann/json.hpp>
+
+#include "config/config.h"
+
+namespace weeklyd::monitor {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+template <typename T>
+std::optional<T> optional_at(const Json& object, const char* key) {
+  const auto found = object.find(key);
+  if (found == object.end() || found->is_null()) return std::nullopt;
+  return found->get<T>();
+}
+
+std::string text_at(const Json& object, const char* key) {
+  return optional_at<std::string>(object, key).value_or("");
+}
+
+/// Only ASCII, so that it is safe on a terminal too.
+std::string dump(const Json& json) {
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+template <typename Reader>
+auto decode(std::string_view line, Reader read) {
+  try {
+    // The depth is limited because copying a value recurses.
+    const Json json = Json::parse(line, [](int depth, Json::parse_event_t, Json&) {
+      if (depth > 8) throw std::runtime_error("malformed control message: nested too deeply");
+      return true;
+    });
+    if (json.contains("refused")) throw std::runtime_error(text_at(json, "refused"));
+    return read(json);
+  } catch (const Json::exception& error) {
+    throw std::runtime_error(std::string("malformed control message: ") + error.what());
+  }
+}
+
+}  // namespace
+
+StatusView view_of(const drain::Snapshot& snapshot) {
+  StatusView view{.daemon_running = true, .reload_error = snapshot.reload_error};
+  for (const drain::QueueStatus& queue : snapshot.queues) {
+    view.queues.push_back({queue.pipeline, queue.queue, queue.location,
+                           std::string(name_of(queue.state)), queue.reason, queue.destination,
+                           queue.backlog});
+  }
+  return view;
+}
+
+std::string encode(const Request& request) {
+  const auto* replay = std::get_if<drain::ReplayRequest>(&request);
+  if (replay == nullptr) return dump({{"command", "status"}});
+  return dump({{"command", "replay"},
+               {"pipelines", replay->pipelines},
+               {"rate", or_null(replay->rate)},
+               {"accept_dead", replay->accept_dead}});
+}
+
+Request decode_request(std::string_view line) {
+  return decode(line, [](const Json& json) -> Request {
+    const std::string command = text_at(json, "command");
+    if (command == "status") return StatusRequest();
+    if (command != "replay") throw std::runtime_error("this daemon knows no such command");
+    drain::ReplayRequest request{
+        .pipelines = json.at("pipelines").get<std::vector<std::string>>(),
+        .accept_dead = optional_at<bool>(json, "accept_dead").value_or(false)};
+    if (const auto rate = optional_at<double>(json, "rate")) {
+      if (*rate < 1 || *rate > config::kHighestRate)
+        throw std::runtime_error("the rate is out of range");
+      request.rate = static_cast<std::uint64_t>(*rate);
+    }
+    return request;
+  });
+}
+
+std::string encode(const StatusView& status) {
+  Json queues = Json::array();
+  for (const QueueView& queue : status.queues) {
+    const drain::Backlog& backlog = queue.backlog;
+    queues.push_back({{"pipeline", queue.pipeline},
+                      {"queue", queue.queue},
+                      {"location", queue.location},
+                      {"state", queue.state},
+                      {"reason", or_null(queue.reason)},
+                      {"depth", or_null(backlog.rows)},
+                      {"lag_seconds", or_null(backlog.lag_seconds)},
+                      {"rows_per_second", or_null(backlog.rate)},
+                      {"seconds_to_empty", or_null(backlog.seconds_to_empty)},
+                      {"dead_letters", or_null(backlog.dead_letters)},
+                      {"writes_to", or_null(queue.destination)}});
+  }
+  return dump({{"daemon_running", status.daemon_running},
+               {"reload_error", or_null(status.reload_error)},
+               {"queues", queues}});
+}
+
+StatusView decode_status(std::string_view line) {
+  return decode(line, [](const Json& json) {
+    StatusView status{.daemon_running = true, .reload_error = text_at(json, "reload_error")};
+    for (const Json& queue : json.at("queues")) {
+      status.queues.push_back(
+          {text_at(queue, "pipeline"),
+           text_at(queue, "queue"),
+           text_at(queue, "location"),
+           text_at(queue, "state"),
+           text_at(queue, "reason"),
+           text_at(queue, "writes_to"),
+           {.rows = optional_at<std::uint64_t>(queue, "depth"),
+            .lag_seconds = optional_at<double>(queue, "lag_seconds"),
+            .dead_letters = optional_at<std::uint64_t>(queue, "dead_letters"),
+            .rate = optional_at<double>(queue, "rows_per_second"),
+            .seconds_to_empty = optional_at<double>(queue, "seconds_to_empty")}});
+    }
+    return status;
+  });
+}
+
+std::string encode(const drain::ReplayReport& report) {
+  return dump({{"total", or_null(report.total)},
+               {"done", report.done},
+               {"written", report.written},
+               {"dead", report.dead},
+               {"waiting_for", report.waiting_for},
+               {"failures", report.failures},
+               {"over", report.over}});
+}
+
+drain::ReplayReport decode_report(std::string_view line) {
+  return decode(line, [](const Json& json) {
+    return drain::ReplayReport{.total = optional_at<std::uint64_t>(json, "total"),
+                               .done = json.at("done"),
+                               .written = json.at("written"),
+                               .dead = json.at("dead"),
+                               .waiting_for = text_at(json, "waiting_for"),
+                               .failures = json.at("failures").get<std::vector<std::string>>(),
+                               .over = json.at("over")};
+  });
+}
+
+std::string encode_refusal(std::string_view reason) { return dump({{"refused", reason}}); }
+
+}  // namespace weeklyd::monitor
