@@ -19,5 +19,6 @@ pipelines:
     from:
       - {server: queue, table: diary_queue}
     to: {server: weekly, table: weekly_diary}
+    # max_rows_per_second: 5000
 
 metrics: 127.0.0.1:9417

@@ -10,11 +10,17 @@ export PATH=$PATH:/usr/sbin # Debian keeps mariadbd there.
 # shellcheck disable=SC2034
 server_packages=(mariadb-server-core mariadb-client-core)
 # shellcheck disable=SC2034
+packaging_packages=(dpkg-dev file)
+# shellcheck disable=SC2034
 test_packages=("${server_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev)
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
 
 # Installs those of the named Debian packages that are missing.
 install_packages() {
-  local package missing=() sudo=()
+  local package missing=()
   if ! command -v dpkg-query >/dev/null; then
     echo "This is not Debian; assuming you have the equivalents of: $*" >&2
     return
@@ -24,10 +30,9 @@ install_packages() {
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  ((EUID == 0)) || sudo=(sudo)
   echo "Installing ${missing[*]}" >&2
-  "${sudo[@]}" apt-get update -qq
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 

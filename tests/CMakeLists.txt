@@ -21,6 +21,7 @@ foreach(suite unit integration faults)
   gtest_discover_tests(${suite}_tests TEST_PREFIX ${suite}. DISCOVERY_MODE PRE_TEST
                        DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 endforeach()
+target_link_libraries(integration_tests PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(unit_tests PRIVATE weeklyd_monitor rapidcheck)
 
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)

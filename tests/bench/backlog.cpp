@@ -1,7 +1,6 @@
-// Times a backlog through weeklyd and, on real Q4M, through the usual worker. See scripts/bench.
+// Times a backlog through weeklyd and, on real Q4M, through the usual worker.
 
-#include "base/environment.h"
-#include "bench/rig.h"
+#include "bench/scenarios.h"
 #include "bench/usual_worker.h"
 
 namespace weeklyd::test {
@@ -41,8 +40,11 @@ double median_rate(Rig& rig, long rows) {
                     0.5);
 }
 
-void run(long rows) {
-  if (!environment("WEEKLYD_TEST_Q4M").empty()) {
+}  // namespace
+
+void backlog(const Settings& settings) {
+  const long rows = settings.rows;
+  if (has_real_q4m()) {
     fmt::print("Q4M\n");
     Rig rig(Engine::Q4m);
     const double ours = median_rate(rig, rows);
@@ -56,15 +58,4 @@ void run(long rows) {
   fmt::print("  median {:.0f} rows/s\n", median_rate(rig, rows));
 }
 
-}  // namespace
 }  // namespace weeklyd::test
-
-int main(int argc, char** argv) {
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  try {
-    weeklyd::test::run(argc > 1 ? std::stol(argv[1]) : 1'000'000);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "bench: %s\n", error.what());
-    return 1;
-  }
-}

@@ -1,7 +1,8 @@
 #include "bench/rig.h"
 
 #include <algorithm>
-#include <thread>
+
+#include "base/environment.h"
 
 namespace weeklyd::test {
 namespace {
@@ -56,6 +57,27 @@ void Rig::await_drained(const std::string& table) {
   if (!eventually(empty, 30min)) {
     throw std::runtime_error("the queue was not drained");
   }
+}
+
+bool has_real_q4m() { return !environment("WEEKLYD_TEST_Q4M").empty(); }
+
+std::vector<double> timings_during(const std::function<void()>& work, const Login& login,
+                                   const std::function<void(Sql&)>& request, Duration interval) {
+  std::vector<double> seconds;
+  {
+    const std::jthread client([&](const std::stop_token& stop) {
+      Sql session(login);
+      while (sleep_for(interval, stop)) seconds.push_back(timed([&] { request(session); }));
+    });
+    work();
+  }
+  return seconds;
+}
+
+std::string spread(const std::vector<double>& seconds) {
+  return fmt::format("p50 {:.2f} ms, p99 {:.2f} ms, worst {:.1f} ms",
+                     1000 * percentile(seconds, 0.5), 1000 * percentile(seconds, 0.99),
+                     1000 * percentile(seconds, 1));
 }
 
 double timed(const std::function<void()>& work) {

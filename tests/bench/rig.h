@@ -1,5 +1,7 @@
 #pragma once
 
+#include <thread>
+
 #include "support/daemon.h"
 #include "support/diaries.h"
 
@@ -21,6 +23,18 @@ class Rig {
   QueueHost host;
   Server weekly;
 };
+
+bool has_real_q4m();
+inline Engine best_engine() { return has_real_q4m() ? Engine::Q4m : Engine::InnoDb; }
+
+/// The seconds that each `request` took, made every `interval` on a session of its own during
+/// `work`.
+std::vector<double> timings_during(const std::function<void()>& work, const Login& login,
+                                   const std::function<void(Sql&)>& request,
+                                   Duration interval = 2ms);
+
+/// The median, 99th percentile and worst of `seconds`, in milliseconds.
+std::string spread(const std::vector<double>& seconds);
 
 /// The seconds that `work` takes.
 double timed(const std::function<void()>& work);

@@ -60,7 +60,8 @@ TEST_F(CheckQ4m, PassesTheShippedTablesAndTouchesNoRow) {
 
 TEST_F(Check, TheShippedGrantsAreEnough) {
   shipped_tables();
-  queue().load(read_file(source_path("sql/dead_letters.sql")));
+  for (const char* file : {"sql/dead_letters.sql", "sql/pauses.sql"})
+    queue().load(read_file(source_path(file)));
   for (Sql* server : {&queue(), &destination()}) server->rows("REVOKE ALL ON diary.* FROM weeklyd");
   queue().load(replaced(read_file(source_path("sql/grants_queue.sql")), "localhost", "%"));
   destination().load(read_file(source_path("sql/grants_weekly.sql")));
@@ -72,6 +73,12 @@ TEST_F(Check, TheShippedGrantsAreEnough) {
   ASSERT_TRUE(drained());
   EXPECT_EQ(destination().count("weekly_diary"), 15);
   EXPECT_EQ(host.dead_letters(), 1);
+  destination()("ALTER TABLE weekly_diary CONVERT TO CHARACTER SET utf8mb4");
+  for (const Lines& words : {Lines{"pause"}, {"dead", "retry", "--all"}, {"replay"}, {"resume"}}) {
+    const Outcome outcome = command(words);
+    EXPECT_EQ(outcome.status, 0) << outcome.output;
+  }
+  EXPECT_TRUE(has_all(16));
 }
 
 TEST_F(Check, FixesMissingTables) {

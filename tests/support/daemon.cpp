@@ -24,7 +24,8 @@ std::string queue_yaml(const std::string& server, const QueueHost& host, const s
 }
 
 void ConfigFile::rewrite(const std::string& yaml) const {
-  write_file(path(), fmt::format("{}\nmetrics: 127.0.0.1:{}\n", yaml, metrics_port()));
+  write_file(path(),
+             fmt::format("{}\nmetrics: 127.0.0.1:{}\nstate_dir: state\n", yaml, metrics_port()));
 }
 
 Outcome ConfigFile::run(Lines words) const {
@@ -56,7 +57,7 @@ std::optional<double> Daemon::metric(std::string_view name, std::string_view lab
   std::istringstream lines(http_get(config_.metrics_port(), "/metrics").body);
   std::optional<double> sum;
   for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with(std::string(name) + '{') && line.find(label) != std::string::npos) {
+    if (line.substr(0, line.find_first_of("{ ")) == name && line.find(label) != std::string::npos) {
       sum = sum.value_or(0) + std::stod(line.substr(line.rfind(' ')));
     }
   }

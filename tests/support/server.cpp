@@ -94,10 +94,36 @@ void Server::start() {
 }
 
 void Server::restart(const Lines& options) {
-  sql()("FLUSH ENGINE LOGS");  // MySQL would look for its last commits in a binary log of the new name.
+  sql()("FLUSH ENGINE LOGS");  // MySQL would look for its last commits in a binary log of the new
+                               // name.
   kill();
   options_.insert(options_.end(), options.begin(), options.end());
   start();
+}
+
+bool Server::has_new_words() {
+  return !sql().is_mariadb() && !sql().value("SELECT VERSION()").starts_with('5');
+}
+
+void Server::replicate_from(Server& primary) {
+  primary.sql()(
+      "CREATE USER IF NOT EXISTS copier IDENTIFIED BY 'x'; GRANT REPLICATION SLAVE ON *.* TO "
+      "copier");
+  const bool is_new = has_new_words();
+  const std::string status = replaced(
+      primary.sql().value(is_new ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS"), "|", " ");
+  sql()(
+      "CHANGE {0} TO {1}_HOST = '127.0.0.1', {1}_PORT = {2}, {1}_USER = 'copier', {1}_PASSWORD = "
+      "'x',"
+      " {1}_CONNECT_RETRY = 1, {1}_LOG_FILE = '{3}', {1}_LOG_POS = {4}{5}",
+      is_new ? "REPLICATION SOURCE" : "MASTER", is_new ? "SOURCE" : "MASTER", primary.port(),
+      status.substr(0, status.find(' ')), std::stol(status.substr(status.find(' '))),
+      is_new ? ", GET_SOURCE_PUBLIC_KEY = 1" : "");
+  replication("START");
+}
+
+void Server::replication(std::string_view verb, std::string_view more) {
+  sql()("{} {} {}", verb, has_new_words() ? "REPLICA" : "SLAVE", more);
 }
 
 void Server::freeze() { process_->signal(SIGSTOP); }

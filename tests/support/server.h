@@ -23,6 +23,10 @@ class Server {
   void kill() { process_.reset(); }
   /// Kills it, and starts it with `options` added.
   void restart(const Lines& options = {});
+  /// Follows `primary`, which must keep a binary log, from where that is now.
+  void replicate_from(Server& primary);
+  /// `verb` is START, STOP or RESET.
+  void replication(std::string_view verb, std::string_view more = "");
   void freeze();
   void thaw();
 
@@ -35,6 +39,9 @@ class Server {
   [[nodiscard]] pid_t pid() const { return process_->pid(); }
 
  private:
+  /// MySQL 8.4 knows only the newer words for replication, and 5.7 only the older.
+  bool has_new_words();
+
   std::string program_;
   Lines options_;
   TempDir folder_;

@@ -31,8 +31,9 @@ class Site : public ::testing::Test {
   /// `more` is further keys of the pipeline, as in "ignore: [a], version: v".
   [[nodiscard]] std::string yaml(const std::string& more = "") const;
   void start(const std::string& more = "") { daemon = std::make_unique<Daemon>(yaml(more)); }
+  /// With the daemon's own file if it has been started.
   Outcome command(const Lines& words, const std::string& more = "") {
-    return ConfigFile(yaml(more)).run(words);
+    return daemon ? daemon->config().run(words) : ConfigFile(yaml(more)).run(words);
   }
 
   /// Puts a proxy between the daemon and a server. Call it before start().

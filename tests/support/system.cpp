@@ -66,10 +66,6 @@ TempDir::~TempDir() {
   fs::remove_all(path_, ignored);
 }
 
-Descriptor::~Descriptor() {
-  if (fd_ >= 0) close(fd_);
-}
-
 Port::Port() : claim_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
   // Below the range that outgoing connections draw from. The claim is an abstract socket's name.
   std::random_device random;

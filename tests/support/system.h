@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/descriptor.h"
 
 /// Files, ports and processes for tests. Everything is on this machine, and cleans up after itself.
 namespace weeklyd::test {
@@ -38,23 +39,6 @@ class TempDir {
 
  private:
   fs::path path_;
-};
-
-/// A file descriptor, closed on destruction.
-class Descriptor {
- public:
-  explicit Descriptor(int fd = -1) : fd_(fd) {}
-  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(fd_, other.fd_);
-    return *this;
-  }
-  ~Descriptor();
-
-  [[nodiscard]] int get() const { return fd_; }
-
- private:
-  int fd_;
 };
 
 /// A loopback port that no other test takes, even while its server is down.

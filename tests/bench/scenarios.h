@@ -1,0 +1,16 @@
+#pragma once
+
+#include "bench/rig.h"
+
+/// Each scenario prints its figures, and throws if a row is wrong afterwards.
+namespace weeklyd::test {
+
+struct Settings {
+  long rows = 1'000'000;  ///< In a backlog; other sizes follow from it.
+  int runs = 3;           ///< For a median.
+};
+
+void backlog(const Settings& settings);
+void pacing(const Settings& settings);
+
+}  // namespace weeklyd::test
