@@ -22,7 +22,7 @@ Exit retry(const Arguments& arguments) {
                               ++kept;
                             }});
       });
-  fmt::print("{} delivered, {} kept.\n", count_of(delivered, "dead letter"), kept);
+  fmt::print("{} delivered or superseded, {} kept.\n", count_of(delivered, "dead letter"), kept);
   return complete && kept == 0 ? Exit::Done : Exit::Failed;
 }
 

@@ -31,7 +31,9 @@ drain::ReplayReport follow(Replay& replay, const Signals& signals) {
   Progress progress;
   for (;;) {
     drain::ReplayReport report = replay.poll();
-    if (!report.over) progress.show(report.done, report.total, report.waiting_for);
+    const std::string note =
+        report.failures.empty() ? report.waiting_for : "gave up on " + report.failures.front();
+    if (!report.over) progress.show(report.done, report.total, note);
     if (report.over || signals.wait(report.total ? 100ms : 20ms)) return report;
   }
 }
@@ -77,16 +79,20 @@ Exit replay(const Arguments& arguments) {
   for (const config::Pipeline& pipeline : outline.pipelines)
     request.pipelines.push_back(pipeline.name);
 
-  const bool through_daemon = daemon_serves(outline);
-  fmt::print("Replaying {} {}.\n", join(request.pipelines, ", "),
-             through_daemon ? "through the daemon" : "in this process");
-  if (!through_daemon)
-    replay_here(load_selected(arguments, arguments.first_operand()), request, signals);
+  const std::string names = join(request.pipelines, ", ");
+  const std::string_view caveat =
+      request.rate ? "The cap ends with the replay, however that ends: a daemon then goes on at "
+                     "its own pace,\nunless the pipeline is paused.\n"
+                   : "";
+  if (!daemon_serves(outline)) {
+    const config::Config config = load_selected(arguments, arguments.first_operand());
+    fmt::print("Replaying {} in this process.\n{}", names, caveat);
+    replay_here(config, request, signals);
+  }
   const TimePoint start = Clock::now();
   monitor::RemoteReplay replay(outline.state_dir, request);
+  fmt::print("Replaying {} through the daemon.\n{}", names, caveat);
   const drain::ReplayReport report = follow(replay, signals);
-  if (!report.over)
-    fmt::print("Unless the pipeline is paused, the daemon goes on at its usual pace.\n");
   return summarise(report, Clock::now() - start);
 }
 

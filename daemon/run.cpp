@@ -15,15 +15,7 @@ class Daemon {
  public:
   /// Throws, having changed nothing, if the metrics port cannot be had.
   void apply(const config::Config& config) {
-    if (!config_ || config.metrics != config_->metrics) {
-      auto old = std::exchange(
-          metrics_, !config.metrics ? nullptr
-                                    : std::make_unique<monitor::MetricsServer>(
-                                          *config.metrics, [this] { return service_.snapshot(); }));
-      // Its threads take seconds to end.
-      closing_.push_back(
-          std::async(std::launch::async, [old = std::move(old)]() mutable { old.reset(); }));
-    }
+    if (!config_ || config.metrics != config_->metrics) move_metrics(config.metrics);
     service_.apply(config);
     if (!control_ || config.state_dir != config_->state_dir) open_control_socket(config.state_dir);
     config_ = config;
@@ -50,6 +42,19 @@ class Daemon {
   drain::Service& service() { return service_; }
 
  private:
+  void move_metrics(const std::optional<config::Address>& address) {
+    const auto serve = [this](const std::optional<config::Address>& at) {
+      metrics_.reset();  // First, since the two addresses may overlap.
+      if (at) metrics_.emplace(*at, [this] { return service_.snapshot(); });
+    };
+    try {
+      serve(address);
+    } catch (const std::runtime_error&) {
+      if (config_) serve(config_->metrics);
+      throw;
+    }
+  }
+
   /// Rows matter more than this socket, and the commands can do without it.
   void open_control_socket(const std::string& state_dir) {
     try {
@@ -61,9 +66,8 @@ class Daemon {
 
   std::optional<config::Config> config_;
   drain::Service service_;
-  std::unique_ptr<monitor::MetricsServer> metrics_;
+  std::optional<monitor::MetricsServer> metrics_;
   std::unique_ptr<monitor::ControlServer> control_;
-  std::vector<std::future<void>> closing_;
 };
 
 Exit run(const Arguments& arguments) {

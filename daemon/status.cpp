@@ -26,7 +26,7 @@ QueueView look_directly(const operate::Target& target) {
       view.reason = "another weeklyd holds this queue";
     } else if (survey.paused_for) {
       view.state = "paused";
-      view.reason = "for " + format_duration(*survey.paused_for);
+      view.reason = drain::paused_reason(*survey.paused_for);
     }
   } catch (const std::runtime_error& error) {
     view.state = "unknown";
@@ -37,7 +37,16 @@ QueueView look_directly(const operate::Target& target) {
 
 /// The daemon's word on its queues, then the servers' on the file's other queues.
 StatusView gather(const Arguments& arguments) {
-  const config::Config outline = config::load(arguments.config_file, config::Secrets::Skip);
+  config::Config outline;
+  try {
+    outline = config::load(arguments.config_file, config::Secrets::Skip);
+  } catch (const config::Error& error) {
+    // A daemon runs on after its file has been spoilt, and that is when it is looked for.
+    auto status = monitor::ask_status(config::guess_state_dir(arguments.config_file));
+    if (!status) throw;
+    status->reload_error = error.what();
+    return *status;
+  }
   StatusView status = monitor::ask_status(outline.state_dir).value_or(StatusView());
   const auto unserved = [&](const config::Config& config) {
     std::vector<operate::Target> targets;
@@ -89,9 +98,7 @@ std::string render(const StatusView& status) {
   for (const QueueView& queue : status.queues) {
     rows.push_back(cells_of(queue));
     if (queue.reason.empty()) continue;
-    reasons += printable(fmt::format("{} is {}{} {}", queue.queue, queue.state,
-                                     queue.state == "paused" ? "" : ":", queue.reason)) +
-               '\n';
+    reasons += printable(fmt::format("{} ({}): {}", queue.queue, queue.state, queue.reason)) + '\n';
   }
   std::string text = status.daemon_running ? ""
                                            : paint("The daemon is not running here.", Colour::Red) +
@@ -102,8 +109,8 @@ std::string render(const StatusView& status) {
                "\n") +
           '\n';
   if (!status.reload_error.empty())
-    reasons +=
-        paint("The last reload was refused: ", Colour::Red) + printable(status.reload_error) + '\n';
+    reasons += paint("The daemon keeps its old configuration: ", Colour::Red) +
+               printable(status.reload_error) + '\n';
   return reasons.empty() ? text : text + '\n' + reasons;
 }
 

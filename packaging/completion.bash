@@ -6,6 +6,7 @@ _weeklyd() {
   for ((i = 1; i < COMP_CWORD; i++)); do
     case ${COMP_WORDS[i]} in
       -c | --config) file=${COMP_WORDS[++i]} ;;
+      --rate | --since | --code | --*-than | --pipeline) ((++i)) ;;
       -*) ;;
       *) words+=("${COMP_WORDS[i]}") ;;
     esac
@@ -16,6 +17,7 @@ _weeklyd() {
       mapfile -t COMPREPLY < <(compgen -f -- "$typed")
       return
       ;;
+    --rate,* | --since,* | --code,* | --*-than,*) ;;
     *,-*) choices=$("$1" "${words[@]}" --help 2>/dev/null | sed -n '/^Options/,/^$/p' | grep -oE -- '--[a-z-]+') ;;
     *,) choices=$("$1" --help | sed -n '/^Commands/,/^$/s/^  \([a-z]*\).*/\1/p') ;;
     *,dead) choices='list retry drop' ;;

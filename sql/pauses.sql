@@ -3,6 +3,5 @@
 
 CREATE TABLE IF NOT EXISTS weeklyd_pauses (
   queue_table VARCHAR(64) NOT NULL PRIMARY KEY,
-  paused_at   TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP,
-  token       CHAR(36) NOT NULL  -- new with each pause, so that a replay notices one
+  paused_at   TIMESTAMP /*!50604 (6) */ NOT NULL DEFAULT CURRENT_TIMESTAMP /*!50604 (6) */
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8 COLLATE = utf8_bin;

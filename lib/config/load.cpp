@@ -143,4 +143,13 @@ Config load(const std::filesystem::path& file, Secrets secrets) {
   return config;
 }
 
+std::string guess_state_dir(const std::filesystem::path& file) {
+  try {
+    return absolute(file).parent_path() /
+           Node::parse(read_file(file), file).get("state_dir").text();
+  } catch (const Error&) {
+    return Config().state_dir;
+  }
+}
+
 }  // namespace weeklyd::config

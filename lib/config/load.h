@@ -19,4 +19,7 @@ enum class Secrets { Read, Skip };
 /// Reads and validates `file` and the files that it names. Touches no server.
 Config load(const std::filesystem::path& file, Secrets secrets = Secrets::Read);
 
+/// The `state_dir` of a file that load() refuses, as far as that can be told; else the default.
+std::string guess_state_dir(const std::filesystem::path& file);
+
 }  // namespace weeklyd::config

@@ -12,7 +12,7 @@ std::string_view row_fault(unsigned code) {
   if (code == 1048) return "a value is NULL";
   if (code == 1366 || code == 1300 || code == 3988) return "a value has characters that do not fit";
   if (code == 1265 || code == 1292 || code == 3140) return "a value is not of the right form";
-  return "a row breaks a constraint";
+  return "a row clashes with another on a unique key";
 }
 
 }  // namespace
@@ -59,6 +59,9 @@ std::string without_values(unsigned code, std::string_view message, ErrorClass k
   if (sqlstate.starts_with("45") || (code >= 1642 && code <= 1644) || code < 1000 || code >= 5000) {
     return "refused by a trigger";
   }
+  // These name a constraint, and no value.
+  const bool constraint = code == 1451 || code == 1452 || code == 3819 || code == 4025;
+  if (kind == ErrorClass::Row && constraint) return std::string(message);
   if (kind == ErrorClass::Row) return std::string(row_fault(code));
   if (kind != ErrorClass::Unclear) return std::string(message);
   // A value may itself hold quotes or be cut short, so nothing after the first quote is safe.

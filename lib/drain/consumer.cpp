@@ -34,7 +34,8 @@ void Consumer::run() {
       crew_.reporter.holding(error);
       drop_route();
       if (link_ && link_->connection.failed()) let_go();
-      window_size_.limit(2 * RefusalHistory::kSpan);  // It will be read at every try.
+      // It will be read at every try.
+      if (!crew_.duty.accepts_dead()) window_size_.limit(2 * RefusalHistory::kSpan);
     } catch (const std::exception& error) {
       // An answer that we did not foresee must not stop the other queues.
       crew_.reporter.holding(db::Error(db::ErrorClass::Unclear, error.what()));
@@ -81,7 +82,8 @@ bool Consumer::on_duty() {
 
 void Consumer::deliver_window() {
   if (crew_.duty.allowance() == 0) return;
-  window_size_.limit(crew_.throttle.window_rows());
+  // The row that vouches for an accepted flood may be far behind it.
+  if (!crew_.duty.accepts_dead()) window_size_.limit(crew_.throttle.window_rows());
   const queue::Window window = route_->queue->read(window_size_);
   if (window.rows.size() == 0) {
     crew_.reporter.idle();

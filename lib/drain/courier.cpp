@@ -50,12 +50,7 @@ std::size_t Courier::deliver_batch(db::Rows rest, const Throttle::Slot& slot) {
   }
   if (!attempt->refusals.empty()) route_.link.dead_letters.prepare();
 
-  // Our transaction now locks these keys. If the queue is still ours, a successor's writes to
-  // them can only come after this commit.
-  route_.link.lock.confirm();
-  const TimePoint committing = Clock::now();
-  route_.writer.commit();
-  crew_.throttle.observe(slot, rows.size(), attempt->busy + (Clock::now() - committing));
+  crew_.throttle.observe(slot, rows.size(), attempt->busy + route_.commit(route_.writer));
   const Latencies waited = latencies(rows, *attempt);
   keep_dead_letters(rows, *attempt);
   if (!crew_.duty.accepts_dead()) crew_.precedents.history.record(*attempt);

@@ -1,7 +1,5 @@
 #include "drain/duty.h"
 
-#include <fmt/core.h>
-
 #include <limits>
 
 namespace weeklyd::drain {
@@ -18,21 +16,22 @@ std::optional<ReplayProgress> Duty::running_replay() const {
 }
 
 std::optional<Duty::Leave> Duty::look(QueueLink& link) {
-  const auto pause = link.pause_mark.read();
-  const std::string token = pause ? pause->token : "";
-  // A replay overrides the pause that it found, but not one that came after it.
-  const bool replaying = assignment_.status.with([&](QueueStatus& status) {
-    if (!status.replay || status.replay->over()) return false;
-    if (!status.replay->pause_found) status.replay->pause_found = token;
-    if (pause && token != status.replay->pause_found)
-      status.replay->failure = "it was paused meanwhile";
-    return !status.replay->over();
-  });
   looked_at_ = Clock::now();
-  was_replaying_ = replaying;
-  if (pause && !replaying)
-    return Leave{State::Paused, fmt::format("for {}", format_duration(pause->age))};
-  if (assignment_.only_replay && !replaying) return Leave{State::Idle, ""};
+  const auto paused_for = link.pause_mark.age();
+  bool in_replay = false;  // Perhaps finished here, but not yet on every queue.
+  // A replay overrides a pause that came before it, but not one that came after.
+  was_replaying_ = assignment_.status.with([&](QueueStatus& status) {
+    if (!status.replay) return false;
+    ReplayProgress& replay = *status.replay;
+    replay.noticed = true;
+    if (!replay.over() && paused_for && *paused_for < looked_at_ - replay.began)
+      replay.failure = "it was paused meanwhile";
+    in_replay = replay.failure.empty();
+    return !replay.over();
+  });
+  if (paused_for && !was_replaying_) return Leave{State::Paused, paused_reason(*paused_for)};
+  // To give the queue back early would let its daemon deliver past the replay's cap.
+  if (assignment_.only_replay && !in_replay) return Leave{State::Idle, ""};
   if (!claim_ && link.lock.claimed())
     return Leave{State::Standby, "a weeklyd command is using this queue"};
   return std::nullopt;
@@ -63,7 +62,7 @@ std::optional<Duty::Leave> Duty::attend(QueueLink& link, const db::Connection::P
 
 bool Duty::recalled(QueueLink& link) {
   const auto replay = running_replay();
-  if (replay.has_value() != was_replaying_ || (replay && !replay->pause_found)) return true;
+  if (replay.has_value() != was_replaying_ || (replay && !replay->noticed)) return true;
   if (Clock::now() < looked_at_ + kLookInterval) return false;
   if (!look(link) && replay.has_value() == was_replaying_) return false;
   looked_at_ = {};  // So that it is still news to attend().
@@ -84,7 +83,7 @@ void Duty::follow_replay(queue::Queue& queue) {
 
 void Duty::found_empty() {
   assignment_.status.with([](QueueStatus& status) {
-    if (status.replay && status.replay->pause_found) status.replay->finished = true;
+    if (status.replay && status.replay->noticed) status.replay->finished = true;
   });
 }
 

@@ -26,8 +26,8 @@ void add(ReplayReport& report, const QueueStatus& status, const ReplayProgress& 
   report.done += done;
   report.written += status.totals.written - replay.written_before;
   report.dead += status.totals.dead - replay.dead_before;
-  if (report.total && (replay.goal || replay.finished)) {
-    *report.total += replay.finished ? done : *replay.goal - replay.removed_before;
+  if (report.total && (replay.goal || replay.over())) {
+    *report.total += replay.over() ? done : *replay.goal - replay.removed_before;
   } else {
     report.total.reset();
   }
@@ -66,9 +66,10 @@ Replay::Replay(std::vector<Desk> desks, const ReplayRequest& request) : desks_(s
 
 Replay::~Replay() {
   for (const Desk& desk : desks_) {
+    // The cap first: once the queues are free, another replay may set its own.
+    desk.rate_cap->with([](RateCap& cap) { cap.set_replay_rate(std::nullopt); });
     for (const auto& queue : desk.queues)
       queue->with([](QueueStatus& status) { status.replay.reset(); });
-    desk.rate_cap->with([](RateCap& cap) { cap.set_replay_rate(std::nullopt); });
   }
 }
 

@@ -61,6 +61,20 @@ Route::Route(const Assignment& job, QueueLink& queue_link, const db::Connection:
   queue->rehearse_removal();
 }
 
+weekly::Writer Route::writer_for_stored(const db::Columns& columns) {
+  return {destination, assignment.pipeline,
+          source_of(*queue, assignment.queue, assignment.pipeline).as_stored(columns)};
+}
+
+Duration Route::commit(weekly::Writer& open) {
+  // Our transaction now locks these keys. If the queue is still ours, a successor's writes to them
+  // can only come after this commit.
+  link.lock.confirm();
+  const TimePoint start = Clock::now();
+  open.commit();
+  return Clock::now() - start;
+}
+
 void Route::check_hosts() const {
   if (assignment.queue_server.writable_host(pulse) != link.connection.address() ||
       assignment.destination_server.writable_host(pulse) != destination.address()) {

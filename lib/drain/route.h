@@ -28,6 +28,12 @@ struct Route {
   /// Throws unless both connections still go to their servers' one writable host.
   void check_hosts() const;
 
+  /// For rows that were taken from this queue when it had `columns`.
+  weekly::Writer writer_for_stored(const db::Columns& columns);
+
+  /// Commits what `open` has written, if the queue is still ours. Returns how long the commit took.
+  Duration commit(weekly::Writer& open);
+
   const Assignment& assignment;
   QueueLink& link;
   db::Connection::Pulse pulse;

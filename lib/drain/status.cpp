@@ -2,7 +2,13 @@
 
 #include <algorithm>
 
+#include "base/units.h"
+
 namespace weeklyd::drain {
+
+std::string paused_reason(Duration age) {
+  return "since " + format_duration(age) + " ago, until 'weeklyd resume'";
+}
 
 void Latencies::observe(double seconds) {
   ++counts.at(

@@ -20,6 +20,8 @@ inline std::string_view name_of(State state) {
   return kStateNames.at(static_cast<std::size_t>(state));
 }
 
+std::string paused_reason(Duration age);
+
 /// Seconds from enqueue to commit.
 struct Latencies {
   static constexpr std::array kBounds = {0.001, 0.0025, 0.005, 0.01,   0.025,  0.05,
@@ -63,8 +65,8 @@ struct ReplayProgress {
   std::uint64_t removed_before = 0;  ///< The Totals when it began.
   std::uint64_t written_before = 0;
   std::uint64_t dead_before = 0;
-  std::optional<std::string> pause_found{};  ///< The mark's token, or ""; empty until looked for.
-  std::optional<std::uint64_t> goal{};       ///< The Totals::removed at which it is finished.
+  bool noticed = false;                 ///< By the consumer.
+  std::optional<std::uint64_t> goal{};  ///< The Totals::removed at which it is finished.
   std::optional<TimePoint> holding_since{};
   bool finished = false;
   std::string failure{};

@@ -16,6 +16,13 @@ bool is_flood(const Obstacle& obstacle) {
   return obstacle.why.kind() == db::ErrorClass::NeedsPerson;
 }
 
+/// How many rows it takes to reach one that was accepted.
+std::size_t through_first_accepted(const weekly::Attempt& attempt) {
+  std::size_t row = 0;
+  while (row < attempt.refusals.size() && attempt.refusals[row].row == row) ++row;
+  return row + 1;
+}
+
 }  // namespace
 
 Trial::Trial(weekly::Writer& writer, Precedents& precedents, db::Rows rows, OnRetry on_retry)
@@ -36,15 +43,20 @@ std::variant<weekly::Attempt, db::Error> Trial::run(std::size_t count) {
   }
   precedents_.flood.reset();
 
-  const std::size_t reach = std::min(rows_.size(), RefusalHistory::kSpan);
+  const std::size_t reach =
+      floods_accepted_ ? rows_.size() : std::min(rows_.size(), RefusalHistory::kSpan);
+  const std::size_t wanted = count;
   std::size_t widest = count;
   bool looked_ahead = count >= reach || floods_accepted_;
+  bool trimmed = false;
   for (;;) {
     weekly::Attempt attempt = write(rows_.take(count));
     const auto obstacle = obstacle_in(attempt);
     const std::vector<std::size_t> untried = untried_alone(attempt);
     const bool suspect = !looked_ahead && attempt.refusals.size() * 2 > attempt.rows;
-    if (!obstacle && untried.empty() && !suspect) return attempt;
+    const std::size_t enough = std::max(wanted, through_first_accepted(attempt));
+    const bool surplus = attempt.rows > enough && !trimmed;
+    if (!obstacle && untried.empty() && !suspect && !surplus) return attempt;
     writer_.roll_back();
 
     if (obstacle && obstacle->row > 0) {
@@ -52,6 +64,9 @@ std::variant<weekly::Attempt, db::Error> Trial::run(std::size_t count) {
     } else if (obstacle) {
       if (is_flood(*obstacle) || widest >= reach) return hold_for(*obstacle);
       count = widest *= 2;  // Its witness may be just beyond the batch.
+    } else if (surplus) {
+      count = enough;  // More would break the rate cap.
+      trimmed = true;
     } else if (!untried.empty()) {
       // The fault may have passed since, or have been the size of the transaction.
       const auto blameless =
@@ -70,9 +85,8 @@ weekly::Attempt Trial::write(db::Rows rows) {
   const TimePoint deadline = Clock::now() + 2s;
   for (Backoff backoff(10ms, 100ms);; std::this_thread::sleep_for(backoff.next())) {
     try {
-      // With no history, to stop at kTolerated refusals is never to see a flood.
       weekly::Attempt attempt =
-          writer_.write(rows, RefusalHistory::kTolerated + (floods_accepted_ ? 0 : 1));
+          writer_.write(rows, floods_accepted_ ? rows.size() : RefusalHistory::kTolerated + 1);
       for (auto& [row, error] : attempt.refusals) {
         if (floods_accepted_ && error.code() == db::code::kNoPartition) {
           error = db::Error(db::ErrorClass::Row, error.what(), error.origin());
@@ -89,9 +103,11 @@ weekly::Attempt Trial::write(db::Rows rows) {
 
 std::optional<Obstacle> Trial::obstacle_in(const weekly::Attempt& attempt) const {
   const weekly::Statements& statements = writer_.statements();
-  return judge(attempt, precedents_.history, [&](std::size_t accepted, std::size_t refused) {
-    return !statements.deletes(rows_, accepted) && !statements.same_key(rows_, accepted, refused);
-  });
+  return judge(attempt, floods_accepted_ ? nullptr : &precedents_.history,
+               [&](std::size_t accepted, std::size_t refused) {
+                 return !statements.deletes(rows_, accepted) &&
+                        !statements.same_key(rows_, accepted, refused);
+               });
 }
 
 std::vector<std::size_t> Trial::untried_alone(const weekly::Attempt& attempt) const {

@@ -43,11 +43,11 @@ const Refusal* RefusalHistory::flood_in(const weekly::Attempt& attempt) const {
   return nullptr;
 }
 
-std::optional<Obstacle> judge(const weekly::Attempt& attempt, const RefusalHistory& history,
+std::optional<Obstacle> judge(const weekly::Attempt& attempt, const RefusalHistory* history,
                               const Witness& witness) {
   if (attempt.refusals.empty()) return std::nullopt;
   const Refusal* unproven = first_unproven(attempt, witness);
-  const Refusal* flood = history.flood_in(attempt);
+  const Refusal* flood = history == nullptr ? nullptr : history->flood_in(attempt);
   if (unproven != nullptr && (flood == nullptr || unproven->row <= flood->row)) {
     return Obstacle{unproven->row, unproven->error};
   }

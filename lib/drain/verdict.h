@@ -34,8 +34,9 @@ struct Obstacle {
 /// Whether accepting the first row shows that refusing the second was about that row alone.
 using Witness = std::function<bool(std::size_t accepted, std::size_t refused)>;
 
-/// Empty if `attempt` may be committed, with its refusals as dead letters.
-std::optional<Obstacle> judge(const weekly::Attempt& attempt, const RefusalHistory& history,
+/// Empty if `attempt` may be committed, with its refusals as dead letters. With no `history`, no
+/// number of them is too many.
+std::optional<Obstacle> judge(const weekly::Attempt& attempt, const RefusalHistory* history,
                               const Witness& witness);
 
 }  // namespace weeklyd::drain

@@ -26,6 +26,8 @@ void Worker::request_stop() {
 QueueStatus Worker::status() const {
   QueueStatus status = assignment_.status.get();
   if (Clock::now() - status.backlog.read_at > kBacklogLifetime) status.backlog = {};
+  if (status.state == State::Paused || status.state == State::Holding)
+    status.backlog.seconds_to_empty.reset();
   status.alive = consumer_beat_.alive() && sampler_beat_.alive();
   return status;
 }

@@ -18,11 +18,15 @@ std::string ask(Channel& daemon, std::string request) {
                                            : "the daemon is running, but does not answer");
 }
 
-/// The client asks for each report with an empty line, and ends the replay by hanging up.
-void run_replay(drain::Replay& replay, Channel& client, const std::stop_token& stop) {
+/// The client asks for each report with an empty line, and ends the replay by hanging up. A replay
+/// that is over ends at once, cap and all, even if its client is suspended.
+void run_replay(std::unique_ptr<drain::Replay> replay, Channel& client,
+                const std::stop_token& stop) {
+  drain::ReplayReport report;
   for (bool asked = true; !client.closed() && !stop.stop_requested();
        asked = client.receive(100ms, kLongestRequest).has_value()) {
-    const drain::ReplayReport report = replay.poll();
+    if (replay) report = replay->poll();
+    if (report.over) replay.reset();
     if (asked && !client.send(encode(report))) return;
   }
 }
@@ -59,12 +63,12 @@ void ControlServer::answer(Channel& client, const std::stop_token& stop) const {
     if (!line) return;
     const Request request = decode_request(*line);
     if (const auto* wanted = std::get_if<drain::ReplayRequest>(&request)) {
-      const auto replay = service_.replay(*wanted);
+      auto replay = service_.replay(*wanted);
       const std::string names = join(wanted->pipelines, ", ");
       log::info("{}: a replay begins{}{}", names,
                 wanted->rate ? fmt::format(", at {} rows/s", *wanted->rate) : "",
                 wanted->accept_dead ? ", accepting dead letters" : "");
-      run_replay(*replay, client, stop);
+      run_replay(std::move(replay), client, stop);
       log::info("{}: the replay has ended", names);
     } else {
       client.send(encode(view_of(service_.snapshot())));
@@ -87,6 +91,15 @@ RemoteReplay::RemoteReplay(const std::filesystem::path& state_dir,
   decode_report(ask(*daemon_, encode(request)));
 }
 
-drain::ReplayReport RemoteReplay::poll() { return decode_report(ask(*daemon_, "")); }
+drain::ReplayReport RemoteReplay::poll() {
+  try {
+    last_ = decode_report(ask(*daemon_, ""));
+  } catch (const std::runtime_error& error) {
+    last_.failures.push_back(
+        fmt::format("{}; no row is lost, and running it again continues", error.what()));
+    last_.over = true;
+  }
+  return last_;
+}
 
 }  // namespace weeklyd::monitor

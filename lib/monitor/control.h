@@ -30,13 +30,15 @@ std::optional<StatusView> ask_status(const std::filesystem::path& state_dir);
 /// A replay that the daemon runs for as long as this exists.
 class RemoteReplay {
  public:
+  /// Throws if the daemon refuses.
   RemoteReplay(const std::filesystem::path& state_dir, const drain::ReplayRequest& request);
 
-  /// Throws if the daemon refuses, or goes away.
+  /// If the daemon has gone away, its last report, with that as a failure.
   drain::ReplayReport poll();
 
  private:
   std::optional<Channel> daemon_;
+  drain::ReplayReport last_;
 };
 
 }  // namespace weeklyd::monitor

@@ -1,11 +1,10 @@
 #include "operate/retry.h"
 
-#include <algorithm>
+#include <list>
 #include <thread>
 
-#include "db/hosts.h"
-#include "drain/pace.h"
 #include "drain/route.h"
+#include "drain/throttle.h"
 #include "operate/borrow.h"
 #include "store/row_format.h"
 
@@ -25,21 +24,50 @@ struct Batch {
   db::RowBuffer rows;
 };
 
+/// What a consumer gets from its daemon, for a command that stands in for one.
+class Setting {
+ public:
+  explicit Setting(const Target& target)
+      : assignment{target.pipeline,
+                   target.queue,
+                   watch(target.queue.table.server),
+                   watch(target.pipeline.to.server),
+                   {},
+                   status_,
+                   cap_,
+                   false} {
+    for (const config::Server& replica : target.pipeline.replicas)
+      assignment.replicas.push_back(&watch(replica));
+    cap_.with([&](drain::RateCap& cap) { cap.configure(target.pipeline.max_rows_per_second, 1); });
+  }
+
+ private:
+  const db::ServerWatch& watch(const config::Server& server) {
+    return watches_.emplace_back(server);
+  }
+
+  std::list<db::ServerWatch> watches_;
+  Guarded<drain::QueueStatus> status_;
+  Guarded<drain::RateCap> cap_;
+
+ public:
+  drain::Assignment assignment;
+};
+
 class Retrier {
  public:
   Retrier(const Target& target, const RetryOptions& options, const RetryObserver& observer)
       : target_(target),
         options_(options),
         observer_(observer),
-        connection_(db::connect(target.queue.table.server)),
-        box_(*connection_, target.queue.table.name, options.filter),
-        lock_(*connection_, target.queue.table.name) {
-    cap_.configure(target.pipeline.max_rows_per_second, 1);
-  }
+        setting_(target),
+        throttle_(setting_.assignment),
+        link_(setting_.assignment, [] {}),
+        box_(link_.connection, target.queue.table.name, options.filter) {}
 
   void run() {
     for (auto page = box_.next_page(); !page.empty(); page = box_.next_page()) {
-      if (!destination_) begin();
+      if (!route_) begin();
       std::optional<Batch> batch;
       for (const store::Letter& letter : page) add(letter, batch);
       if (batch) deliver(*batch);
@@ -48,24 +76,17 @@ class Retrier {
 
  private:
   void begin() {
-    // The destination first: if it is out of reach, the consumer need not be disturbed.
-    const config::Server& server = target_.pipeline.to.server;
-    const config::Address host = db::choose_host(server, db::probe_hosts(server));
-    connection_->keep_alive();
-    borrow(lock_, target_);
-    present_ = drain::source_of(*queue::open(*connection_, target_.queue), target_.queue,
-                                target_.pipeline);
-    destination_.emplace(server, host,
-                         db::Connection::Options{[this] { connection_->keep_alive(); }});
+    // If the destination is out of reach, the consumer need not be disturbed.
+    std::ignore = setting_.assignment.destination_server.writable_host([] {});
+    borrow(link_.lock, target_);
+    route_.emplace(setting_.assignment, link_, [this] { link_.connection.keep_alive(); });
   }
 
   void add(const store::Letter& letter, std::optional<Batch>& batch) {
     try {
       const db::RowBuffer row = store::decode_rows(letter.payload);
-      if (batch &&
-          (batch->rows.columns() != row.columns() || batch->ids.size() >= cap_.batch_rows())) {
+      if (batch && batch->rows.columns() != row.columns())
         deliver(*std::exchange(batch, std::nullopt));
-      }
       if (!batch) batch.emplace(row.columns());
       batch->add(letter.id, db::Rows(row));
     } catch (const store::FormatError& error) {
@@ -76,23 +97,38 @@ class Retrier {
   void deliver(const Batch& letters) {
     std::optional<weekly::Writer> writer;
     try {
-      writer.emplace(*destination_, target_.pipeline, present_.as_stored(letters.rows.columns()));
+      writer.emplace(route_->writer_for_stored(letters.rows.columns()));
     } catch (const db::Error& error) {
       if (error.code() != 0) throw;  // Otherwise it is these letters' columns that have no place.
       for (const std::uint64_t id : letters.ids) observer_.kept(id, error.what());
       return;
     }
-    const Batch batch = without_rivals(letters, *writer);
-    for (const TimePoint start = cap_.book(batch.ids.size(), Clock::now()); Clock::now() < start;) {
-      std::this_thread::sleep_for(std::min<Duration>(start - Clock::now(), 100ms));
-      connection_->keep_alive();
+    const Batch safe = options_.overwrite ? letters : without_doubtful(letters, *writer);
+    for (std::size_t done = 0; done < safe.ids.size();) {
+      const db::Rows rest = db::Rows(safe.rows).drop(done);
+      const drain::Throttle::Slot slot = throttle_.book(rest);
+      await(slot);
+      write(*writer, rest.take(slot.rows), std::span(safe.ids).subspan(done, slot.rows), slot);
+      done += slot.rows;
     }
-    lock_.confirm();
-    const weekly::Attempt attempt = writer->write(db::Rows(batch.rows), batch.ids.size());
-    lock_.confirm();
-    writer->commit();
+  }
 
-    std::vector<std::uint64_t> written = batch.ids;
+  void await(const drain::Throttle::Slot& slot) {
+    while (Clock::now() < slot.start || throttle_.lagging_replica(route_->destination)) {
+      std::this_thread::sleep_for(5ms);
+      link_.connection.keep_alive();
+      route_->destination.keep_alive();
+    }
+    route_->check_hosts();
+  }
+
+  void write(weekly::Writer& writer, db::Rows rows, std::span<const std::uint64_t> ids,
+             const drain::Throttle::Slot& slot) {
+    link_.lock.confirm();
+    const weekly::Attempt attempt = writer.write(rows, rows.size());
+    throttle_.observe(slot, rows.size(), attempt.busy + route_->commit(writer));
+
+    std::vector<std::uint64_t> written(ids.begin(), ids.end());
     for (const auto& [row, error] : attempt.refusals) {
       observer_.kept(std::exchange(written[row], 0), "refused again: " + error.origin().message);
     }
@@ -101,16 +137,19 @@ class Retrier {
     observer_.delivered(written.size());
   }
 
-  Batch without_rivals(const Batch& letters, weekly::Writer& writer) {
+  /// Leaves out, and reports, the letters that might undo a later change.
+  Batch without_doubtful(const Batch& letters, weekly::Writer& writer) {
     const db::Rows rows(letters.rows);
-    const std::vector<bool> rivals =
-        options_.overwrite ? std::vector<bool>(rows.size()) : writer.find_rivals(rows);
+    const std::vector<bool> rivals = writer.find_rivals(rows);
     Batch batch(rows.columns());
     for (std::size_t row = 0; row < rows.size(); ++row) {
       if (rivals[row]) {
         observer_.kept(
             letters.ids[row],
             "its key is already there, in a row that may be newer; --overwrite replaces that row");
+      } else if (target_.pipeline.columns.delete_when && !writer.statements().deletes(rows, row)) {
+        observer_.kept(letters.ids[row],
+                       "its key may have been deleted since; --overwrite writes it all the same");
       } else {
         batch.add(letters.ids[row], rows.only(row));
       }
@@ -121,12 +160,11 @@ class Retrier {
   const Target& target_;
   const RetryOptions& options_;
   const RetryObserver& observer_;
-  std::unique_ptr<db::Connection> connection_;
+  Setting setting_;
+  drain::Throttle throttle_;
+  drain::QueueLink link_;
   store::LetterBox box_;
-  queue::Lock lock_;
-  drain::RateCap cap_;
-  weekly::Source present_;
-  std::optional<db::Connection> destination_;
+  std::optional<drain::Route> route_;
 };
 
 }  // namespace

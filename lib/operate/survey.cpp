@@ -14,8 +14,7 @@ Survey survey(const Target& target) {
   const auto connection = db::connect_to_read(server);
 
   Survey found{.being_drained = queue::Lock(*connection, table.name).in_use()};
-  if (const auto pause = store::PauseMark(*connection, table.name).read())
-    found.paused_for = pause->age;
+  found.paused_for = store::PauseMark(*connection, table.name).age();
   drain::Gauge gauge(*connection, target.pipeline, target.queue);
   drain::FirstSeen first_seen;
   // A deep InnoDB queue takes several readings to count.

@@ -8,7 +8,7 @@ namespace weeklyd::operate {
 /// What a queue's own server can tell about it.
 struct Survey {
   drain::Backlog backlog{};
-  std::optional<std::chrono::seconds> paused_for{};
+  std::optional<Duration> paused_for{};
   bool being_drained = false;
 };
 

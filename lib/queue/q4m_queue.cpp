@@ -30,11 +30,14 @@ bool Q4mQueue::wait(const std::stop_token& /*stop*/) {
 }
 
 std::optional<std::uint64_t> Q4mQueue::depth() {
-  // Two deletes of the same rows at once can leave Q4M's counter below zero.
+  // Two deletes of the same rows at once can leave Q4M's counter below zero; then rows are
+  // counted one by one.
   const auto count =
       connection().row("SELECT COUNT(*) FROM " + quoted_name()).number<std::int64_t>();
-  if (count < 0) return std::nullopt;
-  return count;
+  if (count >= 0) return count;
+  return connection()
+      .row(fmt::format("SELECT COUNT(*) FROM {} WHERE RAND() < 2", quoted_name()))
+      .number();
 }
 
 void Q4mQueue::rehearse_wait() {

@@ -10,26 +10,26 @@ namespace weeklyd::store {
 PauseMark::PauseMark(db::Connection& connection, const std::string& queue_table)
     : connection_(connection), queue_table_(db::literal(queue_table)) {}
 
-std::optional<PauseMark::Pause> PauseMark::read() {
-  // A user who may not see the table cannot pause either, and `pause` says so.
-  const auto rows = connection_.rows_unless({db::code::kNoSuchTable, db::code::kTableDenied},
-                                            "SELECT token, TIMESTAMPDIFF(SECOND, paused_at, NOW()) "
-                                            "FROM weeklyd_pauses WHERE queue_table = " +
-                                                queue_table_);
+std::optional<Duration> PauseMark::age() {
+  const auto rows =
+      connection_.rows_unless({db::code::kNoSuchTable},
+                              "SELECT TIMESTAMPDIFF(MICROSECOND, paused_at, NOW(/*!50604 6*/)) "
+                              "FROM weeklyd_pauses WHERE queue_table = " +
+                                  queue_table_);
   if (rows.empty()) return std::nullopt;
-  return Pause{rows[0].text(0), std::chrono::seconds(rows[0].number<unsigned>(1))};
+  return std::chrono::microseconds(std::max(rows[0].number<long>(), 0L));
 }
 
 void PauseMark::set() {
   ensure(connection_, pause_tables());
-  connection_.run(fmt::format("REPLACE INTO weeklyd_pauses (queue_table, token) VALUES ({}, {})",
-                              queue_table_, db::literal(random_token())));
+  connection_.run(
+      fmt::format("REPLACE INTO weeklyd_pauses (queue_table) VALUES ({})", queue_table_));
 }
 
 bool PauseMark::clear() {
-  return read() && connection_.run("DELETE FROM weeklyd_pauses WHERE queue_table = " + queue_table_)
-                           .back()
-                           .affected > 0;
+  return age() && connection_.run("DELETE FROM weeklyd_pauses WHERE queue_table = " + queue_table_)
+                          .back()
+                          .affected > 0;
 }
 
 }  // namespace weeklyd::store

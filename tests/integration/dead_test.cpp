@@ -31,7 +31,7 @@ TEST_F(DeadBesideQ4m, ARetryWritesTheRowByteForByteAndTheDaemonGoesOn) {
   const Outcome outcome = command({"dead", "retry", "--all"});
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.output, HasSubstr("2 stays: refused again: Data too long"));
-  EXPECT_THAT(outcome.output, HasSubstr("1 dead letter delivered, 1 kept"));
+  EXPECT_THAT(outcome.output, HasSubstr("1 dead letter delivered or superseded, 1 kept"));
   EXPECT_THAT(delivered("id, HEX(raw), HEX(sj), HEX(title)"),
               ElementsAre("1|FF00275C|955CFA40|697427730A0020F09F8E8D20"));
   EXPECT_EQ(host.dead_letters(), 1);
@@ -90,8 +90,19 @@ TEST_F(Dead, WithAVersionARetryNeverReplacesANewerRow) {
          "(1, 1, 'old and long'), (1, 2, 'new'), (2, 1, 'old'), (2, 2, 'new and long'),"
          "(3, 1, 'early and long'), (3, 1, 'late')");
   EXPECT_THAT(command({"dead", "retry", "--all"}).output,
-              HasSubstr("2 dead letters delivered, 1 kept"));
+              HasSubstr("2 dead letters delivered or superseded, 1 kept"));
   EXPECT_THAT(delivered(), ElementsAre("1|2|new", "2|2|new and long", "3|1|late"));
+}
+
+TEST_F(Dead, ARetryDoesNotUndoADeletion) {
+  tables("id INT, gone INT, title TEXT", "id INT PRIMARY KEY, title VARCHAR(4)");
+  enqueue("(1, 0, 'too long'), (1, 1, '')");
+  start("delete_when: gone");
+  ASSERT_TRUE(drained());
+  destination()("ALTER TABLE weekly_diary MODIFY title TEXT");
+  EXPECT_THAT(command({"dead", "retry", "--all"}).output,
+              HasSubstr("1 stays: its key may have been deleted"));
+  EXPECT_THAT(delivered(), IsEmpty());
 }
 
 TEST_F(Dead, OutliveASchemaChangeAndAnOutage) {

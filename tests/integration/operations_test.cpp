@@ -21,7 +21,7 @@ TEST_F(Status, ShowsAHoldWithItsReasonAndThenTheHost) {
   const Outcome held = command({"status"});
   EXPECT_EQ(held.status, 0);
   EXPECT_THAT(held.output, ContainsRegex("\ndiary +queue/diary_queue +holding +1,234 "));
-  EXPECT_THAT(held.output, ContainsRegex("is holding: .*weekly_diary' doesn't exist"));
+  EXPECT_THAT(held.output, ContainsRegex("holding.: .*weekly_diary' doesn't exist"));
   EXPECT_THAT(held.output, Not(HasSubstr("\x1b")));
 
   destination()("RENAME TABLE away TO weekly_diary");
@@ -73,7 +73,7 @@ TEST_F(Status, WatchGoesOnUntilInterruptedAndShowsTheRateAndTimeLeft) {
   const auto shows =
       ::testing::Matches(ContainsRegex("throttled +4,[0-9]+ +[0-9a-z]+ +[0-9]+ +[0-9]+m[0-9]+s"));
   EXPECT_TRUE(eventually([&] { return shows(watch.output()); })) << watch.output();
-  EXPECT_THAT(watch.output(), HasSubstr("is throttled: capped at 50 rows/s"));
+  EXPECT_THAT(watch.output(), HasSubstr("(throttled): capped at 50 rows/s"));
   watch.signal(SIGINT);
   EXPECT_EQ(watch.wait(), 0);
 }
@@ -133,7 +133,7 @@ TEST_P(Pause, CanBeSetWhileTheDaemonIsDownOrHolding) {
   shipped_tables();
   EXPECT_THAT(command({"resume"}).output, HasSubstr("was not paused"));
   EXPECT_EQ(command({"pause", "diary"}).status, 0);
-  EXPECT_THAT(command({"status"}).output, HasSubstr("is paused for"));
+  EXPECT_THAT(command({"status"}).output, HasSubstr("(paused): since"));
   post(queue(), 1, 10);
   weekly.kill();
   start();
@@ -145,6 +145,16 @@ TEST_P(Pause, CanBeSetWhileTheDaemonIsDownOrHolding) {
 }
 
 using PauseAll = Site;
+
+TEST_F(PauseAll, AMarkThatTheDaemonMayNotReadIsNotTakenForNone) {
+  shipped_tables();
+  ASSERT_EQ(command({"pause"}).status, 0);
+  queue()("REVOKE ALL ON diary.* FROM weeklyd; GRANT ALL ON diary_queue TO weeklyd");
+  post(queue(), 1, 1);
+  start();
+  EXPECT_TRUE(holds(1, "weeklyd_pauses"));
+  EXPECT_EQ(command({"resume"}).status, 1);
+}
 
 TEST_F(PauseAll, CoversEveryHostInTheFileAndFailsIfItMissesOne) {
   shipped_tables();
@@ -206,6 +216,7 @@ TEST_P(Reload, ABadFileIsReportedAndTheOldOneStays) {
   reload(yaml("ignor: x"));
   EXPECT_THAT(daemon->log(), HasSubstr("did you mean 'ignore'"));
   EXPECT_EQ(daemon->metric("weeklyd_reload_failed"), 1);
+  EXPECT_THAT(command({"status"}).output, HasSubstr("keeps its old configuration"));
   post(queue(), 1, 10);
   EXPECT_TRUE(has_all(10));
   reload(yaml());

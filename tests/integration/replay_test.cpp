@@ -130,6 +130,17 @@ TEST_F(Replaying, AFloodPassesOnlyWhenItIsAccepted) {
   EXPECT_EQ(depth(), 0);
 }
 
+TEST_F(Replaying, AnAcceptedFloodOfUnclearErrorsStillNeedsOneGoodRow) {
+  destination()(
+      "CREATE TRIGGER odd BEFORE INSERT ON weekly_diary FOR EACH ROW"
+      " IF NEW.diary_id <= 2500 THEN SET @x = (SELECT 1 UNION SELECT 2); END IF");
+  post(queue(), 1, 2500);
+  EXPECT_THAT(command({"replay", "--accept-dead"}).output, HasSubstr("0 rows written and 0 dead"));
+  post(queue(), 2501, 2600);
+  EXPECT_THAT(command({"replay", "--accept-dead"}).output,
+              HasSubstr("100 rows written and 2,500 dead"));
+}
+
 using Pacing = Site;
 
 TEST_F(Pacing, ThreeDaemonsYieldToASlowDestinationAndRecover) {
@@ -173,7 +184,7 @@ TEST_F(Pacing, AReplicaThatLagsStopsOrIsGoneHoldsDelivery) {
   replica.sql()("FLUSH TABLES WITH READ LOCK");
   post(queue(), 11, 11);
   ASSERT_TRUE(eventually([&] {
-    return occurrences(command({"status"}).output, "is throttled: replica copy is ") == 1;
+    return occurrences(command({"status"}).output, "(throttled): replica copy is ") == 1;
   }));
   post(queue(), 12, 20);
   ASSERT_TRUE(eventually([&] { return daemon->metric("weeklyd_queue_lag_seconds") > 1; }));

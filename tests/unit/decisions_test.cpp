@@ -28,7 +28,7 @@ weekly::Attempt attempt_of(const std::string& rows) {
 int stops_at(const std::string& rows, const drain::RefusalHistory& history = {},
              bool other_keys = true) {
   const auto obstacle =
-      judge(attempt_of(rows), history, [&](std::size_t, std::size_t) { return other_keys; });
+      judge(attempt_of(rows), &history, [&](std::size_t, std::size_t) { return other_keys; });
   return obstacle ? static_cast<int>(obstacle->row) : -1;
 }
 
