@@ -69,6 +69,13 @@ struct ColumnRules {
   bool operator==(const ColumnRules&) const = default;
 };
 
+struct Journal {
+  Duration keep = 48h;
+  std::uint64_t max_size = std::uint64_t{4} << 30;  ///< For each queue.
+
+  bool operator==(const Journal&) const = default;
+};
+
 constexpr std::uint64_t kHighestRate = 1'000'000'000;
 
 struct Pipeline {
@@ -76,6 +83,7 @@ struct Pipeline {
   std::vector<Queue> from{};  ///< Never empty.
   Table to{};
   ColumnRules columns{};
+  std::optional<Journal> journal = Journal();
   std::optional<std::uint64_t> max_rows_per_second{};
   Duration target_commit_time = 100ms;
   std::vector<Server> replicas{};

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "config/file.h"
 #include "config/node.h"
 #include "config/servers.h"
@@ -65,6 +66,16 @@ ColumnRules read_column_rules(const Node& node) {
   return rules;
 }
 
+std::optional<Journal> read_journal(const Node& node) {
+  if (node.is("off")) return std::nullopt;
+  if (node.is_single()) node.fail("must be 'off', or limits such as {keep: 48h, max_size: 4GiB}");
+  node.allow_only({"keep", "max_size"});
+  Journal journal;
+  if (const auto keep = node.find("keep")) journal.keep = keep->duration(1s, 3650 * 24h);
+  if (const auto size = node.find("max_size")) journal.max_size = size->size(kKiB);
+  return journal;
+}
+
 void read_pacing(const Node& node, const Config& config, Pipeline& pipeline) {
   if (const auto rate = node.find("max_rows_per_second"))
     pipeline.max_rows_per_second = rate->integer(1, kHighestRate);
@@ -93,7 +104,7 @@ void mark_replicas(const Node& pipelines, Config& config) {
 /// Adds the pipeline to `config`, whose earlier pipelines it must not share a queue with.
 void add_pipeline(const Node& node, Config& config) {
   node.allow_only({"from", "to", "columns", "ignore", "enqueued_at", "version", "delete_when",
-                   "max_rows_per_second", "target_commit_time", "replicas"});
+                   "max_rows_per_second", "target_commit_time", "replicas", "journal"});
   Pipeline& pipeline = config.pipelines.emplace_back();
   pipeline.name = read_name(node);
   node.get("to").allow_only({"server", "table"});
@@ -112,6 +123,7 @@ void add_pipeline(const Node& node, Config& config) {
     pipeline.from.push_back(std::move(queue));
   }
 
+  if (const auto journal = node.find("journal")) pipeline.journal = read_journal(*journal);
   read_pacing(node, config, pipeline);
   pipeline.columns = read_column_rules(node);
   if (pipeline.columns.delete_when && pipeline.from.size() > 1) {

@@ -147,6 +147,13 @@ Duration Node::duration(Duration least, Duration most) const {
   return *value;
 }
 
+std::uint64_t Node::size(std::uint64_t least) const {
+  const auto value = parse_size(text());
+  if (!value) fail(fmt::format("'{}' is not a size such as 500MiB or 4GiB", text()));
+  if (*value < least) fail(fmt::format("must be {} bytes or more", least));
+  return *value;
+}
+
 void Node::fail(std::string_view problem) const {
   throw Error(
       fmt::format("{}:{}: {}{}{}", file_, line_, path_, path_.empty() ? "" : ": ", problem));

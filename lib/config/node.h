@@ -44,6 +44,8 @@ class Node {
   [[nodiscard]] std::string one_of(const std::vector<std::string>& words) const;
   [[nodiscard]] std::uint64_t integer(std::uint64_t least, std::uint64_t most) const;
   [[nodiscard]] Duration duration(Duration least, Duration most) const;
+  [[nodiscard]] std::uint64_t size(std::uint64_t least) const;
+  [[nodiscard]] bool is_single() const { return value_.IsScalar(); }
 
   [[noreturn]] void fail(std::string_view problem) const;
 

@@ -90,7 +90,7 @@ void Connection::connect(const config::Server& server, std::chrono::seconds time
     return mysql_real_connect(mysql, by_socket ? "localhost" : address_.host.c_str(),
                               server.user.c_str(), server.password.c_str(), server.database.c_str(),
                               address_.port, by_socket ? address_.socket.c_str() : nullptr,
-                              CLIENT_MULTI_STATEMENTS) != nullptr;
+                              CLIENT_MULTI_STATEMENTS | CLIENT_FOUND_ROWS) != nullptr;
   });
   while (connected.wait_for(kPulseInterval) != std::future_status::ready) {
     if (pulse_) pulse_();

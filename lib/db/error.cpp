@@ -17,6 +17,8 @@ std::string_view row_fault(unsigned code) {
 
 }  // namespace
 
+bool is_full(unsigned code) { return code == 1021 || code == 1030 || code == 1114; }
+
 ErrorClass classify(unsigned code, Flavour flavour) {
   const auto any = [code](std::initializer_list<unsigned> codes) {
     return std::ranges::find(codes, code) != codes.end();
@@ -40,7 +42,7 @@ ErrorClass classify(unsigned code, Flavour flavour) {
     return ErrorClass::Contention;
   }
   // Something is full; a grant is missing; a database, column, table or default is missing.
-  if (any({1021, 1030, 1114, 1044, 1045, 1142, 1143, 1227, 1698, 1049, 1054, 1146, 1364})) {
+  if (is_full(code) || any({1044, 1045, 1142, 1143, 1227, 1698, 1049, 1054, 1146, 1364})) {
     return ErrorClass::NeedsPerson;
   }
   // A value the column cannot take; a clash on a second unique key; a foreign key, a trigger or a

@@ -25,6 +25,9 @@ constexpr std::array<std::string_view, 6> kErrorClassNames = {
 
 ErrorClass classify(unsigned code, Flavour flavour);
 
+/// Whether the code means that a disk or a table has no room.
+bool is_full(unsigned code);
+
 /// `message` without the parts in which a server may repeat a row's values.
 std::string without_values(unsigned code, std::string_view message, ErrorClass kind,
                            std::string_view sqlstate);

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/text.h"
 
 namespace weeklyd::db {
@@ -27,6 +28,11 @@ struct Record {
   [[nodiscard]] T number(std::size_t column = 0) const {
     return parse_number<T>(text(column)).value_or(0);
   }
+
+  /// From seconds since 1970.
+  [[nodiscard]] UnixTime time(std::size_t column = 0) const {
+    return UnixTime(std::chrono::seconds(number<long>(column)));
+  }
 };
 
 /// What one statement returned.
@@ -34,7 +40,7 @@ struct Result {
   std::vector<std::string> names;
   std::string shape;  ///< Names, types and character sets of the columns; only for comparing.
   std::vector<Record> rows;
-  std::uint64_t affected = 0;
+  std::uint64_t affected = 0;  ///< For an UPDATE, the rows that it found, changed or not.
 };
 
 }  // namespace weeklyd::db

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+
+#include "store/journal_state.h"
+#include "weekly/checkpoint.h"
+
+/// What a destination's checkpoint means for a journal. No I/O.
+///
+/// The invariant: a destination whose checkpoint names an entry has had that entry and all before
+/// it, in order, unless the journal's cursor says that they are owed again.
+namespace weeklyd::drain {
+
+struct JournalView {
+  store::JournalState state{};
+  store::Entry head{};  ///< The newest entry, or the last one trimmed.
+  /// The entry with a number after the trimmed ones, if it is there.
+  std::function<std::optional<store::Entry>(std::uint64_t)> find{};
+};
+
+/// The checkpoints under a queue's identity and, if it has forked, its former one.
+struct Found {
+  std::optional<weekly::Checkpoint> own{};
+  std::optional<weekly::Checkpoint> former{};
+};
+
+struct Decision {
+  /// Another queue writes under our identity, or we are an older copy of ourselves. Take a new one,
+  /// and record this as the last entry that the former one's line shares.
+  std::optional<std::uint64_t> fork_at{};
+  /// The cursor from now on. It is never higher than it was.
+  std::optional<std::uint64_t> cursor{};
+  /// A blank server has been replaced by a backup, so its gap is no longer true.
+  bool gap_healed = false;
+  std::optional<store::Gap> gap{};
+};
+
+Decision decide(const JournalView& journal, const Found& found);
+
+/// For a batch of new rows, whose entry is to follow `head`.
+weekly::Checkpoint checkpoint_after(const store::Entry& head, std::string token, UnixTime now);
+
+/// For a batch that delivers `entry` again, to its end or only its first `part` rows. Each part has
+/// a checkpoint of its own, or a restore in the middle of an entry could go unnoticed.
+weekly::Checkpoint checkpoint_within(const store::Entry& previous, const store::Entry& entry,
+                                     std::optional<std::size_t> part = std::nullopt);
+
+}  // namespace weeklyd::drain

@@ -1,0 +1,28 @@
+#include "drain/trimming.h"
+
+#include "base/units.h"
+
+namespace weeklyd::drain {
+
+const store::Entry* last_to_trim(std::span<const store::Entry> oldest,
+                                 const store::JournalState& state, const store::Entry& head,
+                                 const config::Journal& limits, UnixTime now) {
+  constexpr std::size_t kStepBytes = 8 * kMiB;
+  const bool by_age = !state.cursor && now - state.troubled_at > limits.keep;
+  // A little more than is needed, so that a full journal is not trimmed after every small batch.
+  const bool full = head.total_bytes - state.trimmed.total_bytes > limits.max_size;
+  const std::uint64_t room =
+      limits.max_size - std::min<std::uint64_t>(limits.max_size / 16, kMiB / 4);
+
+  const store::Entry* last = nullptr;
+  for (const store::Entry& entry : oldest) {
+    const std::uint64_t before = (last != nullptr ? *last : state.trimmed).total_bytes;
+    const bool due = (full && head.total_bytes - before > room) ||
+                     (by_age && now - entry.written_at > limits.keep);
+    if (!due || before - state.trimmed.total_bytes >= kStepBytes) break;
+    last = &entry;
+  }
+  return last;
+}
+
+}  // namespace weeklyd::drain

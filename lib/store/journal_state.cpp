@@ -1,0 +1,88 @@
+#include "store/journal_state.h"
+
+#include <fmt/core.h>
+
+#include "base/units.h"
+#include "db/sql.h"
+
+namespace weeklyd::store {
+
+std::string Gap::describe() const {
+  return fmt::format("from {} to {}", from == UnixTime() ? "the beginning" : format_time(from),
+                     format_time(to));
+}
+
+JournalStateRow::JournalStateRow(db::Connection& connection, const std::string& queue_table)
+    : connection_(connection), queue_table_(db::literal(queue_table)) {}
+
+std::optional<JournalState> JournalStateRow::read() {
+  const auto rows = connection_.rows_unless(
+      {db::code::kNoSuchTable},
+      "SELECT identity, NULLIF(former_identity, identity), forked_at, trimmed_seq, IF(trimmed_seq, "
+      "trimmed_token, ''),"
+      " trimmed_at, trimmed_rows, trimmed_bytes, rewound_to, troubled_at, gap_from, gap_to"
+      " FROM weeklyd_journal_state WHERE queue_table = " +
+          queue_table_);
+  if (rows.empty()) return std::nullopt;
+  const db::Record& row = rows[0];
+  JournalState state{.identity = row.text(0),
+                     .former_identity = row.text(1),
+                     .forked_at = row.number(2),
+                     .trimmed = {.seq = row.number(3),
+                                 .token = row.text(4),
+                                 .written_at = row.time(5),
+                                 .total_rows = row.number(6),
+                                 .total_bytes = row.number(7)},
+                     .cursor = parse_number<std::uint64_t>(row.text(8)),
+                     .troubled_at = row.time(9)};
+  if (row.time(11) != UnixTime()) state.gap = {row.time(10), row.time(11)};
+  return state;
+}
+
+void JournalStateRow::create() {
+  connection_.run(fmt::format(
+      "INSERT INTO weeklyd_journal_state (queue_table, identity, former_identity, trimmed_token)"
+      " VALUES ({0}, '{1}', '{1}', '')",
+      queue_table_, random_token()));
+}
+
+void JournalStateRow::remove() {
+  connection_.run("DELETE FROM weeklyd_journal_state WHERE queue_table = " + queue_table_);
+}
+
+void JournalStateRow::fork(std::uint64_t at) {
+  connection_.run(update_sql(fmt::format(
+      "former_identity = identity, identity = '{}', forked_at = {}", random_token(), at)));
+}
+
+void JournalStateRow::set_cursor(std::optional<std::uint64_t> cursor) {
+  connection_.run(update_sql(fmt::format("rewound_to = {}, troubled_at = UNIX_TIMESTAMP()",
+                                         cursor ? std::to_string(*cursor) : "-1")));
+}
+
+void JournalStateRow::note_trouble() {
+  connection_.run(update_sql("troubled_at = UNIX_TIMESTAMP()"));
+}
+
+void JournalStateRow::add_gap(Gap gap) {
+  connection_.run(update_sql(fmt::format(
+      "gap_from = IF(gap_to, LEAST(gap_from, {0}), {0}), gap_to = GREATEST(gap_to, {1})",
+      seconds_of(gap.from), seconds_of(gap.to))));
+}
+
+void JournalStateRow::clear_gap() { connection_.run(update_sql("gap_from = 0, gap_to = 0")); }
+
+std::string JournalStateRow::trimmed_sql(const Entry& entry) const {
+  return update_sql(
+      fmt::format("trimmed_seq = {}, trimmed_token = {}, trimmed_at = {}, trimmed_rows = {}, "
+                  "trimmed_bytes = {}",
+                  entry.seq, db::literal(entry.token, "binary"), seconds_of(entry.written_at),
+                  entry.total_rows, entry.total_bytes));
+}
+
+std::string JournalStateRow::update_sql(std::string_view assignments) const {
+  return fmt::format("UPDATE weeklyd_journal_state SET {} WHERE queue_table = {}", assignments,
+                     queue_table_);
+}
+
+}  // namespace weeklyd::store

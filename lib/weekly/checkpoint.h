@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "base/clock.h"
+
+namespace weeklyd::weekly {
+
+/// What a destination says about how much of a queue's journal it has. It is set in the transaction
+/// of each batch, before that batch's entry is written.
+struct Checkpoint {
+  std::uint64_t seq = 0;
+  /// Random: after a crash between a commit and its entry, `seq` is used again for other rows.
+  std::string token{};
+  std::string previous{};  ///< The token of entry `seq` - 1, all of which the destination has.
+  UnixTime delivered_at{};
+  bool incomplete = false;    ///< The destination is known to lack rows from before this.
+  bool unjournalled = false;  ///< It has rows after entry `seq` - 1 that no entry holds.
+};
+
+}  // namespace weeklyd::weekly
