@@ -68,6 +68,20 @@ groups:
         annotations:
           summary: '{{ $labels.queue }} on {{ $labels.instance }} has {{ $value }} dead letters'
 
+      - alert: WeeklydRewinding
+        expr: |
+          weeklyd_rewind_rows > 0
+            or sum without (outcome) (increase(weeklyd_rows_total{outcome="redelivered"}[10m])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: 'The destination of {{ $labels.queue }} on {{ $labels.instance }} lost rows, and gets them again'
+
+      - alert: WeeklydJournalGap
+        expr: weeklyd_journal_gap == 1
+        labels: {severity: page}
+        annotations:
+          summary: 'The destination of {{ $labels.queue }} on {{ $labels.instance }} lost rows that the journal lacks'
+
       # Four hours' growth against the free space that node_exporter reports for the same host; with
       # no node_exporter, against 10 GiB. Name your data directory's mount point if it is another.
       - record: host:weeklyd_queue_growth_bytes:4h

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/log.h"
 #include "db/hosts.h"
 #include "letters.h"
 #include "operate/retry.h"
@@ -8,6 +9,7 @@ namespace weeklyd::cli {
 namespace {
 
 Exit retry(const Arguments& arguments) {
+  log::start(log::Level::Warning);
   const Letters letters(arguments, true);
   std::uint64_t delivered = 0;
   std::uint64_t kept = 0;

@@ -1,4 +1,4 @@
-#include "operate/pause.h"
+#include "operate/marks.h"
 
 #include <fmt/core.h>
 
@@ -47,7 +47,26 @@ Exit resume(const Arguments& arguments) {
   });
 }
 
+Exit clear_gap(const Arguments& arguments) {
+  return on_every_queue(arguments, "reach", [](const operate::Target& target) -> std::string {
+    const auto gap = operate::clear_gap(target);
+    return gap ? "cleared the gap " + gap->describe() : "has no gap";
+  });
+}
+
 }  // namespace
+
+Command clear_gap_command() {
+  return {.name = "clear-gap",
+          .operands = "[PIPELINE]",
+          .most_operands = 1,
+          .summary = "Say that the rows of a reported gap have been dealt with",
+          .details =
+              "A gap is a time whose rows the destination has lost and the journal no longer has. "
+              "This\n"
+              "ends its alert, and restores no row.",
+          .run = clear_gap};
+}
 
 Command pause_command() {
   return {.name = "pause",

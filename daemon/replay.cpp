@@ -40,11 +40,15 @@ drain::ReplayReport follow(Replay& replay, const Signals& signals) {
 
 Exit summarise(const drain::ReplayReport& report, Duration took) {
   fmt::print(
-      "{} written and {} dead, in {} ({}/s).\n", count_of(report.written, "row"),
-      grouped(report.dead), format_duration(took),
+      "{}{} written and {} dead, in {} ({}/s).\n",
+      report.redelivered == 0
+          ? ""
+          : count_of(report.redelivered, "row") + " delivered again from the journal; ",
+      count_of(report.written, "row"), grouped(report.dead), format_duration(took),
       grouped(static_cast<std::uint64_t>(static_cast<double>(report.done) / to_seconds(took))));
   std::fflush(stdout);
   std::vector<std::string> problems = report.failures;
+  for (const std::string& gap : report.gaps) fmt::print("{}.\n", printable(gap));
   if (!report.over)
     problems.emplace_back("interrupted; no row is lost, and running it again continues");
   if (report.dead > 0)
@@ -73,7 +77,8 @@ Exit summarise(const drain::ReplayReport& report, Duration took) {
 Exit replay(const Arguments& arguments) {
   const Signals signals{SIGINT, SIGTERM, SIGHUP};
   drain::ReplayRequest request{.rate = number_option(arguments, "rate", config::kHighestRate),
-                               .accept_dead = arguments.has("accept-dead")};
+                               .accept_dead = arguments.has("accept-dead"),
+                               .since = since_option(arguments)};
   const config::Config outline =
       load_selected(arguments, arguments.first_operand(), config::Secrets::Skip);
   for (const config::Pipeline& pipeline : outline.pipelines)
@@ -110,6 +115,9 @@ Command replay_command() {
           "A paused pipeline is replayed and stays paused. Ctrl-C is safe. Exits 1 if a server is\n"
           "out of reach, or a row went to the dead letters.",
       .options = {{"rate", "N", "at most N rows a second for each pipeline, until the replay ends"},
+                  {"since", "TIME",
+                   "first deliver again, from the journal, all that was delivered since TIME: 6h, "
+                   "or '2027-01-02 03:00' in local time"},
                   {"accept-dead", nullptr,
                    "let a flood of refused rows through to the dead letters"}},
       .run = replay};

@@ -49,4 +49,20 @@ std::optional<Duration> duration_option(const Arguments& arguments, const std::s
       fmt::format("--{}: '{}' is not a duration such as 30m, 6h or 7d", option, *text));
 }
 
+std::optional<Duration> since_option(const Arguments& arguments) {
+  const auto text = arguments.value("since");
+  if (!text) return std::nullopt;
+  if (const auto duration = parse_duration(*text)) return duration;
+  const auto time = parse_time(*text);
+  if (!time)
+    throw UsageError(fmt::format(
+        "--since: '{}' is neither a duration such as 6h nor a time such as '2027-01-02 03:00'",
+        *text));
+  const auto now = std::chrono::system_clock::now();
+  if (*time > std::chrono::ceil<std::chrono::seconds>(now)) {
+    throw UsageError(fmt::format("--since: {} is in the future", format_time(*time)));
+  }
+  return std::max<Duration>(now - *time, 0s);
+}
+
 }  // namespace weeklyd::cli

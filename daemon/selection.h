@@ -14,4 +14,7 @@ std::optional<std::uint64_t> number_option(const Arguments& arguments, const std
                                            std::uint64_t most);
 std::optional<Duration> duration_option(const Arguments& arguments, const std::string& option);
 
+/// --since, as a duration or a time, as how long ago that is.
+std::optional<Duration> since_option(const Arguments& arguments);
+
 }  // namespace weeklyd::cli

@@ -97,6 +97,17 @@ std::string render(const StatusView& status) {
   std::string reasons;
   for (const QueueView& queue : status.queues) {
     rows.push_back(cells_of(queue));
+    const drain::JournalFigures journal = queue.backlog.journal.value_or(drain::JournalFigures());
+    if (journal.gap) {
+      reasons += fmt::format(
+          "{} {}: rows delivered {} may be missing from the destination; once they are restored, "
+          "'weeklyd clear-gap'\n",
+          printable(queue.queue), paint("has a gap", Colour::Red), journal.gap->describe());
+    }
+    if (journal.rows_owed > 0 && queue.state != "rewinding") {
+      reasons += fmt::format("{} has {} to rewind\n", printable(queue.queue),
+                             count_of(journal.rows_owed, "row"));
+    }
     if (queue.reason.empty()) continue;
     reasons += printable(fmt::format("{} ({}): {}", queue.queue, queue.state, queue.reason)) + '\n';
   }

@@ -19,9 +19,9 @@ _weeklyd() {
       ;;
     --rate,* | --since,* | --code,* | --*-than,*) ;;
     *,-*) choices=$("$1" "${words[@]}" --help 2>/dev/null | sed -n '/^Options/,/^$/p' | grep -oE -- '--[a-z-]+') ;;
-    *,) choices=$("$1" --help | sed -n '/^Commands/,/^$/s/^  \([a-z]*\).*/\1/p') ;;
+    *,) choices=$("$1" --help | sed -n '/^Commands/,/^$/s/^  \([a-z-]*\).*/\1/p') ;;
     *,dead) choices='list retry drop' ;;
-    --pipeline,* | *,pause | *,resume | *,replay | *,reconcile)
+    --pipeline,* | *,pause | *,resume | *,replay | *,clear-gap | *,reconcile)
       choices=$(awk '/^[^ #]/ { inside = /^pipelines:/; next }
         inside && match($0, /^ +[A-Za-z0-9_.-]+:/) {
           indent = match($0, /[^ ]/); if (!first) first = indent

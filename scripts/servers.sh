@@ -51,6 +51,19 @@ start_server() {
   await sql "$1" -D mysql -e 'DO 0'
 }
 
+# Copies a running server's files, as a disk snapshot would.
+back_up() {
+  kill -STOP "${pids[$1]}"
+  cp -a "$work/$1" "$work/$1.backup"
+  kill -CONT "${pids[$1]}"
+}
+
+# Puts that copy in the place of a dead server's files.
+restore() {
+  rm -rf "${work:?}/$1"
+  mv "$work/$1.backup" "$work/$1"
+}
+
 kill_process() {
   { kill -9 "${pids[$1]}" && wait "${pids[$1]}"; } 2>/dev/null || true
   unset "pids[$1]"

@@ -5,3 +5,5 @@ GRANT SELECT, DELETE ON diary_queue TO 'weeklyd'@'localhost';
 GRANT SELECT, INSERT, DELETE ON weeklyd_dead_letters TO 'weeklyd'@'localhost';
 GRANT SELECT, INSERT, DELETE ON weeklyd_dead_letter_parts TO 'weeklyd'@'localhost';
 GRANT SELECT, INSERT, DELETE ON weeklyd_pauses TO 'weeklyd'@'localhost';
+GRANT SELECT, INSERT, DELETE ON weeklyd_journal TO 'weeklyd'@'localhost';
+GRANT SELECT, INSERT, UPDATE, DELETE ON weeklyd_journal_state TO 'weeklyd'@'localhost';

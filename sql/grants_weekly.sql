@@ -4,3 +4,6 @@
 
 -- An upsert reads the row that it replaces. Add DELETE for a pipeline with delete_when.
 GRANT SELECT, INSERT, UPDATE ON weekly_diary TO 'weeklyd'@'%';
+
+-- With CREATE, a server that is restored without the checkpoints needs nobody's help.
+GRANT SELECT, INSERT, UPDATE, CREATE ON zz_weeklyd_checkpoints TO 'weeklyd'@'%';

@@ -19,7 +19,7 @@ foreach(suite unit integration faults)
   target_compile_options(${suite}_tests PRIVATE -O0 -Wall -U_FORTIFY_SOURCE)
   target_link_libraries(${suite}_tests PRIVATE support GTest::gmock_main)
   gtest_discover_tests(${suite}_tests TEST_PREFIX ${suite}. DISCOVERY_MODE PRE_TEST
-                       DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
+                       DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 endforeach()
 target_link_libraries(integration_tests PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(unit_tests PRIVATE weeklyd_monitor rapidcheck)

@@ -82,7 +82,7 @@ class Checker {
     Section section{.subject = "queue " + config.table.label(), .server = config.table.server.name};
     const auto test = [&] {
       const bool granted = check_grants(*connection, queue_need(config), section);
-      for (const auto& tables : store::tables_beside_queue())
+      for (const auto& tables : store::tables_beside_queue(pipeline))
         check_own_tables(*connection, tables, section);
       if (!granted) return;
       const auto queue = queue::open(*connection, config);
@@ -129,11 +129,15 @@ class Checker {
                     .server = pipeline.to.server.name};
     const auto test = [&] {
       check_grants(*connection, destination_need(pipeline), section);
+      if (pipeline.journal) check_own_tables(*connection, store::checkpoint_tables(), section);
       const db::Table table = db::describe(*connection, pipeline.to.name);
       if (!table.transactional && !table.engine.empty()) {
-        section.warn(
-            fmt::format("commits are not durable: {} has engine {}", table.name, table.engine),
-            fmt::format("ALTER TABLE {} ENGINE = InnoDB;", db::quote_name(table.name)));
+        const std::string fix =
+            fmt::format("ALTER TABLE {} ENGINE = InnoDB;", db::quote_name(table.name));
+        const std::string problem =
+            fmt::format("commits are not durable: {} has engine {}", table.name, table.engine);
+        pipeline.journal ? section.error(problem + ", which needs 'journal: off'", fix)
+                         : section.warn(problem, fix);
       }
       for (const weekly::Source& source : sources) {
         section.summary = summary_of(check_columns(source, table, pipeline.columns, section));

@@ -32,7 +32,7 @@ bool granted(db::Connection& connection, const std::string& privilege, const std
 
 std::vector<Need> needs_of(const store::OwnTables& tables) {
   std::vector<Need> needs;
-  for (const std::string& name : tables.names) needs.push_back({name, tables.privileges});
+  for (const auto& [name, privileges] : tables.privileges) needs.push_back({name, privileges});
   return needs;
 }
 
@@ -54,20 +54,22 @@ Need destination_need(const config::Pipeline& pipeline) {
 
 std::vector<Need> needs_on(const config::Server& server, const config::Config& config) {
   std::vector<Need> needs;
-  bool has_queue = false;
+  const auto add_own = [&needs](const store::OwnTables& tables) {
+    for (Need& need : needs_of(tables)) {
+      need.privileges.emplace_back("CREATE");
+      if (std::ranges::count(needs, need.table, &Need::table) == 0)
+        needs.push_back(std::move(need));
+    }
+  };
   for (const config::Pipeline& pipeline : config.pipelines) {
-    if (pipeline.to.server.name == server.name) needs.push_back(destination_need(pipeline));
+    if (pipeline.to.server.name == server.name) {
+      needs.push_back(destination_need(pipeline));
+      if (pipeline.journal) add_own(store::checkpoint_tables());
+    }
     for (const config::Queue& queue : pipeline.from) {
       if (queue.table.server.name != server.name) continue;
       needs.push_back(queue_need(queue));
-      has_queue = true;
-    }
-  }
-  if (!has_queue) return needs;
-  for (const store::OwnTables& tables : store::tables_beside_queue()) {
-    for (Need& need : needs_of(tables)) {
-      need.privileges.emplace_back("CREATE");
-      needs.push_back(std::move(need));
+      std::ranges::for_each(store::tables_beside_queue(pipeline), add_own);
     }
   }
   return needs;
@@ -94,14 +96,20 @@ bool check_grants(db::Connection& connection, const Need& need, Section& section
 void check_own_tables(db::Connection& connection, const store::OwnTables& tables,
                       Section& section) {
   const bool creatable = std::ranges::all_of(
-      tables.names, [&](const std::string& name) { return granted(connection, "CREATE", name); });
-  if (!creatable && !store::exist(connection, tables)) {
+      tables.names(), [&](const std::string& name) { return granted(connection, "CREATE", name); });
+  const bool there = store::exist(connection, tables);
+  if (!creatable && !there) {
     section.error(
         fmt::format("{} is missing or hidden, and weeklyd may not create it; it is for {}",
-                    tables.names.front(), tables.purpose),
+                    join(tables.names(), " or "), tables.purpose),
         std::string(tables.definition.substr(tables.definition.find("CREATE"))));
   }
-  for (const Need& need : needs_of(tables)) check_grants(connection, need, section);
+  for (const Need& need : needs_of(tables)) {
+    // A grant on a table that is not there yet is refused unless it has CREATE.
+    if (!check_grants(connection, need, section) && creatable && !there) {
+      section.findings.back().fix.insert(std::string_view("GRANT ").size(), "CREATE, ");
+    }
+  }
 }
 
 }  // namespace weeklyd::check

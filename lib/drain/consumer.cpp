@@ -2,6 +2,8 @@
 
 #include "base/backoff.h"
 #include "db/stopped.h"
+#include "drain/queue_courier.h"
+#include "drain/rewind_courier.h"
 
 namespace weeklyd::drain {
 namespace {
@@ -32,6 +34,8 @@ void Consumer::run() {
       let_go();
     } catch (const db::Error& error) {
       crew_.reporter.holding(error);
+      crew_.ledger_memory.had_outage |=
+          error.origin().server == assignment_.pipeline.to.server.name;
       drop_route();
       if (link_ && link_->connection.failed()) let_go();
       // It will be read at every try.
@@ -56,14 +60,25 @@ void Consumer::round() {
     rows_expected_ = true;
   }
   route_->check_hosts();
-  crew_.duty.follow_replay(*route_->queue);
+  std::optional<Ledger>& ledger = route_->ledger;
+  if (const auto reason = ledger ? ledger->open(crew_.ledger_memory) : std::nullopt) {
+    crew_.reporter.waiting(*reason);
+    sleep_for(kRest, crew_.stop);
+    return;
+  }
+  if (route_->old_journal_left)
+    route_->old_journal_left = Archive::discard(link_->connection, assignment_.queue.table.name);
+  crew_.duty.follow_replay(*route_);
   if (const auto lag = crew_.throttle.lagging_replica(route_->destination)) {
     crew_.reporter.throttled(*lag);
     sleep_for(kRest, crew_.stop);
+  } else if (ledger && ledger->rewinding()) {
+    RewindCourier(*route_, crew_, *ledger).deliver();
+    rows_expected_ = true;
   } else if (rows_expected_ || crew_.duty.replaying() || route_->queue->wait(crew_.stop)) {
     deliver_window();
   } else {
-    route_->writer.verify();
+    route_->tend();
     crew_.reporter.idle();
   }
 }
@@ -86,10 +101,11 @@ void Consumer::deliver_window() {
   if (!crew_.duty.accepts_dead()) window_size_.limit(crew_.throttle.window_rows());
   const queue::Window window = route_->queue->read(window_size_);
   if (window.rows.size() == 0) {
+    route_->tend();  // A replay must not end on a destination that has lost rows.
     crew_.reporter.idle();
     crew_.duty.found_empty();
   }
-  rows_expected_ = !Courier(*route_, crew_, window).deliver() || window.more;
+  rows_expected_ = !QueueCourier(*route_, crew_, window).deliver() || window.more;
 }
 
 /// Runs whenever this thread waits for a server, so that one slow server does not make the other,

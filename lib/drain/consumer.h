@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/heartbeat.h"
-#include "drain/courier.h"
+#include "drain/crew.h"
 
 namespace weeklyd::drain {
 

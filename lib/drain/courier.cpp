@@ -1,32 +1,28 @@
 #include "drain/courier.h"
 
-#include <utility>
-
 namespace weeklyd::drain {
 
-bool Courier::deliver() {
-  db::Rows rest = db::Rows(window_.rows).take(crew_.duty.allowance());
-  const bool whole = rest.size() == window_.rows.size();
+bool Courier::carry(db::Rows rows, weekly::Writer& writer, std::size_t batch_limit) {
   try {
-    while (!rest.empty() && !recalled_ && !crew_.throttle.lagging_replica(route_.destination)) {
-      const db::Rows at_hand = rest.take(route_.queue->removal_limit());
+    while (!rows.empty() && !recalled_ && !crew_.throttle.lagging_replica(route_.destination)) {
+      const db::Rows at_hand = rows.take(batch_limit);
       const Throttle::Slot slot = crew_.throttle.book(at_hand);
-      const std::size_t settled = await(slot) ? deliver_batch(at_hand, slot) : 0;
+      const std::size_t settled = await(slot) ? carry_batch(at_hand, writer, slot) : 0;
       if (settled == 0) break;
-      rest = rest.drop(settled);
+      rows = rows.drop(settled);
     }
   } catch (const db::Error&) {
-    finish_removal();  // So that the connection, and with it the lock, can be kept.
+    catch_up();  // So that the connection, and with it the lock, can be kept.
     throw;
   }
-  return finish_removal() && rest.empty() && whole;
+  return catch_up() && rows.empty();
 }
 
 bool Courier::await(const Throttle::Slot& slot) {
-  crew_.reporter.trying(slot.reason);
+  announce(slot.reason);
   route_.pulse();
   while (Clock::now() < slot.start && !crew_.stop.stop_requested()) {
-    if (!finish_removal() || crew_.duty.recalled(route_.link)) return false;
+    if (!catch_up() || crew_.duty.recalled(route_.link)) return false;
     sleep_for(std::min<Duration>(slot.start - Clock::now(), 100ms), crew_.stop);
     route_.pulse();
   }
@@ -34,37 +30,35 @@ bool Courier::await(const Throttle::Slot& slot) {
   return !crew_.stop.stop_requested();
 }
 
-std::size_t Courier::deliver_batch(db::Rows rest, const Throttle::Slot& slot) {
-  if (!route_.writer.transactional()) {
+std::size_t Courier::carry_batch(db::Rows rest, weekly::Writer& writer,
+                                 const Throttle::Slot& slot) {
+  if (!writer.transactional()) {
     // Such a write cannot be taken back, so all that could forbid it comes first.
-    if (!finish_removal()) return 0;
+    if (!catch_up()) return 0;
     route_.link.lock.confirm();
   }
-  const auto attempt = write(rest, slot.rows);
+  const auto attempt = write(rest, writer, slot.rows);
   if (!attempt) return 0;
-  const db::Rows rows = rest.take(attempt->rows);
-  const queue::Removal removal = route_.queue->prepare_removal(rows);
-  if (!finish_removal()) {
-    route_.writer.roll_back();
+  const db::Rows batch = rest.take(attempt->rows);
+  const auto checkpoint = prepare(batch);
+  if (!catch_up()) {
+    writer.roll_back();
     return 0;
   }
   if (!attempt->refusals.empty()) route_.link.dead_letters.prepare();
 
-  crew_.throttle.observe(slot, rows.size(), attempt->busy + route_.commit(route_.writer));
-  const Latencies waited = latencies(rows, *attempt);
-  keep_dead_letters(rows, *attempt);
+  crew_.throttle.observe(slot, batch.size(), attempt->busy + route_.commit(writer, checkpoint));
+  keep_dead_letters(batch, *attempt);
   if (!crew_.duty.accepts_dead()) crew_.precedents.history.record(*attempt);
-  crew_.reporter.committed(*attempt, waited);
-
   recalled_ = crew_.duty.recalled(route_.link);
-  route_.queue->start_removal(removal);
-  removing_ = removal.rows;
+  settle(batch, *attempt);
   settled_any_ = true;
-  return rows.size();
+  return batch.size();
 }
 
-std::optional<weekly::Attempt> Courier::write(db::Rows rest, std::size_t count) {
-  Trial trial(route_.writer, crew_.precedents, rest, [this](const db::Error& error) {
+std::optional<weekly::Attempt> Courier::write(db::Rows rest, weekly::Writer& writer,
+                                              std::size_t count) {
+  Trial trial(writer, crew_.precedents, rest, [this](const db::Error& error) {
     crew_.reporter.retried(error);
     route_.pulse();
   });
@@ -81,39 +75,6 @@ void Courier::keep_dead_letters(db::Rows rows, const weekly::Attempt& attempt) {
     letters.push_back({rows.only(row), error.code(), error.origin().message});
   }
   if (!letters.empty()) route_.link.dead_letters.add(letters);
-}
-
-Latencies Courier::latencies(db::Rows rows, const weekly::Attempt& attempt) const {
-  Latencies waited;
-  if (!route_.enqueue_column) return waited;
-  const std::size_t column = *route_.enqueue_column;
-  const double since_read = to_seconds(Clock::now() - window_.read_at);
-  auto refusal = attempt.refusals.begin();
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    if (refusal != attempt.refusals.end() && refusal->row == row) {
-      ++refusal;
-    } else if (const auto age = queue::age_of(rows.value(row, column), rows.columns()[column].type,
-                                              window_.server_time)) {
-      waited.observe(*age + since_read);
-    }
-  }
-  return waited;
-}
-
-bool Courier::finish_removal() {
-  if (removing_ == 0) return true;
-  const std::size_t asked = std::exchange(removing_, 0);
-  const std::size_t removed = route_.queue->finish_removal();
-  crew_.reporter.removed(removed);
-  // Another consumer may take a row from under us now and then, but not every time.
-  constexpr std::size_t kMostFruitless = 20;
-  crew_.fruitless_removals = removed == 0 ? crew_.fruitless_removals + 1 : 0;
-  if (crew_.fruitless_removals > kMostFruitless) {
-    throw db::Error(db::ErrorClass::NeedsPerson,
-                    "rows that were delivered are not found in the queue when they are to be "
-                    "deleted; is another program consuming or updating it?");
-  }
-  return removed == asked;
 }
 
 }  // namespace weeklyd::drain

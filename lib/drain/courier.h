@@ -1,55 +1,46 @@
 #pragma once
 
-#include "drain/duty.h"
-#include "drain/reporter.h"
-#include "drain/throttle.h"
-#include "drain/trial.h"
+#include "drain/crew.h"
 
 namespace weeklyd::drain {
 
-/// The parts of a consumer that outlast its windows and its connections.
-struct Crew {
-  Crew(const Assignment& assignment, std::stop_token stop_token)
-      : stop(std::move(stop_token)),
-        reporter(assignment.status, stop),
-        duty(assignment),
-        throttle(assignment) {}
-
-  std::stop_token stop;
-  Reporter reporter;
-  Duty duty;
-  Throttle throttle;
-  Precedents precedents;
-  std::size_t fruitless_removals = 0;  ///< In a row.
-};
-
-/// Carries one window along a route, batch by batch: write, confirm the lock, commit, keep the
-/// dead letters, and only then delete, while the next batch is being written.
+/// Carries rows along a route, batch by batch and at the pace allowed: write, confirm the lock,
+/// commit, keep the dead letters. What follows a commit depends on where the rows came from.
+/// After a throw, drop the route.
 class Courier {
  public:
-  Courier(Route& route, Crew& crew, const queue::Window& window)
-      : route_(route), crew_(crew), window_(window) {}
+  Courier(const Courier&) = delete;
+  Courier& operator=(const Courier&) = delete;
+  virtual ~Courier() = default;
 
-  /// Returns whether the whole window has left the queue. Whatever has not, also after a throw, is
-  /// to be read again. After a throw, drop the route.
-  bool deliver();
+ protected:
+  Courier(Route& route, Crew& crew) : route_(route), crew_(crew) {}
 
- private:
-  /// Returns false if the rest of the window must wait.
-  bool await(const Throttle::Slot& slot);
-  /// How many of `rest` were settled; 0 if the window has to be read again.
-  std::size_t deliver_batch(db::Rows rest, const Throttle::Slot& slot);
-  /// Leaves open a transaction that may be committed. Empty if the window has to be read again.
-  std::optional<weekly::Attempt> write(db::Rows rest, std::size_t count);
-  void keep_dead_letters(db::Rows rows, const weekly::Attempt& attempt);
-  [[nodiscard]] Latencies latencies(db::Rows rows, const weekly::Attempt& attempt) const;
-  /// Whether every row of the removal in flight went.
-  bool finish_removal();
+  /// Returns whether all `rows` were settled. Those that were not are to be read again.
+  bool carry(db::Rows rows, weekly::Writer& writer, std::size_t batch_limit);
+
+  /// Called before each batch. `pace` says why it is held back, if it is.
+  virtual void announce(const std::string& pace) = 0;
+  /// Called with the `batch` written but not committed. Returns the checkpoint that goes with it.
+  virtual std::optional<weekly::Checkpoint> prepare(db::Rows batch) = 0;
+  /// Waits for what settle() left running on the queue's connection. Returns false if that puts the
+  /// remaining rows in doubt.
+  virtual bool catch_up() { return true; }
+  /// Called once the batch and its dead letters are committed.
+  virtual void settle(db::Rows batch, const weekly::Attempt& attempt) = 0;
 
   Route& route_;
   Crew& crew_;
-  const queue::Window& window_;
-  std::size_t removing_ = 0;  ///< Rows of the DELETE in flight.
+
+ private:
+  /// Returns false if the remaining rows must wait.
+  bool await(const Throttle::Slot& slot);
+  /// How many of `rest` were settled; 0 if they have to be read again.
+  std::size_t carry_batch(db::Rows rest, weekly::Writer& writer, const Throttle::Slot& slot);
+  /// Leaves open a transaction that may be committed. Empty if the rows have to be read again.
+  std::optional<weekly::Attempt> write(db::Rows rest, weekly::Writer& writer, std::size_t count);
+  void keep_dead_letters(db::Rows rows, const weekly::Attempt& attempt);
+
   bool settled_any_ = false;
   bool recalled_ = false;
 };

@@ -69,21 +69,33 @@ bool Duty::recalled(QueueLink& link) {
   return true;
 }
 
-void Duty::follow_replay(queue::Queue& queue) {
+void Duty::follow_replay(Route& route) {
   const auto replay = running_replay();
-  if (!replay) return;
-  const auto depth = replay->goal ? std::nullopt : queue.depth();
+  if (!replay || !replay->noticed) return;
+  if (replay->since && route.ledger)
+    route.ledger->archive().rewind_by(*replay->since + (Clock::now() - replay->began));
+  const bool rewinding = route.ledger && route.ledger->rewinding();
+  const auto depth = replay->goal ? std::nullopt : route.queue->depth();
   assignment_.status.with([&](QueueStatus& status) {
     if (!status.replay || status.replay->began != replay->began) return;
+    ReplayProgress& progress = *status.replay;
+    if (progress.since && !route.ledger)
+      progress.failure = "--since needs the journal, which is off";
+    if (progress.since || !rewinding)
+      status.rows_to_rewind = route.ledger ? route.ledger->rows_owed() : 0;
+    progress.since.reset();
+    if (route.ledger) progress.gap = route.ledger->archive().state().gap;
+    if (depth) progress.goal = status.totals.removed + *depth;
     // Q4M's count can go wrong, so only a read may say that the queue is empty.
-    if (depth) status.replay->goal = status.totals.removed + std::max<std::uint64_t>(*depth, 1);
-    status.replay->finished |= status.replay->goal && status.totals.removed >= status.replay->goal;
+    progress.finished |= !rewinding && progress.goal > progress.removed_before &&
+                         status.totals.removed >= progress.goal;
   });
 }
 
 void Duty::found_empty() {
   assignment_.status.with([](QueueStatus& status) {
-    if (status.replay && status.replay->noticed) status.replay->finished = true;
+    if (status.replay && status.replay->goal && !status.replay->since)
+      status.replay->finished = true;
   });
 }
 
@@ -92,9 +104,8 @@ std::size_t Duty::allowance() const {
   return assignment_.status.with([](QueueStatus& status) -> std::size_t {
     if (!status.replay || status.replay->over()) return 0;
     // While a very deep queue is still being counted, one row at a time is surely within the goal.
-    return status.replay->goal
-               ? *status.replay->goal - std::min(*status.replay->goal, status.totals.removed)
-               : 1;
+    const std::uint64_t goal = status.replay->goal.value_or(0);
+    return goal > status.totals.removed ? goal - status.totals.removed : 1;
   });
 }
 

@@ -25,7 +25,7 @@ class Duty {
   bool recalled(QueueLink& link);
 
   /// Sets a new replay's goal, and ends a replay that has reached it. Call it between windows.
-  void follow_replay(queue::Queue& queue);
+  void follow_replay(Route& route);
   /// The queue was found empty, which ends a replay too.
   void found_empty();
 

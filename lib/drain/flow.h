@@ -14,15 +14,17 @@ class Flow {
     constexpr auto kMemory = 5500ms;
     while (!readings_.empty() && backlog.read_at - readings_.front().at > kMemory)
       readings_.pop_front();
-    readings_.push_back({backlog.read_at, delivered, backlog.rows});
+    auto depth = backlog.rows;
+    if (depth && backlog.journal) *depth += backlog.journal->rows_owed;
+    readings_.push_back({backlog.read_at, delivered, depth});
     const Reading& first = readings_.front();
     const double seconds = to_seconds(backlog.read_at - first.at);
     if (seconds <= 0) return;
     backlog.rate = static_cast<double>(delivered - first.delivered) / seconds;
     // By the fall in depth, which allows for the rows that keep coming.
-    if (backlog.rows > 0 && first.depth > backlog.rows) {
-      backlog.seconds_to_empty = seconds * static_cast<double>(*backlog.rows) /
-                                 static_cast<double>(*first.depth - *backlog.rows);
+    if (depth > 0 && first.depth > depth) {
+      backlog.seconds_to_empty =
+          seconds * static_cast<double>(*depth) / static_cast<double>(*first.depth - *depth);
     }
   }
 

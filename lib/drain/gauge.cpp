@@ -8,7 +8,10 @@ Gauge::Gauge(db::Connection& connection, const config::Pipeline& pipeline,
              const config::Queue& queue)
     : queue_(queue::open(connection, queue)),
       dead_letters_(connection, pipeline.name, queue.table.name),
-      enqueue_column_(queue::find_enqueue_column(queue_->columns(), pipeline.columns)) {
+      enqueue_column_(queue::find_enqueue_column(queue_->columns(), pipeline.columns)),
+      journalled_(pipeline.journal.has_value()),
+      journal_(connection, queue.table.name),
+      journal_state_(connection, queue.table.name) {
   if (enqueue_column_ && queue_->columns()[*enqueue_column_].type.family == db::Family::DateTime) {
     queue_->read_as_instants({&*enqueue_column_, 1});  // Right across a change to summer time.
   }
@@ -36,10 +39,21 @@ Backlog Gauge::read(FirstSeen& first_seen, const Removed& removed) {
   if (head && head->age) backlog.lag_seconds = head->age;
   try {
     backlog.dead_letters = dead_letters_.count();
+    if (journalled_) backlog.journal = read_journal();
   } catch (const db::Error& error) {
     if (error.kind() != db::ErrorClass::NeedsPerson) throw;
   }
   return backlog;
+}
+
+std::optional<JournalFigures> Gauge::read_journal() {
+  const auto state = journal_state_.read();
+  if (!state) return JournalFigures();
+  const store::Entry head = journal_.newest().value_or(state->trimmed);
+  const store::Entry rewound =
+      state->cursor ? journal_.find(*state->cursor).value_or(state->trimmed) : head;
+  return JournalFigures{head.total_bytes - state->trimmed.total_bytes,
+                        head.total_rows - rewound.total_rows, state->gap};
 }
 
 }  // namespace weeklyd::drain

@@ -4,6 +4,7 @@
 #include "drain/status.h"
 #include "queue/queue.h"
 #include "store/dead_letters.h"
+#include "store/journal.h"
 
 namespace weeklyd::drain {
 
@@ -23,9 +24,14 @@ class Gauge {
   [[nodiscard]] bool knows_age() const { return enqueue_column_.has_value(); }
 
  private:
+  std::optional<JournalFigures> read_journal();
+
   std::unique_ptr<queue::Queue> queue_;
   store::DeadLetters dead_letters_;
   std::optional<std::size_t> enqueue_column_;
+  bool journalled_;
+  store::Journal journal_;
+  store::JournalStateRow journal_state_;
 };
 
 }  // namespace weeklyd::drain

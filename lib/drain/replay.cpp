@@ -22,15 +22,21 @@ void give_up_if_stuck(QueueStatus& status, ReplayProgress& replay, TimePoint now
 }
 
 void add(ReplayReport& report, const QueueStatus& status, const ReplayProgress& replay) {
-  const std::uint64_t done = status.totals.removed - replay.removed_before;
+  const std::uint64_t again = status.totals.redelivered - replay.redelivered_before;
+  const std::uint64_t done = status.totals.removed - replay.removed_before + again;
+  report.redelivered += again;
   report.done += done;
   report.written += status.totals.written - replay.written_before;
   report.dead += status.totals.dead - replay.dead_before;
   if (report.total && (replay.goal || replay.over())) {
-    *report.total += replay.over() ? done : *replay.goal - replay.removed_before;
+    *report.total +=
+        replay.over() ? done : *replay.goal - replay.removed_before + again + status.rows_to_rewind;
   } else {
     report.total.reset();
   }
+  if (replay.gap)
+    report.gaps.push_back(fmt::format("{}: the journal lacks the rows delivered {}", status.queue,
+                                      replay.gap->describe()));
   report.over = report.over && replay.over();
   if (!replay.failure.empty())
     report.failures.push_back(fmt::format("{}: {}", status.queue, replay.failure));
@@ -56,9 +62,11 @@ Replay::Replay(std::vector<Desk> desks, const ReplayRequest& request) : desks_(s
       queue->with([&](QueueStatus& status) {
         status.replay = {.began = Clock::now(),
                          .accept_dead = request.accept_dead,
+                         .since = request.since,
                          .removed_before = status.totals.removed,
                          .written_before = status.totals.written,
-                         .dead_before = status.totals.dead};
+                         .dead_before = status.totals.dead,
+                         .redelivered_before = status.totals.redelivered};
       });
     }
   }

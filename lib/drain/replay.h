@@ -8,6 +8,8 @@ struct ReplayRequest {
   std::vector<std::string> pipelines{};
   std::optional<std::uint64_t> rate{};  ///< For each pipeline.
   bool accept_dead = false;
+  std::optional<Duration>
+      since{};  ///< First deliver again what was delivered this long ago or later.
 };
 
 /// How far a replay has come, over all its queues.
@@ -16,6 +18,8 @@ struct ReplayReport {
   std::uint64_t done = 0;
   std::uint64_t written = 0;
   std::uint64_t dead = 0;
+  std::uint64_t redelivered = 0;
+  std::vector<std::string> gaps{};
   std::string waiting_for{};  ///< What slows it down, if anything does.
   std::vector<std::string> failures{};
   bool over = false;

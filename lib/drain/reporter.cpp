@@ -67,17 +67,46 @@ void Reporter::trying(const std::string& reason) {
 
 void Reporter::throttled(const std::string& reason) { working(State::Throttled, reason); }
 
-void Reporter::committed(const weekly::Attempt& attempt, const Latencies& latencies) {
+std::uint64_t Reporter::count_refusals(const weekly::Attempt& attempt) {
+  if (attempt.refusals.empty()) return attempt.rows;
   status_.with([&](QueueStatus& status) {
-    status.totals.written += attempt.rows - attempt.refusals.size();
     status.totals.dead += attempt.refusals.size();
-    status.totals.latencies.add(latencies);
     for (const weekly::Refusal& refusal : attempt.refusals) ++errors_like(refusal.error, status);
   });
-  if (!attempt.refusals.empty()) {
-    log::warn("{}: {} went to the dead letters: {}", label_,
-              count_of(attempt.refusals.size(), "row"), attempt.refusals.front().error.what());
-  }
+  log::warn("{}: {} went to the dead letters: {}", label_, count_of(attempt.refusals.size(), "row"),
+            attempt.refusals.front().error.what());
+  return attempt.rows - attempt.refusals.size();
+}
+
+void Reporter::committed(const weekly::Attempt& attempt, const Latencies& latencies) {
+  const std::uint64_t accepted = count_refusals(attempt);
+  status_.with([&](QueueStatus& status) {
+    status.totals.written += accepted;
+    status.totals.latencies.add(latencies);
+  });
+}
+
+void Reporter::rewinding(std::uint64_t rows_left, const std::string& pace) {
+  pace_ = pace;
+  status_.with([&](QueueStatus& status) { status.rows_to_rewind = rows_left; });
+  if (!logged_causes_.empty()) return;
+  working(State::Rewinding,
+          fmt::format("{} still to be delivered again from the journal{}{}",
+                      count_of(rows_left, "row"), pace.empty() ? "" : "; ", pace));
+}
+
+void Reporter::redelivered(const weekly::Attempt& attempt, std::uint64_t rows_left) {
+  const std::uint64_t accepted = count_refusals(attempt);
+  status_.with([&](QueueStatus& status) { status.totals.redelivered += accepted; });
+  working(State::Rewinding);
+  rewinding(rows_left, pace_);
+}
+
+void Reporter::rewound() { log::info("{}: the rewind is complete", label_); }
+
+void Reporter::waiting(const std::string& reason) {
+  enter(State::Holding, reason);
+  status_.with([](QueueStatus& status) { status.failed_at = {}; });
 }
 
 void Reporter::removed(std::size_t rows) {

@@ -25,6 +25,12 @@ class Reporter {
   /// No row is tried until `reason` has passed.
   void throttled(const std::string& reason);
   void committed(const weekly::Attempt& attempt, const Latencies& latencies);
+  /// As trying(), for a batch from the journal.
+  void rewinding(std::uint64_t rows_left, const std::string& pace);
+  void redelivered(const weekly::Attempt& attempt, std::uint64_t rows_left);
+  void rewound();
+  /// A short, ordinary wait, which is no fault.
+  void waiting(const std::string& reason);
   void removed(std::size_t rows);
   /// An error that was overcome at once.
   void retried(const db::Error& error);
@@ -32,6 +38,8 @@ class Reporter {
 
  private:
   void enter(State state, std::string reason = "");
+  /// Returns how many rows were accepted.
+  std::uint64_t count_refusals(const weekly::Attempt& attempt);
   void working(State state, std::string reason = "");
 
   Guarded<QueueStatus>& status_;

@@ -59,6 +59,16 @@ Route::Route(const Assignment& job, QueueLink& queue_link, const db::Connection:
     throw db::read_only_error(job.destination_server.server(), destination.address());
   }
   queue->rehearse_removal();
+  if (!job.pipeline.journal) {
+    old_journal_left = Archive::discard(link.connection, job.queue.table.name);
+  } else if (writer.transactional()) {
+    ledger.emplace(link.connection, destination, job.pipeline, job.queue, *job.pipeline.journal);
+  } else {
+    throw db::Error(db::ErrorClass::NeedsPerson,
+                    fmt::format("{} has no transactions, so it cannot keep a checkpoint; make it "
+                                "InnoDB, or set 'journal: off'",
+                                job.pipeline.to.label()));
+  }
 }
 
 weekly::Writer Route::writer_for_stored(const db::Columns& columns) {
@@ -66,13 +76,23 @@ weekly::Writer Route::writer_for_stored(const db::Columns& columns) {
           source_of(*queue, assignment.queue, assignment.pipeline).as_stored(columns)};
 }
 
-Duration Route::commit(weekly::Writer& open) {
+Duration Route::commit(weekly::Writer& open, const std::optional<weekly::Checkpoint>& checkpoint) {
+  if (ledger) ledger->start_swap(checkpoint.value());
   // Our transaction now locks these keys. If the queue is still ours, a successor's writes to them
   // can only come after this commit.
   link.lock.confirm();
+  if (ledger) ledger->finish_swap();
   const TimePoint start = Clock::now();
   open.commit();
   return Clock::now() - start;
+}
+
+void Route::tend() {
+  writer.verify();
+  if (ledger) {
+    ledger->verify();
+    ledger->archive().trim();
+  }
 }
 
 void Route::check_hosts() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "drain/assignment.h"
+#include "drain/ledger.h"
 #include "queue/lock.h"
 #include "queue/queue.h"
 #include "store/dead_letters.h"
@@ -31,8 +32,12 @@ struct Route {
   /// For rows that were taken from this queue when it had `columns`.
   weekly::Writer writer_for_stored(const db::Columns& columns);
 
-  /// Commits what `open` has written, if the queue is still ours. Returns how long the commit took.
-  Duration commit(weekly::Writer& open);
+  /// Commits what `open` has written, with `checkpoint` if there is a journal, provided that the
+  /// queue is still ours. Returns how long the commit took.
+  Duration commit(weekly::Writer& open, const std::optional<weekly::Checkpoint>& checkpoint);
+
+  /// With nothing to deliver: throws db::Outdated if the destination has changed, and trims.
+  void tend();
 
   const Assignment& assignment;
   QueueLink& link;
@@ -41,6 +46,8 @@ struct Route {
   db::Connection destination;
   weekly::Writer writer;
   std::optional<std::size_t> enqueue_column;
+  std::optional<Ledger> ledger;  ///< Empty with `journal: off`.
+  bool old_journal_left = false;
 };
 
 /// The queue's columns, and the parts they play.

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "db/error.h"
+#include "store/journal_state.h"
 
 /// What the daemon publishes about itself, as plain values.
 namespace weeklyd::drain {
@@ -47,12 +48,19 @@ struct Totals {
   [[nodiscard]] std::uint64_t delivered() const { return written + dead + redelivered; }
 };
 
+struct JournalFigures {
+  std::uint64_t bytes = 0;
+  std::uint64_t rows_owed = 0;  ///< By a rewind.
+  std::optional<store::Gap> gap{};
+};
+
 /// Read from the queue's server. A figure that could not be read is empty.
 struct Backlog {
   std::optional<std::uint64_t> rows{};
   std::optional<std::uint64_t> bytes{};
   std::optional<double> lag_seconds{};
   std::optional<std::uint64_t> dead_letters{};
+  std::optional<JournalFigures> journal{};
   std::optional<double> rate{};              ///< Rows delivered per second, lately.
   std::optional<double> seconds_to_empty{};  ///< Empty unless the queue is shrinking.
   TimePoint read_at{};
@@ -62,12 +70,15 @@ struct Backlog {
 struct ReplayProgress {
   TimePoint began{};
   bool accept_dead = false;
+  std::optional<Duration> since{};   ///< Before `began`; emptied once the cursor has been lowered.
   std::uint64_t removed_before = 0;  ///< The Totals when it began.
   std::uint64_t written_before = 0;
   std::uint64_t dead_before = 0;
+  std::uint64_t redelivered_before = 0;
   bool noticed = false;                 ///< By the consumer.
   std::optional<std::uint64_t> goal{};  ///< The Totals::removed at which it is finished.
   std::optional<TimePoint> holding_since{};
+  std::optional<store::Gap> gap{};
   bool finished = false;
   std::string failure{};
 
@@ -82,6 +93,7 @@ struct QueueStatus {
   std::string reason = "starting";
   std::string destination{};  ///< The host that it writes to; empty if it has none open.
   TimePoint failed_at{};      ///< When it last tried, and had to hold.
+  std::uint64_t rows_to_rewind = 0;
   Totals totals{};
   Backlog backlog{};
   std::optional<ReplayProgress> replay{};

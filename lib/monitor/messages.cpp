@@ -27,6 +27,25 @@ std::string text_at(const Json& object, const char* key) {
   return optional_at<std::string>(object, key).value_or("");
 }
 
+Json journal_json(const std::optional<drain::JournalFigures>& journal) {
+  if (!journal) return {};
+  const auto& gap = journal->gap;
+  return {
+      {"bytes", journal->bytes},
+      {"rows_to_rewind", journal->rows_owed},
+      {"gap", gap ? Json{{"from", seconds_of(gap->from)}, {"to", seconds_of(gap->to)}} : Json()}};
+}
+
+std::optional<drain::JournalFigures> journal_in(const Json& json) {
+  if (json.is_null()) return std::nullopt;
+  drain::JournalFigures journal{json.at("bytes"), json.at("rows_to_rewind")};
+  const auto time = [&](const char* end) {
+    return UnixTime(std::chrono::seconds(json.at("gap").at(end).get<long>()));
+  };
+  if (!json.at("gap").is_null()) journal.gap = {time("from"), time("to")};
+  return journal;
+}
+
 /// Only ASCII, so that it is safe on a terminal too.
 std::string dump(const Json& json) {
   return json.dump(-1, ' ', true, Json::error_handler_t::replace);
@@ -65,7 +84,8 @@ std::string encode(const Request& request) {
   return dump({{"command", "replay"},
                {"pipelines", replay->pipelines},
                {"rate", or_null(replay->rate)},
-               {"accept_dead", replay->accept_dead}});
+               {"accept_dead", replay->accept_dead},
+               {"since_seconds", replay->since ? Json(to_seconds(*replay->since)) : Json()}});
 }
 
 Request decode_request(std::string_view line) {
@@ -80,6 +100,10 @@ Request decode_request(std::string_view line) {
       if (*rate < 1 || *rate > config::kHighestRate)
         throw std::runtime_error("the rate is out of range");
       request.rate = static_cast<std::uint64_t>(*rate);
+    }
+    if (const auto since = optional_at<double>(json, "since_seconds")) {
+      if (*since < 0 || *since > 4e9) throw std::runtime_error("the time is out of range");
+      request.since = from_seconds(*since);
     }
     return request;
   });
@@ -99,6 +123,7 @@ std::string encode(const StatusView& status) {
                       {"rows_per_second", or_null(backlog.rate)},
                       {"seconds_to_empty", or_null(backlog.seconds_to_empty)},
                       {"dead_letters", or_null(backlog.dead_letters)},
+                      {"journal", journal_json(backlog.journal)},
                       {"writes_to", or_null(queue.destination)}});
   }
   return dump({{"daemon_running", status.daemon_running},
@@ -120,6 +145,7 @@ StatusView decode_status(std::string_view line) {
            {.rows = optional_at<std::uint64_t>(queue, "depth"),
             .lag_seconds = optional_at<double>(queue, "lag_seconds"),
             .dead_letters = optional_at<std::uint64_t>(queue, "dead_letters"),
+            .journal = journal_in(queue.at("journal")),
             .rate = optional_at<double>(queue, "rows_per_second"),
             .seconds_to_empty = optional_at<double>(queue, "seconds_to_empty")}});
     }
@@ -132,6 +158,8 @@ std::string encode(const drain::ReplayReport& report) {
                {"done", report.done},
                {"written", report.written},
                {"dead", report.dead},
+               {"redelivered", report.redelivered},
+               {"gaps", report.gaps},
                {"waiting_for", report.waiting_for},
                {"failures", report.failures},
                {"over", report.over}});
@@ -143,6 +171,8 @@ drain::ReplayReport decode_report(std::string_view line) {
                                .done = json.at("done"),
                                .written = json.at("written"),
                                .dead = json.at("dead"),
+                               .redelivered = json.at("redelivered"),
+                               .gaps = json.at("gaps").get<std::vector<std::string>>(),
                                .waiting_for = text_at(json, "waiting_for"),
                                .failures = json.at("failures").get<std::vector<std::string>>(),
                                .over = json.at("over")};

@@ -70,6 +70,14 @@ void add_queue(Families& out, const drain::QueueStatus& queue) {
   out.gauge("weeklyd_queue_lag_seconds", "Age of the oldest waiting row; 0 if there is none.",
             labels, backlog.lag_seconds);
   out.gauge("weeklyd_dead_letters", "Dead letters waiting.", labels, backlog.dead_letters);
+  if (const auto& journal = backlog.journal) {
+    out.gauge("weeklyd_journal_bytes", "Size of the queue's journal.", labels,
+              std::optional(journal->bytes));
+    out.gauge("weeklyd_rewind_rows", "Rows that a rewind has yet to deliver again.", labels,
+              std::optional(journal->rows_owed));
+    out.gauge("weeklyd_journal_gap", "1 if the destination lost rows that the journal lacks.",
+              labels, std::optional(journal->gap.has_value()));
+  }
   out.histogram("weeklyd_delivery_latency_seconds", "Time from enqueue to commit.", labels,
                 totals.latencies);
   for (const auto& [outcome, rows] :

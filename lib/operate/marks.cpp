@@ -1,4 +1,4 @@
-#include "operate/pause.h"
+#include "operate/marks.h"
 
 #include <fmt/core.h>
 
@@ -25,6 +25,15 @@ void pause(const Target& target) {
 bool resume(const Target& target) {
   const auto connection = db::connect(target.queue.table.server);
   return store::PauseMark(*connection, target.queue.table.name).clear();
+}
+
+std::optional<store::Gap> clear_gap(const Target& target) {
+  if (!target.pipeline.journal) return std::nullopt;
+  const auto connection = db::connect(target.queue.table.server);
+  store::JournalStateRow row(*connection, target.queue.table.name);
+  const auto gap = row.read().value_or(store::JournalState()).gap;
+  if (gap) row.clear_gap();
+  return gap;
 }
 
 }  // namespace weeklyd::operate

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "operate/target.h"
+#include "store/journal_state.h"
 
 namespace weeklyd::operate {
 
@@ -10,5 +11,8 @@ void pause(const Target& target);
 
 /// Returns whether the queue was paused.
 bool resume(const Target& target);
+
+/// Returns the gap that was reported for the queue, if there was one.
+std::optional<store::Gap> clear_gap(const Target& target);
 
 }  // namespace weeklyd::operate

@@ -80,6 +80,16 @@ class Retrier {
     std::ignore = setting_.assignment.destination_server.writable_host([] {});
     borrow(link_.lock, target_);
     route_.emplace(setting_.assignment, link_, [this] { link_.connection.keep_alive(); });
+    if (!route_->ledger) return;
+    while (route_->ledger->open(memory_)) {
+      std::this_thread::sleep_for(100ms);
+      link_.connection.keep_alive();
+    }
+    if (route_->ledger->rewinding()) {
+      throw std::runtime_error(
+          "the destination has lost rows; retry when the rewind is over, as it is after 'weeklyd "
+          "replay'");
+    }
   }
 
   void add(const store::Letter& letter, std::optional<Batch>& batch) {
@@ -124,9 +134,16 @@ class Retrier {
 
   void write(weekly::Writer& writer, db::Rows rows, std::span<const std::uint64_t> ids,
              const drain::Throttle::Slot& slot) {
+    std::optional<drain::Ledger>& ledger = route_->ledger;
     link_.lock.confirm();
     const weekly::Attempt attempt = writer.write(rows, rows.size());
-    throttle_.observe(slot, rows.size(), attempt.busy + route_->commit(writer));
+    throttle_.observe(slot, rows.size(),
+                      attempt.busy + route_->commit(writer, ledger ? std::optional(ledger->next())
+                                                                   : std::nullopt));
+    if (ledger) {
+      ledger->record(rows, attempt, memory_);
+      ledger->archive().trim();
+    }
 
     std::vector<std::uint64_t> written(ids.begin(), ids.end());
     for (const auto& [row, error] : attempt.refusals) {
@@ -165,6 +182,7 @@ class Retrier {
   drain::QueueLink link_;
   store::LetterBox box_;
   std::optional<drain::Route> route_;
+  drain::LedgerMemory memory_;
 };
 
 }  // namespace

@@ -2,30 +2,56 @@
 
 #include <fmt/format.h>
 
+#include "embedded/checkpoints.sql.h"
 #include "embedded/dead_letters.sql.h"
+#include "embedded/journal.sql.h"
 #include "embedded/pauses.sql.h"
 
 namespace weeklyd::store {
 
 OwnTables dead_letter_tables() {
   return {"dead letters",
-          {"weeklyd_dead_letters", "weeklyd_dead_letter_parts"},
-          {"SELECT", "INSERT", "DELETE"},
+          {{"weeklyd_dead_letters", {"SELECT", "INSERT", "DELETE"}},
+           {"weeklyd_dead_letter_parts", {"SELECT", "INSERT", "DELETE"}}},
           embedded::dead_letters_sql};
 }
 
 OwnTables pause_tables() {
-  return {"pause marks", {"weeklyd_pauses"}, {"SELECT", "INSERT", "DELETE"}, embedded::pauses_sql};
+  return {
+      "pause marks", {{"weeklyd_pauses", {"SELECT", "INSERT", "DELETE"}}}, embedded::pauses_sql};
 }
 
-std::vector<OwnTables> tables_beside_queue() { return {dead_letter_tables(), pause_tables()}; }
+OwnTables journal_tables() {
+  return {"the journal",
+          {{"weeklyd_journal", {"SELECT", "INSERT", "DELETE"}},
+           {"weeklyd_journal_state", {"SELECT", "INSERT", "UPDATE", "DELETE"}}},
+          embedded::journal_sql};
+}
+
+OwnTables checkpoint_tables() {
+  return {"checkpoints",
+          {{"zz_weeklyd_checkpoints", {"SELECT", "INSERT", "UPDATE"}}},
+          embedded::checkpoints_sql};
+}
+
+std::vector<OwnTables> tables_beside_queue(const config::Pipeline& pipeline) {
+  std::vector<OwnTables> tables = {dead_letter_tables(), pause_tables()};
+  if (pipeline.journal) tables.push_back(journal_tables());
+  return tables;
+}
+
+std::vector<std::string> OwnTables::names() const {
+  std::vector<std::string> all;
+  for (const auto& [name, needed] : privileges) all.push_back(name);
+  return all;
+}
 
 bool exist(db::Connection& connection, const OwnTables& tables) {
   return connection
              .row(fmt::format("SELECT COUNT(*) FROM information_schema.TABLES"
                               " WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME IN ('{}')",
-                              fmt::join(tables.names, "', '")))
-             .number() == tables.names.size();
+                              fmt::join(tables.names(), "', '")))
+             .number() == tables.privileges.size();
 }
 
 void ensure(db::Connection& connection, const OwnTables& tables) {

@@ -1,22 +1,29 @@
 #pragma once
 
+#include <map>
+
 #include "db/connection.h"
 
 /// The tables that weeklyd keeps for itself. Their definitions are the files in sql/.
 namespace weeklyd::store {
 
 struct OwnTables {
-  std::string_view purpose;  ///< For messages: "dead letters".
-  std::vector<std::string> names;
-  std::vector<std::string> privileges;
+  std::string_view purpose;                                    ///< For messages: "dead letters".
+  std::map<std::string, std::vector<std::string>> privileges;  ///< By table.
   std::string_view definition;  ///< CREATE TABLE IF NOT EXISTS for each.
+
+  [[nodiscard]] std::vector<std::string> names() const;
 };
 
 OwnTables dead_letter_tables();
 OwnTables pause_tables();
+OwnTables journal_tables();
+
+/// What a destination needs for a pipeline with a journal.
+OwnTables checkpoint_tables();
 
 /// All that a queue's server needs.
-std::vector<OwnTables> tables_beside_queue();
+std::vector<OwnTables> tables_beside_queue(const config::Pipeline& pipeline);
 
 /// Whether all of them are there and visible to this user. Fails no statement.
 bool exist(db::Connection& connection, const OwnTables& tables);

@@ -9,6 +9,7 @@ namespace {
 double weeklyd_rate(Rig& rig, long rows) {
   rig.reset();
   post(rig.host.sql(), 1, rows);
+  rig.settle();
   std::unique_ptr<Daemon> daemon;
   const double seconds = timed([&] {
     daemon = std::make_unique<Daemon>(rig.yaml());

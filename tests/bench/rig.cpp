@@ -27,7 +27,11 @@ void Rig::reset() {
   }
   host.create_shipped();
   weekly.sql().load(read_file(source_path("sql/weekly.sql")));
+  weekly.sql().load(read_file(source_path("sql/checkpoints.sql")));
+  ready_at_ = Clock::now() + 3s;
 }
+
+void Rig::settle() const { std::this_thread::sleep_until(ready_at_); }
 
 void Rig::verify(long rows) {
   constexpr long kAtOnce = 200'000;

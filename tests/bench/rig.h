@@ -14,6 +14,8 @@ class Rig {
 
   /// Leaves both tables empty, and no trace of an earlier run.
   void reset();
+  /// Waits until weeklyd will no longer take the new tables for a restore in progress.
+  void settle() const;
   /// Throws unless the queue is empty and the destination has exactly the diaries 1 to `rows`.
   void verify(long rows);
   [[nodiscard]] std::string yaml(const std::string& pipeline_keys = "") const;
@@ -22,6 +24,9 @@ class Rig {
 
   QueueHost host;
   Server weekly;
+
+ private:
+  TimePoint ready_at_;
 };
 
 bool has_real_q4m();

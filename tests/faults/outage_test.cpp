@@ -16,7 +16,7 @@ TEST_P(Outage, TheDestinationIsDownAtStartAndKilledLater) {
   weekly.kill();
   post(queue(), 1, 100);
   Proxy& proxy = intercept_destination();
-  proxy.at("COMMIT", Proxy::Fault::Stall, 2);
+  proxy.at(kCommit, Proxy::Fault::Stall, 2);
   start();
   ASSERT_TRUE(holds(100, "server weekly"));
   EXPECT_EQ(occurrences(daemon->log(), "holding rows"), 1);
@@ -111,7 +111,9 @@ TEST_F(Destination, LosesItsTable) {
 }
 
 TEST_F(Destination, LosesAGrant) {
-  destination()("REVOKE INSERT ON diary.* FROM weeklyd; GRANT INSERT ON weekly_diary TO weeklyd");
+  destination()(
+      "REVOKE INSERT ON diary.* FROM weeklyd; GRANT INSERT ON weekly_diary TO weeklyd;"
+      "GRANT CREATE, INSERT ON zz_weeklyd_checkpoints TO weeklyd");
   expect_hold("REVOKE INSERT ON weekly_diary FROM weeklyd", "INSERT command denied",
               "GRANT INSERT ON weekly_diary TO weeklyd");
 }
@@ -233,7 +235,7 @@ TEST_F(QueueServer, IsKilledInTheMiddleOfABacklog) {
   shipped_tables();
   post(queue(), 1, 30'000);
   Proxy& proxy = intercept_destination();
-  proxy.at("COMMIT", Proxy::Fault::Stall, 2);
+  proxy.at(kCommit, Proxy::Fault::Stall, 2);
   start();
   ASSERT_TRUE(eventually([&] { return proxy.fired(); }));
   host.server().kill();

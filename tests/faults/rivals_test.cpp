@@ -108,7 +108,7 @@ TEST_F(ForeignConsumer, ARowItGivesBackIsNotDeletedInPlaceOfALookAlike) {
     enqueue(fmt::format("(1, {}), (1, {})", owned, free));
     Sql foreign(host.login());
     foreign("SELECT queue_wait('diary_queue', 1)");
-    proxy.at("COMMIT", Proxy::Fault::Stall);
+    proxy.at(kCommit, Proxy::Fault::Stall);
     start();
     ASSERT_TRUE(eventually([&] { return proxy.fired(); }));
     foreign("SELECT queue_abort()");
@@ -122,7 +122,7 @@ TEST_F(ForeignConsumer, ARowItGivesBackIsNotDeletedInPlaceOfALookAlike) {
 TEST_F(ForeignConsumer, ARowItTakesFromUnderUsCostsNoOther) {
   tables("id INT", "id INT PRIMARY KEY");
   Proxy& proxy = intercept_destination();
-  proxy.at("COMMIT", Proxy::Fault::Stall);
+  proxy.at(kCommit, Proxy::Fault::Stall);
   enqueue("(1), (2)");
   start();
   ASSERT_TRUE(eventually([&] { return proxy.fired(); }));

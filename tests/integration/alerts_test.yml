@@ -90,3 +90,18 @@ tests:
           - {labels: '{alertname="WeeklydLagUnknown"}', value: 1}
           - {labels: '{alertname="WeeklydDeadLetters"}', value: 1}
           - {labels: '{alertname="WeeklydReloadRefused"}', value: 1}
+
+  - name: a rewind that is over between two scrapes, and leaves a gap
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'weeklyd_rewind_rows{queue="a"}', values: 0x90}
+      - {series: 'weeklyd_rows_total{queue="a", outcome="redelivered"}', values: 0x5 900x85}
+      - {series: 'weeklyd_journal_gap{queue="a"}', values: 0x5 1x85}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 8m
+        exp_samples:
+          - {labels: '{alertname="WeeklydRewinding"}', value: 1}
+          - {labels: '{alertname="WeeklydJournalGap"}', value: 1}
+      - {expr: *firing, eval_time: 60m, exp_samples: [{labels: '{alertname="WeeklydJournalGap"}', value: 1}]}

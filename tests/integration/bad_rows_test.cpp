@@ -55,7 +55,7 @@ TEST_F(Refusals, AnEmojiForUtf8mb3InMyIsamOnALaxServerIsNeverAQuestionMark) {
   tables("id INT, title TEXT", "id INT PRIMARY KEY, title VARCHAR(9) CHARSET utf8",
          "ENGINE = MyISAM");
   enqueue("(1, '松'), (2, '🎍'), (3, 'far too long for it'), (4, '梅')");
-  start();
+  start("journal: off");
   ASSERT_TRUE(drained());
   EXPECT_THAT(delivered(), ElementsAre("1|松", "4|梅"));
   EXPECT_EQ(host.dead_letters(), 2);
@@ -152,6 +152,7 @@ TEST_F(Refusals, WhatATriggerOrAServerSaysOfATitleStaysOutOfTheLog) {
 
 TEST_F(Refusals, WithNoPlaceForADeadLetterTheRowIsHeld) {
   tables("id INT, title TEXT", "id INT PRIMARY KEY, title VARCHAR(4)");
+  queue().load(read_file(source_path("sql/journal.sql")));
   queue()("REVOKE CREATE ON diary.* FROM weeklyd");
   start();
   enqueue("(1, 'a')");

@@ -60,7 +60,7 @@ TEST_F(CheckQ4m, PassesTheShippedTablesAndTouchesNoRow) {
 
 TEST_F(Check, TheShippedGrantsAreEnough) {
   shipped_tables();
-  for (const char* file : {"sql/dead_letters.sql", "sql/pauses.sql"})
+  for (const char* file : {"sql/dead_letters.sql", "sql/pauses.sql", "sql/journal.sql"})
     queue().load(read_file(source_path(file)));
   for (Sql* server : {&queue(), &destination()}) server->rows("REVOKE ALL ON diary.* FROM weeklyd");
   queue().load(replaced(read_file(source_path("sql/grants_queue.sql")), "localhost", "%"));
@@ -120,8 +120,10 @@ TEST_F(Check, WarnsOfNarrowColumnsAndLaxCommits) {
       "ENGINE = MyISAM");
   destination()("SET GLOBAL innodb_flush_log_at_trx_commit = 2");
   expect_fixable(
-      0, {"column id (int", "column title (", "column at (datetime) is narrower",
-          "is NOT NULL, unlike", "innodb_flush_log_at_trx_commit is 2", "has engine MyISAM"});
+      0,
+      {"column id (int", "column title (", "column at (datetime) is narrower",
+       "is NOT NULL, unlike", "innodb_flush_log_at_trx_commit is 2", "has engine MyISAM"},
+      "journal: off");
 }
 
 TEST_F(Check, AFixKeepsTheRestOfAColumnsDefinition) {

@@ -259,7 +259,7 @@ TEST_F(InnoDbQueue, AKeyReusedAfterATruncateIsNotDeletedUnread) {
   tables("id INT", "id INT PRIMARY KEY");
   enqueue("(1)");
   Proxy& proxy = intercept_destination();
-  proxy.at("COMMIT", Proxy::Fault::Stall);
+  proxy.at(kCommit, Proxy::Fault::Stall);
   start();
   ASSERT_TRUE(eventually([&] { return proxy.fired(); }));
   queue()("TRUNCATE diary_queue");

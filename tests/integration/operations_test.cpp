@@ -101,7 +101,7 @@ TEST_P(Pause, WaitsForTheBatchInFlightAndBindsAStandbyAndARestart) {
   post(queue(), 1, 10'000);
   const std::string direct = yaml();
   Proxy& proxy = intercept_destination();
-  proxy.at("COMMIT", Proxy::Fault::Stall);
+  proxy.at(kCommit, Proxy::Fault::Stall);
   start();
   ASSERT_TRUE(eventually([&] { return proxy.fired(); }));
   const Daemon standby(direct);

@@ -87,6 +87,7 @@ bool Proxy::forward_request(std::string_view bytes, const Descriptor& server,
   });
   if (fault == Fault::Cut) return false;
   while (fault == Fault::Stall && stalled_ && sleep_for(5ms, stop)) continue;
+  if (fault == Fault::Stall && cut_.exchange(false)) return false;
   if (!send_all(server, bytes)) return false;
   // Where this was only the first piece of a request, no reply comes, and it is as a cut.
   if (fault == Fault::DropReply) eventually([&] { return readable(server); }, 2s);

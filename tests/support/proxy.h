@@ -10,6 +10,12 @@
 
 namespace weeklyd::test {
 
+/// A request that is a COMMIT and nothing else, with its packet's header.
+inline const std::string kCommit(
+    "\x07\0\0\0\x03"
+    "COMMIT",
+    11);
+
 /// A loopback relay in front of a server, which can break connections at a chosen statement.
 class Proxy {
  public:
@@ -33,6 +39,11 @@ class Proxy {
   /// Whether that has happened.
   [[nodiscard]] bool fired() const { return !rule_.get().has_value(); }
   void release() { stalled_ = false; }
+  /// Ends a Stall as a Cut.
+  void cut_stalled() {
+    cut_ = true;
+    release();
+  }
 
   /// While frozen, nothing moves. While down, every connection is closed.
   void freeze(bool frozen) { frozen_ = frozen; }
@@ -62,6 +73,7 @@ class Proxy {
   Guarded<std::optional<Rule>> rule_;
   Guarded<std::optional<std::string>> requests_;
   std::atomic<bool> stalled_ = false;
+  std::atomic<bool> cut_ = false;
   std::atomic<bool> frozen_ = false;
   std::atomic<bool> down_ = false;
   std::jthread acceptor_;

@@ -126,7 +126,32 @@ void Server::replication(std::string_view verb, std::string_view more) {
   sql()("{} {} {}", verb, has_new_words() ? "REPLICA" : "SLAVE", more);
 }
 
-void Server::freeze() { process_->signal(SIGSTOP); }
+void Server::copy_data(const fs::path& backup) {
+  freeze();
+  fs::copy(data(), backup, fs::copy_options::recursive);
+  thaw();
+}
+
+void Server::replace_data(const fs::path& backup) {
+  kill();
+  fs::remove_all(data());
+  fs::copy(backup, data(), fs::copy_options::recursive);
+  start();
+}
+
+void Server::dump(const fs::path& file) const {
+  const Outcome outcome = execute({"mariadb-dump", "--no-defaults", "-uroot", "-S", root().socket,
+                                   "--single-transaction", "--default-character-set=utf8mb4",
+                                   "--result-file", file, "diary"});
+  if (outcome.status != 0) throw std::runtime_error("cannot dump: " + outcome.output);
+}
+
+Outcome Server::load_dump(const fs::path& file) const {
+  return execute(
+      {"sh", "-c", R"(mariadb --no-defaults -uroot -S "$0" diary <"$1")", root().socket, file});
+}
+
+void Server::freeze() { process_->freeze(); }
 
 void Server::thaw() { process_->signal(SIGCONT); }
 

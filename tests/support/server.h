@@ -27,6 +27,15 @@ class Server {
   void replicate_from(Server& primary);
   /// `verb` is START, STOP or RESET.
   void replication(std::string_view verb, std::string_view more = "");
+  /// A backup as a disk snapshot would make it, while the server runs.
+  void copy_data(const fs::path& backup);
+  /// Kills it, and starts it on a copy of `backup`.
+  void replace_data(const fs::path& backup);
+  /// A consistent dump of `diary`, by mariadb-dump.
+  void dump(const fs::path& file) const;
+  [[nodiscard]] Outcome load_dump(const fs::path& file) const;
+
+  /// Returns once no thread of it runs.
   void freeze();
   void thaw();
 

@@ -152,6 +152,12 @@ void Process::signal(int number) const {
   if (!status_) kill(pid_, number);
 }
 
+void Process::freeze() const {
+  signal(SIGSTOP);
+  siginfo_t stopped{};
+  waitid(P_PID, static_cast<id_t>(pid_), &stopped, WSTOPPED | WEXITED | WNOWAIT);
+}
+
 void Process::reap(int options) {
   int status = 0;
   if (!status_ && waitpid(pid_, &status, options) == pid_) {

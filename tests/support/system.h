@@ -74,6 +74,8 @@ class Process {
   ~Process();
 
   void signal(int number) const;
+  /// SIGSTOP; returns once it has stopped.
+  void freeze() const;
   bool running();
   /// Its exit status, or 128 plus the signal that ended it.
   int wait();

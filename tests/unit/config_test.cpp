@@ -142,6 +142,8 @@ TEST_F(Config, EachMistakeIsNamedWithItsLine) {
        "several queues"},
       {"    to:", "    columns: {a: x, b: X}\n    to:", "'a' already goes there"},
       {"pipelines:", "metrics: 9417\npipelines:", "must be an IPv4 address and a port"},
+      {"    to:", "    journal: no\n    to:", "must be 'off', or limits"},
+      {"    to:", "    journal: {max_size: 4G}\n    to:", "'4G' is not a size"},
       {"pipelines:", "---\npipelines:", "second YAML document"},
   };
   for (const auto& [part, with, message] : mistakes) {

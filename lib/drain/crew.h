@@ -1,0 +1,27 @@
+#pragma once
+
+#include "drain/duty.h"
+#include "drain/reporter.h"
+#include "drain/throttle.h"
+#include "drain/trial.h"
+
+namespace weeklyd::drain {
+
+/// The parts of a consumer that outlast its windows and its connections.
+struct Crew {
+  Crew(const Assignment& assignment, std::stop_token stop_token)
+      : stop(std::move(stop_token)),
+        reporter(assignment.status, stop),
+        duty(assignment),
+        throttle(assignment) {}
+
+  std::stop_token stop;
+  Reporter reporter;
+  Duty duty;
+  Throttle throttle;
+  Precedents precedents;
+  LedgerMemory ledger_memory;
+  std::size_t fruitless_removals = 0;  ///< In a row.
+};
+
+}  // namespace weeklyd::drain

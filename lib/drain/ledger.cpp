@@ -1,0 +1,125 @@
+#include "drain/ledger.h"
+
+#include <utility>
+
+#include "base/log.h"
+#include "base/units.h"
+
+namespace weeklyd::drain {
+namespace {
+
+std::string token_of(const std::optional<weekly::Checkpoint>& checkpoint) {
+  return checkpoint ? checkpoint->token : "";
+}
+
+UnixTime now() {
+  return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+}
+
+db::RowBuffer accepted_rows(db::Rows rows, const weekly::Attempt& attempt) {
+  db::RowBuffer accepted(std::make_shared<const db::Columns>(rows.columns()));
+  std::size_t start = 0;
+  for (const weekly::Refusal& refusal : attempt.refusals) {
+    accepted.append(rows.take(refusal.row).drop(start));
+    start = refusal.row + 1;
+  }
+  accepted.append(rows.drop(start));
+  return accepted;
+}
+
+}  // namespace
+
+Ledger::Ledger(db::Connection& queue_server, db::Connection& destination,
+               const config::Pipeline& pipeline, const config::Queue& queue, config::Journal limits)
+    : destination_(destination),
+      label_(fmt::format("{} {}", pipeline.name, queue.table.label())),
+      archive_(queue_server, queue.table.name, limits, label_),
+      checkpoints_(destination, pipeline.to.name) {}
+
+std::optional<std::string> Ledger::open(LedgerMemory& memory) {
+  if (open_) return std::nullopt;
+  if (auto reason = checkpoints_.unsettled()) return reason;
+  if (memory.had_outage) archive_.note_trouble();
+  memory.had_outage = false;
+
+  const JournalView journal = archive_.view();
+  Found found{.own = checkpoints_.read(journal.state.identity)};
+  if (!found.own && !journal.state.former_identity.empty())
+    found.former = checkpoints_.read(journal.state.former_identity);
+  const Decision decision = decide(journal, found);
+  archive_.apply(decision);
+  current_ = decision.fork_at ? std::nullopt : found.own;
+  if (memory.unjournalled && memory.unjournalled != token_of(found.own)) {
+    archive_.add_gap({journal.head.written_at, now()});
+    memory.unjournalled.reset();
+  }
+  if (rewinding()) {
+    log::warn(
+        "{}: {}: {} from the journal, delivered since {}", label_,
+        decision.cursor != journal.state.cursor ? "the destination has lost rows; rewinding"
+                                                : "the rewind goes on",
+        count_of(rows_owed(), "row"),
+        archive_.rewound().seq == 0 ? "the beginning" : format_time(archive_.rewound().written_at));
+  }
+  open_ = true;
+  return std::nullopt;
+}
+
+void Ledger::verify() {
+  if (token_of(checkpoints_.read(archive_.state().identity)) != token_of(current_)) {
+    throw db::Outdated("the destination's checkpoint is not the expected one");
+  }
+}
+
+std::uint64_t Ledger::rows_owed() const {
+  return rewinding() ? archive_.head().total_rows - archive_.rewound().total_rows : 0;
+}
+
+std::size_t Ledger::rows_done_in(const store::Entry& entry) const {
+  const std::string token = token_of(current_);
+  if (!swapped_ || !token.starts_with(entry.token + '/')) return 0;
+  return parse_number<std::size_t>(token.substr(entry.token.size() + 1)).value_or(0);
+}
+
+weekly::Checkpoint Ledger::next() const {
+  weekly::Checkpoint checkpoint = checkpoint_after(archive_.head(), random_token(), now());
+  checkpoint.unjournalled = current_ && current_->unjournalled && current_->seq == checkpoint.seq;
+  return checkpoint;
+}
+
+void Ledger::start_swap(weekly::Checkpoint checkpoint) {
+  checkpoint.incomplete = archive_.state().gap.has_value();
+  checkpoints_.start_swap(archive_.state().identity, current_, checkpoint);
+  swapped_ = true;
+  replaced_ = std::exchange(current_, std::move(checkpoint));
+}
+
+void Ledger::swap_alone(weekly::Checkpoint checkpoint) {
+  destination_.run("BEGIN");
+  start_swap(std::move(checkpoint));
+  finish_swap();
+  destination_.run("COMMIT");
+}
+
+void Ledger::record(db::Rows rows, const weekly::Attempt& attempt, LedgerMemory& memory) {
+  weekly::Checkpoint committed = current_.value();
+  const store::Entry entry{.token = committed.token,
+                           .replaced = token_of(replaced_),
+                           .after_hole = committed.unjournalled};
+  if (attempt.refusals.empty() ? archive_.append(entry, rows)
+                               : archive_.append(entry, db::Rows(accepted_rows(rows, attempt)))) {
+    if (committed.unjournalled) log::info("{}: the journal is being written again", label_);
+    memory.unjournalled.reset();
+    return;
+  }
+  // The queue host can record nothing, so the destination must remember the hole.
+  memory.unjournalled = committed.token;
+  if (committed.unjournalled) return;
+  log::error(
+      "{}: there is no room for the journal; rows go on, but a restore would not get them back",
+      label_);
+  committed.unjournalled = true;
+  swap_alone(std::move(committed));
+}
+
+}  // namespace weeklyd::drain

@@ -1,0 +1,61 @@
+#include "drain/queue_courier.h"
+
+#include <utility>
+
+namespace weeklyd::drain {
+
+bool QueueCourier::deliver() {
+  const db::Rows rows = db::Rows(window_.rows).take(crew_.duty.allowance());
+  return carry(rows, route_.writer, route_.queue->removal_limit()) &&
+         rows.size() == window_.rows.size();
+}
+
+std::optional<weekly::Checkpoint> QueueCourier::prepare(db::Rows batch) {
+  removal_ = route_.queue->prepare_removal(batch);
+  return route_.ledger ? std::optional(route_.ledger->next()) : std::nullopt;
+}
+
+void QueueCourier::settle(db::Rows batch, const weekly::Attempt& attempt) {
+  crew_.reporter.committed(attempt, latencies(batch, attempt));
+  if (route_.ledger) {
+    route_.ledger->record(batch, attempt, crew_.ledger_memory);
+    route_.ledger->archive().trim();
+  }
+  route_.queue->start_removal(removal_);
+  removing_ = removal_.rows;
+}
+
+Latencies QueueCourier::latencies(db::Rows rows, const weekly::Attempt& attempt) const {
+  Latencies waited;
+  if (!route_.enqueue_column) return waited;
+  const std::size_t column = *route_.enqueue_column;
+  const double since_read = to_seconds(Clock::now() - window_.read_at);
+  auto refusal = attempt.refusals.begin();
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (refusal != attempt.refusals.end() && refusal->row == row) {
+      ++refusal;
+    } else if (const auto age = queue::age_of(rows.value(row, column), rows.columns()[column].type,
+                                              window_.server_time)) {
+      waited.observe(*age + since_read);
+    }
+  }
+  return waited;
+}
+
+bool QueueCourier::catch_up() {
+  if (removing_ == 0) return true;
+  const std::size_t asked = std::exchange(removing_, 0);
+  const std::size_t removed = route_.queue->finish_removal();
+  crew_.reporter.removed(removed);
+  // Another consumer may take a row from under us now and then, but not every time.
+  constexpr std::size_t kMostFruitless = 20;
+  crew_.fruitless_removals = removed == 0 ? crew_.fruitless_removals + 1 : 0;
+  if (crew_.fruitless_removals > kMostFruitless) {
+    throw db::Error(db::ErrorClass::NeedsPerson,
+                    "rows that were delivered are not found in the queue when they are to be "
+                    "deleted; is another program consuming or updating it?");
+  }
+  return removed == asked;
+}
+
+}  // namespace weeklyd::drain

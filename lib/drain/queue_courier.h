@@ -1,0 +1,29 @@
+#pragma once
+
+#include "drain/courier.h"
+
+namespace weeklyd::drain {
+
+/// Delivers one window of a queue. Each batch is journalled, and only then deleted, while the next
+/// is being written.
+class QueueCourier final : public Courier {
+ public:
+  QueueCourier(Route& route, Crew& crew, const queue::Window& window)
+      : Courier(route, crew), window_(window) {}
+
+  /// Returns whether the whole window has left the queue.
+  bool deliver();
+
+ private:
+  void announce(const std::string& pace) override { crew_.reporter.trying(pace); }
+  std::optional<weekly::Checkpoint> prepare(db::Rows batch) override;
+  bool catch_up() override;
+  void settle(db::Rows batch, const weekly::Attempt& attempt) override;
+  [[nodiscard]] Latencies latencies(db::Rows rows, const weekly::Attempt& attempt) const;
+
+  const queue::Window& window_;
+  queue::Removal removal_{};  ///< For the batch being committed.
+  std::size_t removing_ = 0;  ///< Rows of the DELETE in flight.
+};
+
+}  // namespace weeklyd::drain

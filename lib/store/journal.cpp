@@ -1,0 +1,129 @@
+#include "store/journal.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/units.h"
+#include "db/sql.h"
+#include "store/row_format.h"
+
+namespace weeklyd::store {
+namespace {
+
+/// What InnoDB spends on a row besides its payload, so that small entries are not undercounted.
+constexpr std::size_t kEntryOverhead = 200;
+
+}  // namespace
+
+Journal::Journal(db::Connection& connection, const std::string& queue_table)
+    : connection_(connection), queue_table_(db::literal(queue_table)) {}
+
+std::vector<Entry> Journal::select(std::string_view rest) {
+  std::vector<Entry> entries;
+  for (const db::Record& row :
+       connection_.rows(fmt::format("SELECT seq, token, replaced, after_hole, written_at, "
+                                    "total_rows, total_bytes FROM weeklyd_journal"
+                                    " WHERE queue_table = {} AND part = 0 {}",
+                                    queue_table_, rest))) {
+    entries.push_back({row.number(0), row.text(1), row.text(2), row.number(3) != 0, row.time(4),
+                       row.number(5), row.number(6)});
+  }
+  return entries;
+}
+
+std::optional<Entry> Journal::newest() {
+  const std::vector<Entry> entries = select("ORDER BY seq DESC LIMIT 1");
+  return entries.empty() ? std::nullopt : std::optional(entries[0]);
+}
+
+std::optional<Entry> Journal::find(std::uint64_t seq) {
+  const std::vector<Entry> entries = select(fmt::format("AND seq = {}", seq));
+  return entries.empty() ? std::nullopt : std::optional(entries[0]);
+}
+
+std::vector<Entry> Journal::after(std::uint64_t seq, std::size_t count) {
+  return select(fmt::format("AND seq > {} ORDER BY seq LIMIT {}", seq, count));
+}
+
+std::optional<Stretch> Journal::read_after(const Entry& previous, std::size_t rows) {
+  std::vector<Entry> entries = after(previous.seq, std::min<std::size_t>(rows, 4000));
+  if (entries.empty()) return std::nullopt;
+  std::size_t count = 1;
+  while (count < entries.size() && entries[count].total_bytes - previous.total_bytes <= 4 * kMiB &&
+         entries[count].total_rows - previous.total_rows <= rows) {
+    ++count;
+  }
+  std::vector<std::string> payloads;
+  connection_.run(fmt::format("SELECT part, payload FROM weeklyd_journal WHERE queue_table = {} "
+                              "AND seq > {} AND seq <= {}"
+                              " ORDER BY seq, part",
+                              queue_table_, previous.seq, entries[count - 1].seq),
+                  [&payloads](std::span<const db::Value> values) {
+                    if (values[0] == "0" || payloads.empty()) payloads.emplace_back();
+                    payloads.back() += values[1].value_or("");
+                  });
+
+  Stretch stretch{{entries[0]}, {}, decode_rows(std::exchange(payloads.at(0), {}))};
+  stretch.ends.push_back(stretch.rows.size());
+  for (std::size_t i = 1; i < count; ++i) {
+    const db::RowBuffer more = decode_rows(std::exchange(payloads.at(i), {}));
+    if (more.columns() != stretch.rows.columns()) break;
+    stretch.rows.append(db::Rows(more));
+    stretch.entries.push_back(entries[i]);
+    stretch.ends.push_back(stretch.rows.size());
+  }
+  return stretch;
+}
+
+Entry Journal::append(const Entry& previous, Entry entry, db::Rows rows) {
+  const std::string encoded = encode_rows(rows);
+  const std::string_view payload = encoded;
+  entry.seq = previous.seq + 1;
+  entry.total_rows = previous.total_rows + rows.size();
+  entry.total_bytes = previous.total_bytes + payload.size() + kEntryOverhead;
+
+  const std::size_t part_size =
+      std::min(connection_.statement_limit() / 3, kMiB);  // Quoting may double it.
+  const std::size_t parts = (payload.size() + part_size - 1) / part_size;
+  try {
+    for (std::size_t part = 0; part < parts; ++part) {
+      std::string sql = fmt::format(
+          "{}INSERT INTO weeklyd_journal (queue_table, seq, part, token, replaced, after_hole, "
+          "written_at, total_rows,"
+          " total_bytes, payload) VALUES ({}, {}, {}, {}, {}, {:d}, UNIX_TIMESTAMP(), {}, {}, ",
+          parts > 1 && part == 0 ? "BEGIN;" : "", queue_table_, entry.seq, part,
+          db::literal(entry.token, "binary"), db::literal(entry.replaced, "binary"),
+          entry.after_hole, entry.total_rows, entry.total_bytes);
+      db::append_literal(sql, payload.substr(part * part_size, part_size), "binary");
+      sql += parts > 1 && part + 1 == parts ? "); COMMIT" : ")";
+      entry.written_at = connection_.row(sql + "; SELECT UNIX_TIMESTAMP()").time();
+    }
+  } catch (const db::Error& error) {
+    if (error.kind() != db::ErrorClass::Connection) connection_.run("ROLLBACK");
+    throw;
+  }
+  return entry;
+}
+
+void Journal::trim_through(const Entry& entry, const JournalStateRow& state) {
+  connection_.run(fmt::format(
+      "BEGIN; DELETE FROM weeklyd_journal WHERE queue_table = {} AND seq <= {}; {}; COMMIT",
+      queue_table_, entry.seq, state.trimmed_sql(entry)));
+}
+
+bool Journal::remove_some() {
+  const std::vector<Entry> entries = after(0, 1000);
+  if (entries.empty()) return false;
+  const auto last = std::ranges::find_if(entries, [&](const Entry& entry) {
+    return entry.total_bytes - entries[0].total_bytes > 8 * kMiB;
+  });
+  connection_.run(fmt::format("DELETE FROM weeklyd_journal WHERE queue_table = {} AND seq <= {}",
+                              queue_table_, std::prev(last)->seq));
+  return true;
+}
+
+UnixTime Journal::now() { return connection_.row("SELECT UNIX_TIMESTAMP()").time(); }
+
+}  // namespace weeklyd::store

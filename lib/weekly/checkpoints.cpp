@@ -1,0 +1,128 @@
+#include "weekly/checkpoints.h"
+
+#include <fmt/core.h>
+
+#include "db/sql.h"
+#include "embedded/checkpoints.sql.h"
+
+namespace weeklyd::weekly {
+namespace {
+
+/// Creation times are whole seconds, so the wait is between two and three.
+constexpr long kSettlingSeconds = 3;
+constexpr auto kMissingFor = 500ms;
+constexpr std::string_view kMadeByUs = "made by weeklyd at ";
+
+std::string creation_sql(const std::string& table) {
+  return "SELECT TABLE_NAME, UNIX_TIMESTAMP(CREATE_TIME), UNIX_TIMESTAMP(), TABLE_COMMENT FROM "
+         "information_schema.TABLES"
+         " WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = " +
+         db::literal(table);
+}
+
+/// A dump keeps the comment of a table that we made, but not its creation time.
+bool is_new(const db::Record& table) {
+  const long created = table.number<long>(1);
+  const std::string comment = table.text(3);
+  const auto made = comment.starts_with(kMadeByUs)
+                        ? parse_number<long>(comment.substr(kMadeByUs.size()))
+                        : std::nullopt;
+  const bool ours = made && std::abs(created - *made) <= 1;
+  return !ours && std::abs(table.number<long>(2) - created) < kSettlingSeconds;
+}
+
+/// The name of a new table among the answers to creation_sql().
+std::optional<std::string> new_table(const std::vector<db::Result>& results) {
+  for (const db::Result& result : results) {
+    if (result.names.size() == 4 && !result.rows.empty() && is_new(result.rows[0]))
+      return result.rows[0].text();
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Checkpoints::Checkpoints(db::Connection& connection, std::string table)
+    : connection_(connection), table_(std::move(table)) {}
+
+std::string Checkpoints::age_sql() const {
+  return fmt::format("{}; {}", creation_sql(table_), creation_sql(kCheckpointTable));
+}
+
+std::optional<std::string> Checkpoints::unsettled() {
+  // The lock waits out a dump that is loading the table.
+  const auto results = connection_.run(fmt::format("BEGIN; SELECT 1 FROM {} LIMIT 0; {}; COMMIT",
+                                                   db::quote_name(table_), age_sql()));
+  if (const auto name = new_table(results)) {
+    missing_since_.reset();
+    return fmt::format(
+        "{} has just been created or altered; waiting a moment, in case a dump is being loaded",
+        *name);
+  }
+  if (!results.at(3).rows.empty()) return std::nullopt;
+  if (!missing_since_) missing_since_ = Clock::now();
+  if (Clock::now() - *missing_since_ < kMissingFor)
+    return fmt::format("about to create {}", kCheckpointTable);
+  missing_since_.reset();
+  create();
+  return std::nullopt;
+}
+
+void Checkpoints::create() {
+  const std::string_view script = embedded::checkpoints_sql;
+  const std::string now = connection_.row("SELECT UNIX_TIMESTAMP()").text();
+  try {
+    connection_.run(
+        fmt::format("{} COMMENT = '{}{}'", script.substr(0, script.rfind(';')), kMadeByUs, now));
+  } catch (const db::Error& error) {
+    if (error.kind() != db::ErrorClass::NeedsPerson) throw;
+    throw db::Error(
+        error.kind(),
+        fmt::format(
+            "cannot create the table for checkpoints; 'weeklyd check' prints the statement: {}",
+            error.what()),
+        error.origin());
+  }
+}
+
+std::optional<Checkpoint> Checkpoints::read(const std::string& identity) {
+  const auto rows = connection_.rows_unless(
+      {db::code::kNoSuchTable},
+      fmt::format("SELECT seq, token, previous, delivered_at, incomplete, unjournalled FROM {} "
+                  "WHERE queue_identity = {}"
+                  " AND destination_table = {}",
+                  kCheckpointTable, db::literal(identity, "binary"), db::literal(table_)));
+  if (rows.empty()) return std::nullopt;
+  const db::Record& row = rows[0];
+  return Checkpoint{row.number(0), row.text(1),        row.text(2),
+                    row.time(3),   row.number(4) != 0, row.number(5) != 0};
+}
+
+void Checkpoints::start_swap(const std::string& identity, const std::optional<Checkpoint>& expected,
+                             const Checkpoint& next) {
+  const std::string values = fmt::format(
+      "seq = {}, token = {}, previous = {}, delivered_at = {}, incomplete = {:d}, unjournalled = "
+      "{:d}",
+      next.seq, db::literal(next.token, "binary"), db::literal(next.previous, "binary"),
+      seconds_of(next.delivered_at), next.incomplete, next.unjournalled);
+  const std::string queue = "queue_identity = " + db::literal(identity, "binary");
+  const std::string table = "destination_table = " + db::literal(table_);
+  const std::string swap =
+      expected
+          ? fmt::format("UPDATE {} SET {} WHERE {} AND {} AND token = {}", kCheckpointTable, values,
+                        queue, table, db::literal(expected->token, "binary"))
+          : fmt::format("INSERT INTO {} SET {}, {}, {}", kCheckpointTable, queue, table, values);
+  connection_.send(fmt::format("{}; {}", swap, age_sql()));
+}
+
+void Checkpoints::finish_swap() {
+  try {
+    const std::vector<db::Result> results = connection_.receive();
+    if (results.at(0).affected == 1 && !new_table(results)) return;
+  } catch (const db::Error& error) {
+    if (error.code() != db::code::kDuplicateKey && error.code() != db::code::kNoSuchTable) throw;
+  }
+  throw db::Outdated("the destination's checkpoint is not the expected one");
+}
+
+}  // namespace weeklyd::weekly

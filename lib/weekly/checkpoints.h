@@ -1,0 +1,39 @@
+#pragma once
+
+#include "db/connection.h"
+#include "weekly/checkpoint.h"
+
+namespace weeklyd::weekly {
+
+constexpr const char* kCheckpointTable = "zz_weeklyd_checkpoints";
+
+/// The checkpoints for one destination table. It also keeps writers out of an operator's restore:
+/// a row written between a dump's CREATE TABLE and its LOCK TABLES would make the dump fail.
+/// Borrows `connection`.
+class Checkpoints {
+ public:
+  Checkpoints(db::Connection& connection, std::string table);
+
+  /// Why the tables must be left alone for now, if they must. Creates the checkpoints' table once
+  /// it has been missing for longer than a dump would take to put it back.
+  std::optional<std::string> unsettled();
+
+  std::optional<Checkpoint> read(const std::string& identity);
+
+  /// Within a transaction that has written its rows, starts to replace `expected` by `next`.
+  void start_swap(const std::string& identity, const std::optional<Checkpoint>& expected,
+                  const Checkpoint& next);
+  /// Throws db::Outdated if the checkpoint was another, or either table is new.
+  void finish_swap();
+
+ private:
+  /// Statements that take both tables' metadata locks, and then ask how old the tables are.
+  [[nodiscard]] std::string age_sql() const;
+  void create();
+
+  db::Connection& connection_;
+  std::string table_;
+  std::optional<TimePoint> missing_since_;
+};
+
+}  // namespace weeklyd::weekly
