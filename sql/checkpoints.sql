@@ -9,6 +9,5 @@ CREATE TABLE IF NOT EXISTS zz_weeklyd_checkpoints (
   previous          VARBINARY(32) NOT NULL,    -- the token of the entry before that one
   delivered_at      BIGINT NOT NULL,           -- seconds since 1970
   incomplete        TINYINT NOT NULL,          -- set while a gap is open
-  unjournalled      TINYINT NOT NULL,          -- set while the journal cannot be written
   PRIMARY KEY (queue_identity, destination_table)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8 COLLATE = utf8_bin;

@@ -23,6 +23,8 @@ CREATE TABLE IF NOT EXISTS weeklyd_journal_state (
   identity        BINARY(32) NOT NULL,                 -- names this queue's checkpoint
   former_identity BINARY(32) NOT NULL,                 -- before the last fork, if it differs
   forked_at       BIGINT UNSIGNED NOT NULL DEFAULT 0,  -- a seq
+  fork_lacks_to   BIGINT NOT NULL DEFAULT 0,           -- the other history had reached this time
+  was_off         TINYINT NOT NULL DEFAULT 0,          -- rows have gone with `journal: off`
   trimmed_seq     BIGINT UNSIGNED NOT NULL DEFAULT 0,  -- these five are of the last entry trimmed
   trimmed_token   BINARY(32) NOT NULL,
   trimmed_at      BIGINT NOT NULL DEFAULT 0,
@@ -30,6 +32,8 @@ CREATE TABLE IF NOT EXISTS weeklyd_journal_state (
   trimmed_bytes   BIGINT UNSIGNED NOT NULL DEFAULT 0,
   rewound_to      BIGINT NOT NULL DEFAULT -1,          -- the cursor: later entries are owed; or -1
   troubled_at     BIGINT NOT NULL DEFAULT 0,           -- the end of the last outage or rewind
+  hole_token      BINARY(32) NOT NULL DEFAULT '-',     -- the last commit with no room for its entry
+  healed_to       BIGINT NOT NULL DEFAULT 0,           -- the end of a gap that a backup filled
   gap_from        BIGINT NOT NULL DEFAULT 0,           -- 0: from the beginning
   gap_to          BIGINT NOT NULL DEFAULT 0            -- 0: there is no gap
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8 COLLATE = utf8_bin;

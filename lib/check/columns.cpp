@@ -46,10 +46,7 @@ void check_unwritten(const weekly::Mapping& mapping, const db::Table& destinatio
   for (db::Column column : destination.columns) {
     const bool written = std::ranges::any_of(
         mapping.copies, [&](const weekly::Copy& copy) { return copy.to.name == column.name; });
-    if (written || column.nullable || column.default_value || column.auto_increment() ||
-        column.generated() || column.type.base == "enum") {
-      continue;
-    }
+    if (written || !column.needs_value()) continue;
     column.nullable = true;
     section.error(fmt::format("column {} gets no value from the queue and has no default; map a "
                               "queue column to it in 'columns', or let it be NULL",

@@ -52,6 +52,10 @@ struct Column {
     return extra.find("auto_increment") != std::string::npos;
   }
   [[nodiscard]] bool generated() const { return extra.find(" GENERATED") != std::string::npos; }
+  /// Whether an INSERT must name it.
+  [[nodiscard]] bool needs_value() const {
+    return !nullable && !default_value && !auto_increment() && !generated() && type.base != "enum";
+  }
   bool operator==(const Column&) const = default;
 };
 

@@ -16,16 +16,17 @@ Archive::Archive(db::Connection& connection, const std::string& queue_table, con
       limits_(limits),
       label_(std::move(label)) {
   store::ensure(connection, store::journal_tables());
-  if (!row_.read()) {
+  const auto found = row_.read();
+  if (!found || found->was_off) {
     while (journal_.remove_some()) continue;
-    row_.create();
+    found ? row_.start_over() : row_.create();
   }
   reload();
 }
 
 bool Archive::discard(db::Connection& connection, const std::string& queue_table) {
   if (!store::exist(connection, store::journal_tables())) return false;
-  store::JournalStateRow(connection, queue_table).remove();
+  store::JournalStateRow(connection, queue_table).set_off(true);
   return store::Journal(connection, queue_table).remove_some();
 }
 
@@ -43,19 +44,21 @@ void Archive::reload() {
 }
 
 JournalView Archive::view() {
-  return {state_, head_, [this](std::uint64_t seq) { return journal_.find(seq); }};
+  return {state_, head_, [this](std::uint64_t seq) { return journal_.find(seq); }, journal_.now()};
 }
 
 void Archive::apply(const Decision& decision) {
   // The cursor first: once the identity is new, the checkpoint that lowered it counts for less.
   if (decision.gap_healed) {
-    row_.clear_gap();
+    row_.heal_gap();
+    state_.gap.reset();
     log::info("{}: the destination has been restored from a backup, which fills its gap", label_);
   }
   if (decision.gap) add_gap(*decision.gap);
+  if (decision.gap && state_.hole) set_hole(std::nullopt);  // It has become part of the gap.
   if (decision.cursor != state_.cursor) row_.set_cursor(decision.cursor);
   if (decision.fork_at) {
-    row_.fork(*decision.fork_at);
+    row_.fork(*decision.fork_at, decision.fork_lacks_to);
     log::warn(
         "{}: the destination's checkpoint was not written from this journal, so this queue host is "
         "a clone "
@@ -65,7 +68,12 @@ void Archive::apply(const Decision& decision) {
   reload();
 }
 
-void Archive::rewind_by(Duration age) {
+void Archive::turned_on() {
+  row_.set_off(false);
+  reload();
+}
+
+void Archive::rewind_by(Duration age, bool order_matters) {
   const UnixTime since = journal_.now() - std::chrono::ceil<std::chrono::seconds>(age);
   std::uint64_t before = state_.trimmed.seq;  // The last entry known to be older.
   for (std::uint64_t after = head_.seq; before < after;) {
@@ -78,10 +86,16 @@ void Archive::rewind_by(Duration age) {
     }
   }
   Decision decision{.cursor = state_.cursor};
+  if (before < state_.forked_at && state_.fork_lacks_to >= since) {
+    decision.gap = {since, state_.fork_lacks_to};
+    // Entries from before the fork would undo the rows that this journal has forgotten.
+    if (order_matters) before = state_.forked_at;
+  }
   if (before < head_.seq) decision.cursor = std::min(before, state_.cursor.value_or(before));
   if (state_.trimmed.seq > 0 && state_.trimmed.written_at >= since)
-    decision.gap = {since, state_.trimmed.written_at};
+    decision.gap = {since, std::max(state_.trimmed.written_at, state_.fork_lacks_to)};
   apply(decision);
+  log::info("{}: asked to deliver again all since {}", label_, format_time(since));
 }
 
 void Archive::advance_to(const store::Entry& entry) {
@@ -108,37 +122,44 @@ void Archive::note_trouble() {
   reload();
 }
 
-bool Archive::append(const store::Entry& entry, db::Rows rows) {
-  for (const bool retried : {false, true}) {
-    try {
-      head_ = journal_.append(head_, entry, rows);
-      return true;
-    } catch (const db::Error& error) {
-      if (!db::is_full(error.code())) throw;
-    }
-    try {
-      if (retried || !trim_step({.keep = limits_.keep, .max_size = 0})) return false;
-    } catch (const db::Error& error) {
-      if (!db::is_full(error.code())) throw;
-      connection_.run("ROLLBACK");
-      return false;
-    }
-  }
-  return false;
-}
-
-void Archive::trim() {
-  const auto full = [this] {
-    return head_.total_bytes - state_.trimmed.total_bytes > limits_.max_size;
-  };
-  if (head_.seq == state_.trimmed.seq || (!full() && Clock::now() < next_trim_)) return;
+template <typename Write>
+bool Archive::fits(Write write) {
   try {
-    // After a step that removed something, there may be more to do.
-    next_trim_ = Clock::now() + (trim_step(limits_) ? 50ms : 1s);
+    write();
+    return true;
   } catch (const db::Error& error) {
     if (!db::is_full(error.code())) throw;
     connection_.run("ROLLBACK");
+    return false;
   }
+}
+
+void Archive::append(store::Entry entry, db::Rows rows) {
+  entry.after_hole = state_.hole.has_value();
+  const auto write = [&] { head_ = journal_.append(head_, entry, rows); };
+  const auto make_room = [&] { trim_step({.keep = limits_.keep, .max_size = 0}); };
+  if (!fits(write) && !(fits(make_room) && fits(write))) {
+    if (!state_.hole)
+      log::error(
+          "{}: there is no room for the journal; rows go on, but a restore would not get them back",
+          label_);
+    set_hole(entry.token);
+  } else if (state_.hole) {
+    log::info("{}: the journal is being written again", label_);
+    set_hole(std::nullopt);
+  }
+}
+
+void Archive::set_hole(const std::optional<std::string>& token) {
+  fits([&] { row_.set_hole(token); });
+  state_.hole = token;
+}
+
+void Archive::trim() {
+  const bool full = head_.total_bytes - state_.trimmed.total_bytes > limits_.max_size;
+  if (head_.seq == state_.trimmed.seq || (!full && Clock::now() < next_trim_)) return;
+  // After a step that removed something, there may be more to do.
+  fits([this] { next_trim_ = Clock::now() + (trim_step(limits_) ? 50ms : 1s); });
 }
 
 bool Archive::trim_step(const config::Journal& limits) {

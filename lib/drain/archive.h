@@ -30,19 +30,26 @@ class Archive {
 
   void apply(const Decision& decision);
   /// Lowers the cursor to before the entries of the last `age`.
-  void rewind_by(Duration age);
+  /// `order_matters` if no version keeps an older row from replacing a newer.
+  void rewind_by(Duration age, bool order_matters);
+  /// The destination has the checkpoint that follows a time with `journal: off`.
+  void turned_on();
   /// Raises it, since `entry` has been delivered again. At the head, the rewind ends.
   void advance_to(const store::Entry& entry);
   void add_gap(store::Gap gap);
   void note_trouble();
 
-  /// Returns false if there is no room for the entry, even at the cost of older ones.
-  bool append(const store::Entry& entry, db::Rows rows);
+  /// If there is no room for the entry, even at the cost of older ones, records a hole instead.
+  void append(store::Entry entry, db::Rows rows);
   /// Cheap to call often.
   void trim();
 
  private:
   void reload();
+  /// Returns false if `write` met a full disk.
+  template <typename Write>
+  bool fits(Write write);
+  void set_hole(const std::optional<std::string>& token);
   bool trim_step(const config::Journal& limits);
 
   db::Connection& connection_;

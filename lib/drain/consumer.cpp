@@ -12,6 +12,11 @@ constexpr auto kTimeToFinish = 2s;
 constexpr auto kRest = 100ms;
 constexpr int kMostFreshStarts = 8;
 
+bool may_end_in_a_restore(const db::Error& error) {
+  return error.kind() == db::ErrorClass::Connection || error.kind() == db::ErrorClass::ReadOnly ||
+         error.kind() == db::ErrorClass::NeedsPerson;
+}
+
 }  // namespace
 
 Consumer::Consumer(const Assignment& assignment, Heartbeat& heartbeat, std::stop_token stop)
@@ -35,7 +40,8 @@ void Consumer::run() {
     } catch (const db::Error& error) {
       crew_.reporter.holding(error);
       crew_.ledger_memory.had_outage |=
-          error.origin().server == assignment_.pipeline.to.server.name;
+          error.origin().server == assignment_.pipeline.to.server.name &&
+          may_end_in_a_restore(error);
       drop_route();
       if (link_ && link_->connection.failed()) let_go();
       // It will be read at every try.

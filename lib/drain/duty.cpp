@@ -73,7 +73,8 @@ void Duty::follow_replay(Route& route) {
   const auto replay = running_replay();
   if (!replay || !replay->noticed) return;
   if (replay->since && route.ledger)
-    route.ledger->archive().rewind_by(*replay->since + (Clock::now() - replay->began));
+    route.ledger->archive().rewind_by(*replay->since + (Clock::now() - replay->began),
+                                      route.writer.statements().mapping().order_matters());
   const bool rewinding = route.ledger && route.ledger->rewinding();
   const auto depth = replay->goal ? std::nullopt : route.queue->depth();
   assignment_.status.with([&](QueueStatus& status) {

@@ -42,6 +42,10 @@ std::optional<std::string> Ledger::open(LedgerMemory& memory) {
   if (memory.had_outage) archive_.note_trouble();
   memory.had_outage = false;
 
+  if (archive_.state().was_off) {
+    swap_alone(checkpoint_within({}, archive_.head()));
+    archive_.turned_on();
+  }
   const JournalView journal = archive_.view();
   Found found{.own = checkpoints_.read(journal.state.identity)};
   if (!found.own && !journal.state.former_identity.empty())
@@ -49,11 +53,7 @@ std::optional<std::string> Ledger::open(LedgerMemory& memory) {
   const Decision decision = decide(journal, found);
   archive_.apply(decision);
   current_ = decision.fork_at ? std::nullopt : found.own;
-  if (memory.unjournalled && memory.unjournalled != token_of(found.own)) {
-    archive_.add_gap({journal.head.written_at, now()});
-    memory.unjournalled.reset();
-  }
-  if (rewinding()) {
+  if (rewinding() && (decision.cursor != journal.state.cursor || !memory.announced_rewind)) {
     log::warn(
         "{}: {}: {} from the journal, delivered since {}", label_,
         decision.cursor != journal.state.cursor ? "the destination has lost rows; rewinding"
@@ -61,12 +61,19 @@ std::optional<std::string> Ledger::open(LedgerMemory& memory) {
         count_of(rows_owed(), "row"),
         archive_.rewound().seq == 0 ? "the beginning" : format_time(archive_.rewound().written_at));
   }
+  memory.announced_rewind = rewinding();
+  // After a fork there is no checkpoint to watch until one is written.
+  if (!current_ && !rewinding() && archive_.head().seq > 0)
+    swap_alone(checkpoint_within({}, archive_.head()));
   open_ = true;
   return std::nullopt;
 }
 
 void Ledger::verify() {
-  if (token_of(checkpoints_.read(archive_.state().identity)) != token_of(current_)) {
+  const auto found = checkpoints_.read(archive_.state().identity);
+  // A rewind reuses tokens, so a backup may differ from a rewound blank server in the flag alone.
+  if (token_of(found) != token_of(current_) ||
+      (found && found->incomplete != current_->incomplete)) {
     throw db::Outdated("the destination's checkpoint is not the expected one");
   }
 }
@@ -82,9 +89,7 @@ std::size_t Ledger::rows_done_in(const store::Entry& entry) const {
 }
 
 weekly::Checkpoint Ledger::next() const {
-  weekly::Checkpoint checkpoint = checkpoint_after(archive_.head(), random_token(), now());
-  checkpoint.unjournalled = current_ && current_->unjournalled && current_->seq == checkpoint.seq;
-  return checkpoint;
+  return checkpoint_after(archive_.head(), random_token(), now());
 }
 
 void Ledger::start_swap(weekly::Checkpoint checkpoint) {
@@ -101,25 +106,14 @@ void Ledger::swap_alone(weekly::Checkpoint checkpoint) {
   destination_.run("COMMIT");
 }
 
-void Ledger::record(db::Rows rows, const weekly::Attempt& attempt, LedgerMemory& memory) {
-  weekly::Checkpoint committed = current_.value();
-  const store::Entry entry{.token = committed.token,
-                           .replaced = token_of(replaced_),
-                           .after_hole = committed.unjournalled};
-  if (attempt.refusals.empty() ? archive_.append(entry, rows)
-                               : archive_.append(entry, db::Rows(accepted_rows(rows, attempt)))) {
-    if (committed.unjournalled) log::info("{}: the journal is being written again", label_);
-    memory.unjournalled.reset();
-    return;
+void Ledger::record(db::Rows rows, const weekly::Attempt& attempt) {
+  const store::Entry entry{.token = token_of(current_), .replaced = token_of(replaced_)};
+  if (attempt.refusals.empty()) {
+    archive_.append(entry, rows);
+  } else {
+    archive_.append(entry, db::Rows(accepted_rows(rows, attempt)));
   }
-  // The queue host can record nothing, so the destination must remember the hole.
-  memory.unjournalled = committed.token;
-  if (committed.unjournalled) return;
-  log::error(
-      "{}: there is no room for the journal; rows go on, but a restore would not get them back",
-      label_);
-  committed.unjournalled = true;
-  swap_alone(std::move(committed));
+  archive_.trim();
 }
 
 }  // namespace weeklyd::drain

@@ -9,8 +9,7 @@ namespace weeklyd::drain {
 /// What a consumer remembers for its Ledger across reconnections.
 struct LedgerMemory {
   bool had_outage = false;
-  /// The token of the destination's checkpoint, while it has rows that the journal had no room for.
-  std::optional<std::string> unjournalled{};
+  bool announced_rewind = false;
 };
 
 /// Keeps a queue's journal and its checkpoint in the destination in step. For the holder of the
@@ -44,7 +43,7 @@ class Ledger {
   void swap_alone(weekly::Checkpoint checkpoint);
 
   /// Journals the accepted rows of the batch that has just been committed with next().
-  void record(db::Rows rows, const weekly::Attempt& attempt, LedgerMemory& memory);
+  void record(db::Rows rows, const weekly::Attempt& attempt);
 
  private:
   db::Connection& destination_;

@@ -17,10 +17,7 @@ std::optional<weekly::Checkpoint> QueueCourier::prepare(db::Rows batch) {
 
 void QueueCourier::settle(db::Rows batch, const weekly::Attempt& attempt) {
   crew_.reporter.committed(attempt, latencies(batch, attempt));
-  if (route_.ledger) {
-    route_.ledger->record(batch, attempt, crew_.ledger_memory);
-    route_.ledger->archive().trim();
-  }
+  if (route_.ledger) route_.ledger->record(batch, attempt);
   route_.queue->start_removal(removal_);
   removing_ = removal_.rows;
 }

@@ -35,8 +35,9 @@ void add(ReplayReport& report, const QueueStatus& status, const ReplayProgress& 
     report.total.reset();
   }
   if (replay.gap)
-    report.gaps.push_back(fmt::format("{}: the journal lacks the rows delivered {}", status.queue,
-                                      replay.gap->describe()));
+    report.gaps.push_back(fmt::format(
+        "{}: the journal lacks the rows delivered {}; that alerts until 'weeklyd clear-gap'",
+        status.queue, replay.gap->describe()));
   report.over = report.over && replay.over();
   if (!replay.failure.empty())
     report.failures.push_back(fmt::format("{}: {}", status.queue, replay.failure));

@@ -28,11 +28,11 @@ Reading read(const JournalView& journal, const Checkpoint& checkpoint) {
   if (const auto before = entry(checkpoint.seq - 1);
       before && before->token == checkpoint.previous) {
     const bool ours = !named || named->replaced == checkpoint.token ||
-                      checkpoint.token.starts_with(named->token) || checkpoint.unjournalled;
+                      checkpoint.token.starts_with(named->token) || named->after_hole;
     return {checkpoint.seq - 1, !ours};
   }
   // Rows that we know nothing of have followed ours, and to write ours again could undo them.
-  if (checkpoint.seq > journal.head.seq) return {journal.head.seq, true};
+  if (checkpoint.seq > journal.head.seq + 1) return {journal.head.seq, true};
   return {trimmed.seq, true};
 }
 
@@ -43,7 +43,10 @@ Decision decide(const JournalView& journal, const Found& found) {
   const std::optional<Checkpoint>& checkpoint = found.own ? found.own : found.former;
   Reading reading = checkpoint ? read(journal, *checkpoint) : Reading{0};
   Decision decision{.cursor = state.cursor};
-  if (found.own && reading.foreign) decision.fork_at = reading.shared;
+  if (found.own && reading.foreign) {
+    decision.fork_at = reading.shared;
+    if (found.own->seq > journal.head.seq) decision.fork_lacks_to = found.own->delivered_at;
+  }
   if (!found.own && found.former) {
     // Nothing of ours since the fork has reached this destination.
     reading.shared = reading.foreign ? state.forked_at : std::min(reading.shared, state.forked_at);
@@ -52,8 +55,18 @@ Decision decide(const JournalView& journal, const Found& found) {
   const bool covered = reading.shared >= state.trimmed.seq;
   if (!covered)
     decision.gap = {checkpoint ? checkpoint->delivered_at : UnixTime(), state.trimmed.written_at};
-  decision.gap_healed = state.gap && state.gap->from == UnixTime() && found.own &&
-                        !found.own->incomplete && !reading.foreign;
+  decision.gap_healed = state.gap && state.gap->from == UnixTime() && checkpoint &&
+                        !checkpoint->incomplete && !reading.foreign;
+  if (covered && !state.gap && checkpoint && checkpoint->incomplete)
+    decision.gap = state.healed_gap;
+  if (!found.own && state.fork_lacks_to != UnixTime() &&
+      (!reading.foreign || checkpoint->delivered_at < state.fork_lacks_to)) {
+    decision.gap = {checkpoint ? checkpoint->delivered_at : UnixTime(),
+                    std::max(state.fork_lacks_to, decision.gap ? decision.gap->to : UnixTime())};
+  }
+  if (state.hole && state.hole != (found.own ? found.own->token : "")) {
+    decision.gap = {decision.gap ? decision.gap->from : journal.head.written_at, journal.now};
+  }
   if (reading.shared < journal.head.seq) {
     decision.cursor = std::min(state.cursor.value_or(journal.head.seq),
                                std::max(reading.shared, state.trimmed.seq));

@@ -16,6 +16,7 @@ struct JournalView {
   store::Entry head{};  ///< The newest entry, or the last one trimmed.
   /// The entry with a number after the trimmed ones, if it is there.
   std::function<std::optional<store::Entry>(std::uint64_t)> find{};
+  UnixTime now{};
 };
 
 /// The checkpoints under a queue's identity and, if it has forked, its former one.
@@ -28,6 +29,8 @@ struct Decision {
   /// Another queue writes under our identity, or we are an older copy of ourselves. Take a new one,
   /// and record this as the last entry that the former one's line shares.
   std::optional<std::uint64_t> fork_at{};
+  /// With a fork: the time of the other history's rows, if they may be ones that we have forgotten.
+  UnixTime fork_lacks_to{};
   /// The cursor from now on. It is never higher than it was.
   std::optional<std::uint64_t> cursor{};
   /// A blank server has been replaced by a backup, so its gap is no longer true.

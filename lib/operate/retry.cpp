@@ -81,7 +81,7 @@ class Retrier {
     borrow(link_.lock, target_);
     route_.emplace(setting_.assignment, link_, [this] { link_.connection.keep_alive(); });
     if (!route_->ledger) return;
-    while (route_->ledger->open(memory_)) {
+    for (drain::LedgerMemory memory; route_->ledger->open(memory);) {
       std::this_thread::sleep_for(100ms);
       link_.connection.keep_alive();
     }
@@ -140,10 +140,7 @@ class Retrier {
     throttle_.observe(slot, rows.size(),
                       attempt.busy + route_->commit(writer, ledger ? std::optional(ledger->next())
                                                                    : std::nullopt));
-    if (ledger) {
-      ledger->record(rows, attempt, memory_);
-      ledger->archive().trim();
-    }
+    if (ledger) ledger->record(rows, attempt);
 
     std::vector<std::uint64_t> written(ids.begin(), ids.end());
     for (const auto& [row, error] : attempt.refusals) {
@@ -182,7 +179,6 @@ class Retrier {
   drain::QueueLink link_;
   store::LetterBox box_;
   std::optional<drain::Route> route_;
-  drain::LedgerMemory memory_;
 };
 
 }  // namespace

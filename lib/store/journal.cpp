@@ -87,22 +87,17 @@ Entry Journal::append(const Entry& previous, Entry entry, db::Rows rows) {
   const std::size_t part_size =
       std::min(connection_.statement_limit() / 3, kMiB);  // Quoting may double it.
   const std::size_t parts = (payload.size() + part_size - 1) / part_size;
-  try {
-    for (std::size_t part = 0; part < parts; ++part) {
-      std::string sql = fmt::format(
-          "{}INSERT INTO weeklyd_journal (queue_table, seq, part, token, replaced, after_hole, "
-          "written_at, total_rows,"
-          " total_bytes, payload) VALUES ({}, {}, {}, {}, {}, {:d}, UNIX_TIMESTAMP(), {}, {}, ",
-          parts > 1 && part == 0 ? "BEGIN;" : "", queue_table_, entry.seq, part,
-          db::literal(entry.token, "binary"), db::literal(entry.replaced, "binary"),
-          entry.after_hole, entry.total_rows, entry.total_bytes);
-      db::append_literal(sql, payload.substr(part * part_size, part_size), "binary");
-      sql += parts > 1 && part + 1 == parts ? "); COMMIT" : ")";
-      entry.written_at = connection_.row(sql + "; SELECT UNIX_TIMESTAMP()").time();
-    }
-  } catch (const db::Error& error) {
-    if (error.kind() != db::ErrorClass::Connection) connection_.run("ROLLBACK");
-    throw;
+  for (std::size_t part = 0; part < parts; ++part) {
+    std::string sql = fmt::format(
+        "{}INSERT INTO weeklyd_journal (queue_table, seq, part, token, replaced, after_hole, "
+        "written_at, total_rows,"
+        " total_bytes, payload) VALUES ({}, {}, {}, {}, {}, {:d}, UNIX_TIMESTAMP(), {}, {}, ",
+        parts > 1 && part == 0 ? "BEGIN;" : "", queue_table_, entry.seq, part,
+        db::literal(entry.token, "binary"), db::literal(entry.replaced, "binary"), entry.after_hole,
+        entry.total_rows, entry.total_bytes);
+    db::append_literal(sql, payload.substr(part * part_size, part_size), "binary");
+    sql += parts > 1 && part + 1 == parts ? "); COMMIT" : ")";
+    entry.written_at = connection_.row(sql + "; SELECT UNIX_TIMESTAMP()").time();
   }
   return entry;
 }

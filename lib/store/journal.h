@@ -27,7 +27,7 @@ class Journal {
   std::optional<Stretch> read_after(const Entry& previous, std::size_t rows);
 
   /// Commits `rows` as the entry after `previous`, and returns it. `entry` gives its token,
-  /// `replaced` and `after_hole`. After a throw nothing is added, unless the connection was lost.
+  /// `replaced` and `after_hole`. After a throw, roll back.
   Entry append(const Entry& previous, Entry entry, db::Rows rows);
 
   /// Deletes the entries through `entry`, and records that in `state`.

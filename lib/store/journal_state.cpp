@@ -20,7 +20,8 @@ std::optional<JournalState> JournalStateRow::read() {
       {db::code::kNoSuchTable},
       "SELECT identity, NULLIF(former_identity, identity), forked_at, trimmed_seq, IF(trimmed_seq, "
       "trimmed_token, ''),"
-      " trimmed_at, trimmed_rows, trimmed_bytes, rewound_to, troubled_at, gap_from, gap_to"
+      " trimmed_at, trimmed_rows, trimmed_bytes, rewound_to, troubled_at, gap_from, gap_to, "
+      "hole_token, healed_to, fork_lacks_to, was_off"
       " FROM weeklyd_journal_state WHERE queue_table = " +
           queue_table_);
   if (rows.empty()) return std::nullopt;
@@ -28,6 +29,8 @@ std::optional<JournalState> JournalStateRow::read() {
   JournalState state{.identity = row.text(0),
                      .former_identity = row.text(1),
                      .forked_at = row.number(2),
+                     .fork_lacks_to = row.time(14),
+                     .was_off = row.number(15) != 0,
                      .trimmed = {.seq = row.number(3),
                                  .token = row.text(4),
                                  .written_at = row.time(5),
@@ -36,6 +39,8 @@ std::optional<JournalState> JournalStateRow::read() {
                      .cursor = parse_number<std::uint64_t>(row.text(8)),
                      .troubled_at = row.time(9)};
   if (row.time(11) != UnixTime()) state.gap = {row.time(10), row.time(11)};
+  if (!row.text(12).starts_with('-')) state.hole = row.text(12);
+  if (row.time(13) != UnixTime()) state.healed_gap = {UnixTime(), row.time(13)};
   return state;
 }
 
@@ -46,13 +51,22 @@ void JournalStateRow::create() {
       queue_table_, random_token()));
 }
 
-void JournalStateRow::remove() {
-  connection_.run("DELETE FROM weeklyd_journal_state WHERE queue_table = " + queue_table_);
+void JournalStateRow::set_off(bool off) {
+  connection_.run(update_sql(fmt::format("was_off = {:d}", off)));
 }
 
-void JournalStateRow::fork(std::uint64_t at) {
-  connection_.run(update_sql(fmt::format(
-      "former_identity = identity, identity = '{}', forked_at = {}", random_token(), at)));
+void JournalStateRow::start_over() {
+  connection_.run(update_sql(
+      fmt::format("identity = '{0}', former_identity = '{0}', forked_at = 0, fork_lacks_to = 0, "
+                  "rewound_to = -1, hole_token = '-',"
+                  " trimmed_seq = 1, trimmed_token = '{0}', trimmed_at = UNIX_TIMESTAMP()",
+                  random_token())));
+}
+
+void JournalStateRow::fork(std::uint64_t at, UnixTime lacks_to) {
+  connection_.run(update_sql(
+      fmt::format("former_identity = identity, identity = '{}', forked_at = {}, fork_lacks_to = {}",
+                  random_token(), at, seconds_of(lacks_to))));
 }
 
 void JournalStateRow::set_cursor(std::optional<std::uint64_t> cursor) {
@@ -70,7 +84,17 @@ void JournalStateRow::add_gap(Gap gap) {
       seconds_of(gap.from), seconds_of(gap.to))));
 }
 
-void JournalStateRow::clear_gap() { connection_.run(update_sql("gap_from = 0, gap_to = 0")); }
+void JournalStateRow::clear_gap() {
+  connection_.run(update_sql("healed_to = 0, gap_from = 0, gap_to = 0"));
+}
+
+void JournalStateRow::heal_gap() {
+  connection_.run(update_sql("healed_to = gap_to, gap_from = 0, gap_to = 0"));
+}
+
+void JournalStateRow::set_hole(const std::optional<std::string>& token) {
+  connection_.run(update_sql("hole_token = " + db::literal(token.value_or("-"), "binary")));
+}
 
 std::string JournalStateRow::trimmed_sql(const Entry& entry) const {
   return update_sql(

@@ -29,10 +29,19 @@ struct JournalState {
   std::string identity{};
   std::string former_identity{};  ///< Empty if it has never forked.
   std::uint64_t forked_at = 0;
+  /// At the fork, the destination had rows up to this time that are in no entry here; or the epoch.
+  UnixTime fork_lacks_to{};
+  bool was_off = false;  ///< Rows have been delivered with `journal: off`, so the rest is void.
   Entry trimmed{};
   std::optional<std::uint64_t> cursor{};  ///< During a rewind, the entries after this are owed.
   UnixTime troubled_at{};
   std::optional<Gap> gap{};
+  /// The token of the last commit, while commits since the newest entry have found no room for
+  /// theirs.
+  std::optional<std::string> hole{};
+  /// The gap of a blank server that a backup has since replaced. A copy of that server may yet
+  /// return.
+  std::optional<Gap> healed_gap{};
 };
 
 /// Reads and changes that row; each change commits at once. All but read() and clear_gap() need the
@@ -44,15 +53,19 @@ class JournalStateRow {
   std::optional<JournalState> read();
   /// With a new identity.
   void create();
-  void remove();
+  void set_off(bool off);
+  /// Takes a new identity, and counts all that was delivered so far as one entry, which is trimmed.
+  void start_over();
 
-  void fork(std::uint64_t at);
+  void fork(std::uint64_t at, UnixTime lacks_to);
   /// Also counts as trouble.
   void set_cursor(std::optional<std::uint64_t> cursor);
   void note_trouble();
   /// Widens the gap if there is one.
   void add_gap(Gap gap);
   void clear_gap();
+  void heal_gap();
+  void set_hole(const std::optional<std::string>& token);
 
   /// The statement that records `entry` as the last one trimmed.
   [[nodiscard]] std::string trimmed_sql(const Entry& entry) const;

@@ -14,8 +14,7 @@ struct Checkpoint {
   std::string token{};
   std::string previous{};  ///< The token of entry `seq` - 1, all of which the destination has.
   UnixTime delivered_at{};
-  bool incomplete = false;    ///< The destination is known to lack rows from before this.
-  bool unjournalled = false;  ///< It has rows after entry `seq` - 1 that no entry holds.
+  bool incomplete = false;  ///< The destination is known to lack rows from before this.
 };
 
 }  // namespace weeklyd::weekly

@@ -88,29 +88,28 @@ void Checkpoints::create() {
 std::optional<Checkpoint> Checkpoints::read(const std::string& identity) {
   const auto rows = connection_.rows_unless(
       {db::code::kNoSuchTable},
-      fmt::format("SELECT seq, token, previous, delivered_at, incomplete, unjournalled FROM {} "
+      fmt::format("SELECT seq, token, previous, delivered_at, incomplete FROM {} "
                   "WHERE queue_identity = {}"
                   " AND destination_table = {}",
                   kCheckpointTable, db::literal(identity, "binary"), db::literal(table_)));
   if (rows.empty()) return std::nullopt;
   const db::Record& row = rows[0];
-  return Checkpoint{row.number(0), row.text(1),        row.text(2),
-                    row.time(3),   row.number(4) != 0, row.number(5) != 0};
+  return Checkpoint{row.number(0), row.text(1), row.text(2), row.time(3), row.number(4) != 0};
 }
 
 void Checkpoints::start_swap(const std::string& identity, const std::optional<Checkpoint>& expected,
                              const Checkpoint& next) {
-  const std::string values = fmt::format(
-      "seq = {}, token = {}, previous = {}, delivered_at = {}, incomplete = {:d}, unjournalled = "
-      "{:d}",
-      next.seq, db::literal(next.token, "binary"), db::literal(next.previous, "binary"),
-      seconds_of(next.delivered_at), next.incomplete, next.unjournalled);
+  const std::string values =
+      fmt::format("seq = {}, token = {}, previous = {}, delivered_at = {}, incomplete = {:d}",
+                  next.seq, db::literal(next.token, "binary"), db::literal(next.previous, "binary"),
+                  seconds_of(next.delivered_at), next.incomplete);
   const std::string queue = "queue_identity = " + db::literal(identity, "binary");
   const std::string table = "destination_table = " + db::literal(table_);
   const std::string swap =
       expected
-          ? fmt::format("UPDATE {} SET {} WHERE {} AND {} AND token = {}", kCheckpointTable, values,
-                        queue, table, db::literal(expected->token, "binary"))
+          ? fmt::format("UPDATE {} SET {} WHERE {} AND {} AND token = {} AND incomplete = {:d}",
+                        kCheckpointTable, values, queue, table,
+                        db::literal(expected->token, "binary"), expected->incomplete)
           : fmt::format("INSERT INTO {} SET {}, {}, {}", kCheckpointTable, queue, table, values);
   connection_.send(fmt::format("{}; {}", swap, age_sql()));
 }

@@ -30,6 +30,7 @@ class Mapper {
     leave_sequence_behind();
     choose_key();
     choose_version();
+    if (source_.present_columns) find_latecomers();
     return std::move(mapping_);
   }
 
@@ -170,6 +171,13 @@ class Mapper {
         key->on_prefix || std::ranges::any_of(mapping_.copies, &Copy::merges_keys) ||
         std::ranges::any_of(destination_.indexes,
                             [&](auto& other) { return other.unique && &other != &*key; });
+  }
+
+  void find_latecomers() {
+    for (const db::Column& column : destination_.columns) {
+      if (column.needs_value() && copy_into(column.name) == nullptr)
+        mapping_.latecomers.push_back(column);
+    }
   }
 
   void choose_version() {

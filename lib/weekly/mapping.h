@@ -40,10 +40,16 @@ struct Mapping {
   std::string table{};
   std::vector<Copy> copies{};                ///< The version, if there is one, is last.
   std::optional<std::size_t> delete_when{};  ///< In the source.
+  /// Columns that need a value, and that came after stored rows were stored. A new row gets what
+  /// the ALTER gave the rows of its time: zero, or empty.
+  db::Columns latecomers{};
   /// Another unique key, or a lax collation, could make an upsert meet a row that is not its own.
   bool rival_keys = false;
   /// With any of Severity::Error, nothing may be written.
   std::vector<Finding> findings{};
+
+  /// Whether an older row that comes late could undo a newer one.
+  [[nodiscard]] bool order_matters() const { return delete_when || !copies.back().version; }
 
   /// The source's DATETIME columns that must be read as instants, since they go to a TIMESTAMP.
   [[nodiscard]] std::vector<std::size_t> instants() const;

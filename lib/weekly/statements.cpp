@@ -89,6 +89,11 @@ Statements::Statements(Mapping mapping, std::chrono::minutes zone)
     checked_.push_back(narrower(copy.from.type, copy.to.type) ||
                        copy.to.type.family == Family::Timestamp);
   }
+  for (const db::Column& column : mapping_.latecomers) {
+    names.push_back(db::quote_name(column.name));
+    row_end_ += column.type.base == "json" ? ",'null'" : column.type.is_string() ? ",''" : ",0";
+  }
+  row_end_ += ')';
   const std::string table = db::quote_name(mapping_.table);
   insert_start_ = fmt::format("INSERT INTO {} ({}) VALUES ", table, join(names, ", "));
   insert_end_ = fmt::format(" ON DUPLICATE KEY UPDATE {};", assignments(mapping_));
@@ -162,7 +167,7 @@ void Statements::append_values(std::string& sql, db::Rows rows, std::size_t row)
     sql += std::exchange(separator, ',');
     append_value(sql, rows.value(row, copy.index), copy, zone_);
   }
-  sql += ')';
+  sql += row_end_;
 }
 
 std::string Statements::find_rival(db::Rows rows, std::size_t row) const {

@@ -38,6 +38,7 @@ class Statements {
   std::chrono::minutes zone_;
   std::vector<bool> checked_;  ///< Per copy: whether a value might be changed silently.
   std::string insert_start_;
+  std::string row_end_;
   std::string insert_end_;
   std::string delete_start_;
 };

@@ -23,6 +23,12 @@ class Journal : public Site {
   bool comes_to_have(long rows) {
     return eventually([&] { return destination().count("weekly_diary") == rows; });
   }
+  void fill(const char* verb) {
+    queue()(
+        "CREATE TRIGGER no_{0} BEFORE {0} ON weeklyd_journal FOR EACH ROW SIGNAL SQLSTATE 'HY000' "
+        "SET MYSQL_ERRNO = 1114",
+        verb);
+  }
   void age_entries(const char* which = "1") {
     queue()("UPDATE weeklyd_journal SET written_at = written_at - 9000 WHERE {}", which);
   }
@@ -85,14 +91,14 @@ TEST_F(Journal, EntriesOutliveColumnsThatAreDroppedAndAdded) {
   enqueue("(1, 5)");
   start();
   ASSERT_TRUE(drained());
-  destination()("ALTER TABLE weekly_diary ADD new INT");
-  host.alter("diary_queue", "DROP old, ADD new INT");
+  destination()("ALTER TABLE weekly_diary ADD new INT NOT NULL");
+  host.alter("diary_queue", "DROP old, ADD new INT NOT NULL");
   destination()("ALTER TABLE weekly_diary DROP old");
   queue()("INSERT INTO diary_queue (id, new) VALUES (2, 7)");
   ASSERT_TRUE(drained());
   forget_everything();
   ASSERT_TRUE(comes_to_have(2));
-  EXPECT_THAT(delivered(), ElementsAre("1|NULL", "2|7"));
+  EXPECT_THAT(delivered(), ElementsAre("1|0", "2|7"));
 }
 
 TEST_F(Journal, AnEntryLargerThanAPacketComesBackWhole) {
@@ -149,12 +155,6 @@ TEST_F(Journal, OldEntriesGoButNotSoonAfterAnOutage) {
 
 TEST_F(Journal, AFullDiskStopsNoRowAndItsHoleIsAGapIfItIsEverNeeded) {
   deliver(10);
-  const auto fill = [&](const char* verb) {
-    queue()(
-        "CREATE TRIGGER no_{0} BEFORE {0} ON weeklyd_journal FOR EACH ROW SIGNAL SQLSTATE 'HY000' "
-        "SET MYSQL_ERRNO = 1114",
-        verb);
-  };
   fill("INSERT");
   fill("DELETE");
   for (const long id : {11, 21}) {
@@ -170,6 +170,34 @@ TEST_F(Journal, AFullDiskStopsNoRowAndItsHoleIsAGapIfItIsEverNeeded) {
   forget_everything();
   EXPECT_TRUE(comes_to_have(20));
   EXPECT_TRUE(daemon->logs("may lack the rows delivered from 20"));
+}
+
+TEST_F(Journal, AHoleOutlastsARestart) {
+  deliver(10);
+  const TempDir folder;
+  weekly.dump(folder / "dump.sql");
+  fill("INSERT");
+  fill("DELETE");
+  post(queue(), 11, 20);
+  ASSERT_TRUE(drained());
+  daemon->stop();
+  ASSERT_EQ(weekly.load_dump(folder / "dump.sql").status, 0);
+  daemon->restart();
+  EXPECT_TRUE(daemon->logs("may lack the rows delivered from 20"));
+}
+
+TEST_F(Journal, TheGapOfABlankServerEndsWithTheDumpAndReturnsWithThatServer) {
+  deliver(300, "journal: {max_size: 4KiB}");
+  const TempDir folder;
+  weekly.dump(folder / "good.sql");
+  forget_everything();
+  ASSERT_TRUE(daemon->logs("the rewind is complete"));
+  ASSERT_TRUE(eventually([&] { return daemon->metric("weeklyd_journal_gap") == 1; }));
+  weekly.dump(folder / "blank.sql");
+  ASSERT_EQ(weekly.load_dump(folder / "good.sql").status, 0);
+  EXPECT_TRUE(eventually([&] { return daemon->metric("weeklyd_journal_gap") == 0; }));
+  ASSERT_EQ(weekly.load_dump(folder / "blank.sql").status, 0);
+  EXPECT_TRUE(eventually([&] { return daemon->metric("weeklyd_journal_gap") == 1; }));
 }
 
 TEST_F(Journal, ACloneTakesANewIdentityAndBothGetTheirRowsBack) {
@@ -194,6 +222,25 @@ TEST_F(Journal, ACloneTakesANewIdentityAndBothGetTheirRowsBack) {
   EXPECT_TRUE(comes_to_have(40));
 }
 
+TEST_F(Journal, ARestoredQueueHostUndoesNothingAndKnowsWhatItLacks) {
+  tables("id INT, title TEXT", "id INT PRIMARY KEY, title TEXT");
+  start();
+  const TempDir folder;
+  for (const char* title : {"a", "b", "c"}) {
+    enqueue(fmt::format("(1, '{}')", title));
+    ASSERT_TRUE(drained());
+    if (*title == 'a') host.server().copy_data(folder / "image");
+  }
+  host.server().replace_data(folder / "image");
+  ASSERT_TRUE(daemon->logs("takes a new identity"));
+  EXPECT_THAT(command({"replay", "--since", "1h"}).output, HasSubstr("the journal lacks"));
+  EXPECT_THAT(delivered(), ElementsAre("1|c"));
+  ASSERT_EQ(command({"clear-gap"}).status, 0);
+  ASSERT_TRUE(eventually([&] { return daemon->metric("weeklyd_journal_gap") == 0; }));
+  forget_everything();
+  EXPECT_TRUE(eventually([&] { return daemon->metric("weeklyd_journal_gap") == 1; }));
+}
+
 TEST_F(Journal, OffKeepsNothingAndForgetsAnEarlierOne) {
   deliver(10);
   daemon->stop();
@@ -201,11 +248,20 @@ TEST_F(Journal, OffKeepsNothingAndForgetsAnEarlierOne) {
   start("journal: off");
   post(queue(), 11, 20);
   ASSERT_TRUE(has_all(20));
-  EXPECT_EQ(queue().count("weeklyd_journal") + queue().count("weeklyd_journal_state"), 0);
+  EXPECT_EQ(queue().count("weeklyd_journal"), 0);
   EXPECT_THAT(destination()("SHOW TABLES"), ElementsAre("weekly_diary"));
   const Outcome outcome = command({"replay", "--since", "1h"});
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.output, HasSubstr("needs the journal"));
+
+  daemon->stop();
+  start();
+  post(queue(), 21, 30);
+  ASSERT_TRUE(has_all(30));
+  EXPECT_THAT(daemon->log(), Not(HasSubstr("may lack")));
+  forget_everything();
+  EXPECT_TRUE(comes_to_have(10));
+  EXPECT_TRUE(daemon->logs("may lack the rows delivered from the beginning"));
 }
 
 TEST_F(Journal, ADestinationWithNoTransactionsNeedsItOff) {

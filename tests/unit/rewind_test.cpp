@@ -78,6 +78,7 @@ TEST_F(Decide, ACheckpointFromAnotherHistoryIsAFork) {
   EXPECT_FALSE(ahead.cursor);
   EXPECT_EQ(on(Checkpoint{5, "twin", "t4"}).fork_at, 4);
   EXPECT_EQ(on(Checkpoint{5, "x", "y"}).cursor, 2);
+  EXPECT_EQ(on(Checkpoint{6, "x", "y"}).cursor, 2);
 
   state.forked_at = 4;
   EXPECT_EQ(on(std::nullopt, Checkpoint{9, "x", "y"}).cursor, 4);
