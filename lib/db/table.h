@@ -20,6 +20,11 @@ struct Table {
   std::vector<Index> indexes{};  ///< The primary key comes first.
 };
 
+/// A statement that keeps `table` as it is until the transaction ends. It must come before any
+/// SHOW: a SHOW jumps the queue of a table that a dump is loading, and can deadlock the dump.
+std::string hold_sql(const std::string& table);
+
+/// Outside a transaction.
 Table describe(Connection& connection, const std::string& table);
 
 /// A statement whose result changes with any change to `table`; see definition_in().

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "db/sql.h"
+#include "db/table.h"
 #include "embedded/checkpoints.sql.h"
 
 namespace weeklyd::weekly {
@@ -50,16 +51,20 @@ std::string Checkpoints::age_sql() const {
 }
 
 std::optional<std::string> Checkpoints::unsettled() {
-  // The lock waits out a dump that is loading the table.
-  const auto results = connection_.run(fmt::format("BEGIN; SELECT 1 FROM {} LIMIT 0; {}; COMMIT",
-                                                   db::quote_name(table_), age_sql()));
+  // The locks wait out a dump that is loading either table.
+  connection_.run("BEGIN;" + db::hold_sql(table_));
+  const bool there = !connection_
+                          .rows_unless({db::code::kNoSuchTable, db::code::kTableDenied},
+                                       db::hold_sql(kCheckpointTable) + "; SELECT 1")
+                          .empty();
+  const auto results = connection_.run((there ? age_sql() : creation_sql(table_)) + "; COMMIT");
   if (const auto name = new_table(results)) {
     missing_since_.reset();
     return fmt::format(
         "{} has just been created or altered; waiting a moment, in case a dump is being loaded",
         *name);
   }
-  if (!results.at(3).rows.empty()) return std::nullopt;
+  if (there) return std::nullopt;
   if (!missing_since_) missing_since_ = Clock::now();
   if (Clock::now() - *missing_since_ < kMissingFor)
     return fmt::format("about to create {}", kCheckpointTable);

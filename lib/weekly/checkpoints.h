@@ -27,7 +27,7 @@ class Checkpoints {
   void finish_swap();
 
  private:
-  /// Statements that take both tables' metadata locks, and then ask how old the tables are.
+  /// Asks how old the tables are. The transaction must hold both already.
   [[nodiscard]] std::string age_sql() const;
   void create();
 

@@ -40,12 +40,19 @@ std::chrono::minutes adopt_zone(db::Connection& connection) {
 
 /// What a writer's statements depend on. definition_in() reads the answer.
 std::string show_definition(const std::string& table) {
-  return fmt::format("{};{}", db::show_definition(table), kZoneQuery);
+  return fmt::format("{};{};{}", db::hold_sql(table), db::show_definition(table), kZoneQuery);
 }
 
 /// The table's default times are shown in the session's zone, so that must be set first.
 std::string definition_in(const std::vector<db::Result>& results) {
   return db::definition_in(results.at(results.size() - 2)) + results.back().rows.at(0).text();
+}
+
+std::vector<db::Result> read_definition(db::Connection& connection, const std::string& table) {
+  std::vector<db::Result> results =
+      connection.run(fmt::format("BEGIN;{};COMMIT", show_definition(table)));
+  results.pop_back();
+  return results;
 }
 
 db::Error bad_row(unsigned code, const std::string& reason) {
@@ -58,7 +65,7 @@ db::Error bad_row(unsigned code, const std::string& reason) {
 Writer::Writer(db::Connection& connection, const config::Pipeline& pipeline, const Source& source)
     : connection_(connection),
       zone_(adopt_zone(connection)),
-      definition_(definition_in(connection.run(show_definition(pipeline.to.name)))),
+      definition_(definition_in(read_definition(connection, pipeline.to.name))),
       table_(db::describe(connection, pipeline.to.name)),
       statements_(safe_mapping(source, table_, pipeline), zone_) {}
 
@@ -81,7 +88,8 @@ Attempt Writer::write(db::Rows rows, std::size_t most_refusals) {
       attempt.busy += Clock::now() - start;
     }
   }
-  if (!verified_) verify();
+  if (sends_ == 0) connection_.run("BEGIN");
+  if (!verified_) require_unchanged(connection_.run(show_definition(table_.name)));
   return attempt;
 }
 
@@ -173,7 +181,7 @@ void Writer::commit() { connection_.run("COMMIT"); }
 
 void Writer::roll_back() { connection_.run("ROLLBACK"); }
 
-void Writer::verify() { require_unchanged(connection_.run(show_definition(table_.name))); }
+void Writer::verify() { require_unchanged(read_definition(connection_, table_.name)); }
 
 void Writer::require_unchanged(const std::vector<db::Result>& results) {
   if (definition_in(results) != definition_) {

@@ -35,7 +35,7 @@ class Writer {
   /// For each row, whether Statements::find_rival() finds one. Outside a transaction.
   std::vector<bool> find_rivals(db::Rows rows);
 
-  /// Throws db::Outdated if the table has changed.
+  /// Outside a transaction. Throws db::Outdated if the table has changed.
   void verify();
 
   /// If not, as with MyISAM, rows show as soon as they are written.

@@ -154,5 +154,27 @@ TEST_P(Restore, ABackupFromBetweenACommitAndItsJournalEntry) {
   expect_everything(weekly);
 }
 
+using Dumps = Site;
+
+TEST_F(Dumps, LoadBackToBackWhileManyConsumersLookAtTheTables) {
+  shipped_tables();
+  std::string queues;
+  for (int i = 0; i < 12; ++i) {
+    host.create_shipped(fmt::format("queue{}", i));
+    queues += fmt::format(", {{server: queue, table: queue{}}}", i);
+  }
+  post(queue(), 1, 2000);
+  daemon = std::make_unique<Daemon>(replaced(yaml(), "}]", '}' + queues + ']'));
+  ASSERT_TRUE(drained());
+  const TempDir folder;
+  weekly.dump(folder / "dump.sql");
+  for (int round = 0; round < 150; ++round) {
+    const Outcome loaded = weekly.load_dump(folder / "dump.sql");
+    ASSERT_EQ(loaded.status, 0) << "round " << round << ": " << loaded.output;
+  }
+  post(queue(), 2001, 2001);
+  EXPECT_TRUE(has_all(2001));
+}
+
 }  // namespace
 }  // namespace weeklyd::test
