@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <csignal>
 
@@ -35,5 +36,7 @@ Exit run(const std::vector<std::string>& words) {
 
 int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);  // A peer that hangs up is an error to handle, not a death.
+  // Left to itself, malloc learns to keep large blocks in each thread's heap, for good.
+  mallopt(M_MMAP_THRESHOLD, 2 * 1024 * 1024);
   return static_cast<int>(weeklyd::cli::run({argv + 1, argv + argc}));
 }

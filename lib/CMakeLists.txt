@@ -11,7 +11,7 @@ weeklyd_library(base USES fmt::fmt Threads::Threads HIDES spdlog::spdlog PkgConf
 weeklyd_library(config USES weeklyd_base HIDES yaml-cpp)
 weeklyd_library(db USES weeklyd_config HIDES PkgConfig::mariadb)
 weeklyd_library(queue USES weeklyd_db)
-weeklyd_library(store USES weeklyd_db)
+weeklyd_library(store USES weeklyd_db HIDES PkgConfig::zstd)
 weeklyd_library(weekly USES weeklyd_db)
 weeklyd_library(drain USES weeklyd_queue weeklyd_store weeklyd_weekly)
 weeklyd_library(monitor USES weeklyd_drain PkgConfig::prometheus HIDES ${CIVETWEB} PkgConfig::systemd nlohmann_json::nlohmann_json)

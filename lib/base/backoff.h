@@ -25,7 +25,7 @@ class Backoff {
   Duration first_;
   Duration longest_;
   Duration step_;
-  std::minstd_rand random_{std::random_device()()};
+  std::minstd_rand random_{static_cast<unsigned>(Clock::now().time_since_epoch().count())};
 };
 
 }  // namespace weeklyd

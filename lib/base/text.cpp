@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstdlib>
 #include <numeric>
-#include <random>
 #include <utility>
 #include <vector>
 
@@ -58,8 +58,9 @@ std::string count_of(std::uint64_t count, std::string_view noun) {
 }
 
 std::string random_token() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+  std::array<std::uint8_t, 16> bytes{};
+  arc4random_buf(bytes.data(), bytes.size());
+  return fmt::format("{:02x}", fmt::join(bytes, ""));
 }
 
 std::string md5(std::string_view bytes) {

@@ -106,10 +106,11 @@ void Connection::connect(const config::Server& server, std::chrono::seconds time
 }
 
 void Connection::start_session() {
+  // A server reads a statement far faster as bytes than as UTF-8, and names still count as UTF-8.
   // Lock waits end well before our own time-out, so that they are not taken for a dead server.
   const Record server = row(fmt::format(
       "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION',"
-      " character_set_client = utf8, character_set_connection = utf8,"
+      " character_set_client = binary, character_set_connection = utf8,"
       " character_set_results = NULL, time_zone = '+00:00', autocommit = 1, completion_type = 0,"
       " unique_checks = 1, foreign_key_checks = 1, sql_safe_updates = 0, sql_big_selects = 1,"
       " sql_select_limit = 18446744073709551615,"

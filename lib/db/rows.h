@@ -15,6 +15,9 @@ class RowBuffer {
  public:
   explicit RowBuffer(std::shared_ptr<const Columns> columns) : columns_(std::move(columns)) {}
 
+  /// Room that is not used takes no memory, and spares the copies of growing.
+  void reserve(std::size_t bytes) { bytes_.reserve(bytes); }
+
   /// `values` has one entry per column.
   void append(std::span<const Value> values) {
     for (const Value& value : values) {

@@ -134,7 +134,7 @@ bool Archive::fits(Write write) {
   }
 }
 
-void Archive::append(store::Entry entry, db::Rows rows) {
+void Archive::append(store::Entry entry, const store::Payload& rows) {
   entry.after_hole = state_.hole.has_value();
   const auto write = [&] { head_ = journal_.append(head_, entry, rows); };
   const auto make_room = [&] { trim_step({.keep = limits_.keep, .max_size = 0}); };

@@ -40,7 +40,7 @@ class Archive {
   void note_trouble();
 
   /// If there is no room for the entry, even at the cost of older ones, records a hole instead.
-  void append(store::Entry entry, db::Rows rows);
+  void append(store::Entry entry, const store::Payload& rows);
   /// Cheap to call often.
   void trim();
 

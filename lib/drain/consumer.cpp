@@ -20,7 +20,10 @@ bool may_end_in_a_restore(const db::Error& error) {
 }  // namespace
 
 Consumer::Consumer(const Assignment& assignment, Heartbeat& heartbeat, std::stop_token stop)
-    : assignment_(assignment), heartbeat_(heartbeat), crew_(assignment, std::move(stop)) {}
+    : assignment_(assignment),
+      heartbeat_(heartbeat),
+      window_size_(assignment.pipeline.from.size()),
+      crew_(assignment, std::move(stop)) {}
 
 void Consumer::run() {
   Backoff backoff(20ms, 500ms);
@@ -81,6 +84,8 @@ void Consumer::round() {
   } else if (ledger && ledger->rewinding()) {
     RewindCourier(*route_, crew_, *ledger).deliver();
     rows_expected_ = true;
+  } else if (assignment_.only_replay && !rows_expected_ && !crew_.duty.replaying()) {
+    rows_expected_ = sleep_for(kRest, crew_.stop);  // A wait could not be cut short at the end.
   } else if (rows_expected_ || crew_.duty.replaying() || route_->queue->wait(crew_.stop)) {
     deliver_window();
   } else {

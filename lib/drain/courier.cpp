@@ -1,5 +1,7 @@
 #include "drain/courier.h"
 
+#include <future>
+
 namespace weeklyd::drain {
 
 bool Courier::carry(db::Rows rows, weekly::Writer& writer, std::size_t batch_limit) {
@@ -37,10 +39,18 @@ std::size_t Courier::carry_batch(db::Rows rest, weekly::Writer& writer,
     if (!catch_up()) return 0;
     route_.link.lock.confirm();
   }
+  // A large batch is prepared while the server writes it, on the guess that it will take every row.
+  constexpr std::size_t kWorthAThread = 128 * kKiB;
+  auto guess =
+      rest.take(slot.rows).bytes() < kWorthAThread
+          ? std::future<std::optional<weekly::Checkpoint>>()
+          : std::async(std::launch::async, [&] { return prepare(rest.take(slot.rows), {}); });
   const auto attempt = write(rest, writer, slot.rows);
   if (!attempt) return 0;
   const db::Rows batch = rest.take(attempt->rows);
-  const auto checkpoint = prepare(batch);
+  const bool guessed = guess.valid() && attempt->rows == slot.rows && attempt->refusals.empty();
+  if (guess.valid()) guess.wait();
+  const auto checkpoint = guessed ? guess.get() : prepare(batch, *attempt);
   if (!catch_up()) {
     writer.roll_back();
     return 0;

@@ -22,7 +22,9 @@ class Courier {
   /// Called before each batch. `pace` says why it is held back, if it is.
   virtual void announce(const std::string& pace) = 0;
   /// Called with the `batch` written but not committed. Returns the checkpoint that goes with it.
-  virtual std::optional<weekly::Checkpoint> prepare(db::Rows batch) = 0;
+  /// It may also be called ahead, on another thread, so it must use no connection.
+  virtual std::optional<weekly::Checkpoint> prepare(db::Rows batch,
+                                                    const weekly::Attempt& attempt) = 0;
   /// Waits for what settle() left running on the queue's connection. Returns false if that puts the
   /// remaining rows in doubt.
   virtual bool catch_up() { return true; }

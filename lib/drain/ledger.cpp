@@ -88,7 +88,9 @@ std::size_t Ledger::rows_done_in(const store::Entry& entry) const {
   return parse_number<std::size_t>(token.substr(entry.token.size() + 1)).value_or(0);
 }
 
-weekly::Checkpoint Ledger::next() const {
+weekly::Checkpoint Ledger::prepare(db::Rows rows, const weekly::Attempt& attempt) {
+  prepared_ = attempt.refusals.empty() ? store::Payload(rows)
+                                       : store::Payload(db::Rows(accepted_rows(rows, attempt)));
   return checkpoint_after(archive_.head(), random_token(), now());
 }
 
@@ -106,13 +108,9 @@ void Ledger::swap_alone(weekly::Checkpoint checkpoint) {
   destination_.run("COMMIT");
 }
 
-void Ledger::record(db::Rows rows, const weekly::Attempt& attempt) {
-  const store::Entry entry{.token = token_of(current_), .replaced = token_of(replaced_)};
-  if (attempt.refusals.empty()) {
-    archive_.append(entry, rows);
-  } else {
-    archive_.append(entry, db::Rows(accepted_rows(rows, attempt)));
-  }
+void Ledger::record() {
+  archive_.append({.token = token_of(current_), .replaced = token_of(replaced_)},
+                  std::exchange(prepared_, {}));
   archive_.trim();
 }
 

@@ -32,8 +32,8 @@ class Ledger {
   [[nodiscard]] std::size_t rows_done_in(const store::Entry& entry) const;
   Archive& archive() { return archive_; }
 
-  /// The checkpoint for the next batch of new rows.
-  [[nodiscard]] weekly::Checkpoint next() const;
+  /// Makes the entry for a batch of new `rows` ready, and returns the batch's checkpoint.
+  weekly::Checkpoint prepare(db::Rows rows, const weekly::Attempt& attempt);
 
   /// Within a batch's transaction, as Checkpoints::start_swap() and finish_swap(). The transaction
   /// must then be committed, or this Ledger dropped.
@@ -42,14 +42,15 @@ class Ledger {
   /// The same, in a transaction with no rows.
   void swap_alone(weekly::Checkpoint checkpoint);
 
-  /// Journals the accepted rows of the batch that has just been committed with next().
-  void record(db::Rows rows, const weekly::Attempt& attempt);
+  /// Journals the accepted rows of the batch that has just been committed after prepare().
+  void record();
 
  private:
   db::Connection& destination_;
   std::string label_;
   Archive archive_;
   weekly::Checkpoints checkpoints_;
+  store::Payload prepared_;
   bool open_ = false;
   bool swapped_ = false;
   std::optional<weekly::Checkpoint> current_;   ///< The destination's, under our identity.

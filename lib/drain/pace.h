@@ -35,7 +35,7 @@ class RateCap {
 class Pacer {
  public:
   static constexpr std::size_t kFewestRows = 10;
-  static constexpr std::size_t kMostRows = 4'000;
+  static constexpr std::size_t kMostRows = 8'000;
 
   explicit Pacer(Duration target) : target_(target) {}
 

@@ -10,14 +10,15 @@ bool QueueCourier::deliver() {
          rows.size() == window_.rows.size();
 }
 
-std::optional<weekly::Checkpoint> QueueCourier::prepare(db::Rows batch) {
+std::optional<weekly::Checkpoint> QueueCourier::prepare(db::Rows batch,
+                                                        const weekly::Attempt& attempt) {
   removal_ = route_.queue->prepare_removal(batch);
-  return route_.ledger ? std::optional(route_.ledger->next()) : std::nullopt;
+  return route_.ledger ? std::optional(route_.ledger->prepare(batch, attempt)) : std::nullopt;
 }
 
 void QueueCourier::settle(db::Rows batch, const weekly::Attempt& attempt) {
   crew_.reporter.committed(attempt, latencies(batch, attempt));
-  if (route_.ledger) route_.ledger->record(batch, attempt);
+  if (route_.ledger) route_.ledger->record();
   route_.queue->start_removal(removal_);
   removing_ = removal_.rows;
 }

@@ -16,7 +16,8 @@ class QueueCourier final : public Courier {
 
  private:
   void announce(const std::string& pace) override { crew_.reporter.trying(pace); }
-  std::optional<weekly::Checkpoint> prepare(db::Rows batch) override;
+  std::optional<weekly::Checkpoint> prepare(db::Rows batch,
+                                            const weekly::Attempt& attempt) override;
   bool catch_up() override;
   void settle(db::Rows batch, const weekly::Attempt& attempt) override;
   [[nodiscard]] Latencies latencies(db::Rows rows, const weekly::Attempt& attempt) const;

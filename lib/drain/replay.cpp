@@ -18,7 +18,8 @@ void give_up_if_stuck(QueueStatus& status, ReplayProgress& replay, TimePoint now
     return;
   }
   if (!replay.holding_since) replay.holding_since = now;
-  if (now - *replay.holding_since > kPatience) replay.failure = status.reason;
+  // Only a new failure counts, since one try may take longer than that and still succeed.
+  if (status.failed_at - *replay.holding_since > kPatience) replay.failure = status.reason;
 }
 
 void add(ReplayReport& report, const QueueStatus& status, const ReplayProgress& replay) {

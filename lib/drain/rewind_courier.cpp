@@ -56,7 +56,8 @@ void RewindCourier::announce(const std::string& pace) {
   crew_.reporter.rewinding(rows_left(), pace);
 }
 
-std::optional<weekly::Checkpoint> RewindCourier::prepare(db::Rows batch) {
+std::optional<weekly::Checkpoint> RewindCourier::prepare(db::Rows batch,
+                                                         const weekly::Attempt& /*attempt*/) {
   return checkpoint_at(done_ + batch.size());
 }
 

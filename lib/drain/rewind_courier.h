@@ -14,7 +14,8 @@ class RewindCourier final : public Courier {
 
  private:
   void announce(const std::string& pace) override;
-  std::optional<weekly::Checkpoint> prepare(db::Rows batch) override;
+  std::optional<weekly::Checkpoint> prepare(db::Rows batch,
+                                            const weekly::Attempt& attempt) override;
   void settle(db::Rows batch, const weekly::Attempt& attempt) override;
 
   /// How many of the stretch's entries lie wholly before `row`.

@@ -18,13 +18,15 @@ Throttle::Throttle(const Assignment& assignment)
 
 std::size_t Throttle::window_rows() const {
   const std::size_t batch = std::min(assignment_.rate_cap.get().batch_rows(), pacer_.batch_rows());
-  return std::max(10 * batch, RefusalHistory::kSpan);
+  return std::max(16 * batch, RefusalHistory::kSpan);
 }
 
 Throttle::Slot Throttle::book(db::Rows rows) {
   const TimePoint now = Clock::now();
-  Slot slot{rows.take(pacer_.batch_rows()).take_bytes(kBatchBytes).size(),
-            std::max(now, rested_at_), ""};
+  // Batches taper towards the end of a window, whose last DELETE has no write to hide behind.
+  const std::size_t count =
+      std::min(pacer_.batch_rows(), std::max<std::size_t>(rows.size() / 2, 2'000));
+  Slot slot{rows.take(count).take_bytes(kBatchBytes).size(), std::max(now, rested_at_), ""};
   if (rested_at_ > now) {
     slot.reason =
         fmt::format("a commit took {}, over target_commit_time; resting {} between batches of {}",

@@ -137,10 +137,11 @@ class Retrier {
     std::optional<drain::Ledger>& ledger = route_->ledger;
     link_.lock.confirm();
     const weekly::Attempt attempt = writer.write(rows, rows.size());
-    throttle_.observe(slot, rows.size(),
-                      attempt.busy + route_->commit(writer, ledger ? std::optional(ledger->next())
-                                                                   : std::nullopt));
-    if (ledger) ledger->record(rows, attempt);
+    throttle_.observe(
+        slot, rows.size(),
+        attempt.busy + route_->commit(writer, ledger ? std::optional(ledger->prepare(rows, attempt))
+                                                     : std::nullopt));
+    if (ledger) ledger->record();
 
     std::vector<std::uint64_t> written(ids.begin(), ids.end());
     for (const auto& [row, error] : attempt.refusals) {

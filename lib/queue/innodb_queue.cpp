@@ -46,7 +46,7 @@ bool InnoDbQueue::wait(const std::stop_token& stop) {
   const std::string poll = fmt::format("SELECT 1 FROM {} LIMIT 1", quoted_name());
   while (connection().rows(poll).empty()) {
     // The longer it has been quiet, the less a short delay matters.
-    const Duration pause = std::clamp<Duration>((Clock::now() - last_row_) / 8, 2ms, 100ms);
+    const Duration pause = std::clamp<Duration>((Clock::now() - last_row_) / 8, 2ms, 250ms);
     if (Clock::now() >= deadline || !sleep_for(pause, stop)) return false;
   }
   last_row_ = Clock::now();

@@ -11,7 +11,7 @@ namespace weeklyd::queue {
 void WindowSize::learn(db::Rows seen) {
   if (seen.empty()) return;
   const std::size_t fitting =
-      kBudget * 9 / 10 / std::max<std::size_t>(seen.bytes() / seen.size(), 1);
+      budget_ * 9 / 10 / std::max<std::size_t>(seen.bytes() / seen.size(), 1);
   // A few rows say little about those behind them, so the size grows only when it was the limit.
   const std::size_t grown = seen.size() >= rows_ ? rows_ * 8 : rows_;
   rows_ = std::clamp<std::size_t>(std::min(fitting, grown), 1, kMostRows);
@@ -46,11 +46,13 @@ Window Queue::read(WindowSize& size) {
   const std::size_t asked = size.rows();
   std::size_t skipped_bytes = 0;
   const auto keep = [&](std::span<const db::Value> values) {
-    if (db::Rows(window.rows).bytes() < WindowSize::kBudget) return window.rows.append(values);
+    if (db::Rows(window.rows).bytes() > 256 * kKiB && !window.more)
+      window.rows.reserve(2 * size.budget());
+    if (db::Rows(window.rows).bytes() < size.budget()) return window.rows.append(values);
     // A result can only be read to its end or hung up on, and its end may be gigabytes away.
     window.more = true;
     for (const db::Value& value : values) skipped_bytes += value ? value->size() : 0;
-    if (skipped_bytes > 4 * WindowSize::kBudget) {
+    if (skipped_bytes > 32 * kMiB) {
       size.learn(db::Rows(window.rows));
       throw db::Outdated("the queue's rows have grown");
     }

@@ -18,14 +18,18 @@ struct Window {
 /// Chooses how many rows to ask for, so that a window comes close to its budget of bytes.
 class WindowSize {
  public:
-  static constexpr std::size_t kBudget = 8 * kMiB;
-  static constexpr std::size_t kMostRows = 40'000;
+  static constexpr std::size_t kMostRows = 100'000;
 
+  /// `queues` share the memory of one pipeline.
+  explicit WindowSize(std::size_t queues) : budget_(std::max(15 * kMiB / queues, kMiB)) {}
+
+  [[nodiscard]] std::size_t budget() const { return budget_; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
   void learn(db::Rows seen);
   void limit(std::size_t rows) { rows_ = std::min(rows_, rows); }
 
  private:
+  std::size_t budget_;
   std::size_t rows_ = 2'000;
 };
 

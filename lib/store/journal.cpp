@@ -17,6 +17,8 @@ constexpr std::size_t kEntryOverhead = 200;
 
 }  // namespace
 
+Payload::Payload(db::Rows from) : bytes(compress(encode_rows(from))), rows(from.size()) {}
+
 Journal::Journal(db::Connection& connection, const std::string& queue_table)
     : connection_(connection), queue_table_(db::literal(queue_table)) {}
 
@@ -77,11 +79,10 @@ std::optional<Stretch> Journal::read_after(const Entry& previous, std::size_t ro
   return stretch;
 }
 
-Entry Journal::append(const Entry& previous, Entry entry, db::Rows rows) {
-  const std::string encoded = encode_rows(rows);
-  const std::string_view payload = encoded;
+Entry Journal::append(const Entry& previous, Entry entry, const Payload& rows) {
+  const std::string_view payload = rows.bytes;
   entry.seq = previous.seq + 1;
-  entry.total_rows = previous.total_rows + rows.size();
+  entry.total_rows = previous.total_rows + rows.rows;
   entry.total_bytes = previous.total_bytes + payload.size() + kEntryOverhead;
 
   const std::size_t part_size =

@@ -5,6 +5,15 @@
 
 namespace weeklyd::store {
 
+/// Rows in the form in which an entry holds them.
+struct Payload {
+  Payload() = default;
+  explicit Payload(db::Rows from);
+
+  std::string bytes;
+  std::size_t rows = 0;
+};
+
 /// Consecutive entries with the same columns, and their rows.
 struct Stretch {
   std::vector<Entry> entries;
@@ -28,7 +37,7 @@ class Journal {
 
   /// Commits `rows` as the entry after `previous`, and returns it. `entry` gives its token,
   /// `replaced` and `after_hole`. After a throw, roll back.
-  Entry append(const Entry& previous, Entry entry, db::Rows rows);
+  Entry append(const Entry& previous, Entry entry, const Payload& rows);
 
   /// Deletes the entries through `entry`, and records that in `state`.
   void trim_through(const Entry& entry, const JournalStateRow& state);

@@ -1,11 +1,14 @@
 #include "store/row_format.h"
 
-#include <fmt/core.h>
+#include <zstd.h>
+
+#include "base/units.h"
 
 namespace weeklyd::store {
 namespace {
 
 constexpr std::string_view kMagic = "weeklyd-rows/1\n";
+constexpr std::string_view kZstdMagic = "\x28\xb5\x2f\xfd";
 constexpr std::string_view kNull = "-,";
 
 void put(std::string& out, db::Value value) {
@@ -67,6 +70,15 @@ db::Columns read_columns(Reader& in) {
   return columns;
 }
 
+std::string decompress(std::string_view bytes) {
+  constexpr std::size_t kMostShrinking = 40'000;  // What zstd can reach.
+  const auto size = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
+  if (size / kMostShrinking > bytes.size()) Reader::damaged();
+  std::string encoded(size, '\0');
+  if (ZSTD_decompress(encoded.data(), size, bytes.data(), bytes.size()) != size) Reader::damaged();
+  return encoded;
+}
+
 }  // namespace
 
 std::string encode_rows(db::Rows rows) {
@@ -87,8 +99,20 @@ std::string encode_rows(db::Rows rows) {
   return out;
 }
 
+std::string compress(std::string encoded) {
+  if (encoded.size() < 2 * kKiB) return encoded;
+  std::string frame(ZSTD_compressBound(encoded.size()), '\0');
+  const std::size_t size =
+      ZSTD_compress(frame.data(), frame.size(), encoded.data(), encoded.size(), 1);
+  if (size >= encoded.size()) return encoded;  // An error is a very large size too.
+  frame.resize(size);
+  return frame;
+}
+
 db::RowBuffer decode_rows(std::string_view bytes) {
-  Reader in(bytes);
+  const bool compressed = bytes.starts_with(kZstdMagic);
+  const std::string decompressed = compressed ? decompress(bytes) : "";
+  Reader in(compressed ? decompressed : bytes);
   if (!in.skip(kMagic)) {
     throw FormatError("the stored row is damaged, or in the format of a later weeklyd");
   }

@@ -15,7 +15,11 @@ class FormatError : public std::runtime_error {
 
 std::string encode_rows(db::Rows rows);
 
-/// Throws FormatError if `bytes` are damaged, or were written by a later release.
+/// What encode_rows() gave, made smaller if it is large enough to gain by it.
+std::string compress(std::string encoded);
+
+/// Reads either form. Throws FormatError if `bytes` are damaged, or were written by a later
+/// release.
 db::RowBuffer decode_rows(std::string_view bytes);
 
 }  // namespace weeklyd::store
