@@ -11,6 +11,7 @@ target_compile_definitions(support PUBLIC
   WEEKLYD_BINARY_DIR="${PROJECT_BINARY_DIR}"
   WEEKLYD_PROGRAM="$<TARGET_FILE:weeklyd>")
 target_link_libraries(support PUBLIC weeklyd_base GTest::gmock PRIVATE PkgConfig::mariadb)
+target_compile_options(support PRIVATE -O1 -Wall)
 add_dependencies(support weeklyd)
 
 foreach(suite unit integration faults)
@@ -21,9 +22,17 @@ foreach(suite unit integration faults)
   gtest_discover_tests(${suite}_tests TEST_PREFIX ${suite}. DISCOVERY_MODE PRE_TEST
                        DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 endforeach()
-target_link_libraries(integration_tests PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(integration_tests PRIVATE weeklyd_monitor nlohmann_json::nlohmann_json)
 target_link_libraries(unit_tests PRIVATE weeklyd_monitor rapidcheck)
 
-file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
-add_executable(bench ${bench_sources})
-target_link_libraries(bench PRIVATE support)
+foreach(tool bench soak)
+  file(GLOB sources CONFIGURE_DEPENDS ${tool}/*.cpp)
+  add_executable(${tool} ${sources})
+  target_compile_options(${tool} PRIVATE -O1 -Wall)
+  target_link_libraries(${tool} PRIVATE support)
+endforeach()
+
+# scripts/fuzz builds these with libFuzzer. They are listed here for clang-tidy.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
+target_link_libraries(fuzz_targets PRIVATE weeklyd_monitor)

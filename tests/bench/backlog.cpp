@@ -1,4 +1,4 @@
-// Times a backlog through weeklyd and, on real Q4M, through the usual worker.
+// A backlog through weeklyd, through its rivals, and through each server alone.
 
 #include "bench/scenarios.h"
 #include "bench/usual_worker.h"
@@ -6,57 +6,147 @@
 namespace weeklyd::test {
 namespace {
 
-double weeklyd_rate(Rig& rig, long rows) {
+/// Rows per second, given the rows. Each empties the rig, fills it, and checks it afterwards.
+using Contender = std::function<double(long)>;
+
+double weeklyd_rate(Rig& rig, long rows, const std::string& keys) {
   rig.reset();
   post(rig.host.sql(), 1, rows);
-  rig.settle();
-  std::unique_ptr<Daemon> daemon;
-  const double seconds = timed([&] {
-    daemon = std::make_unique<Daemon>(rig.yaml());
-    rig.await_drained();
-  });
+  const double rate = rig.drain(rig.yaml(keys), rows);
   rig.verify(rows);
-  const double rate = static_cast<double>(rows) / seconds;
-  fmt::print("  weeklyd, {} rows: {:.0f} rows/s, peak memory {} MiB\n", rows, rate,
-             daemon->process().peak_memory() >> 20U);
+  return rate;
+}
+
+double two_tables_rate(Rig& rig, long rows) {
+  rig.reset();
+  rig.host.create_shipped("second");
+  post(rig.host.sql(), 1, rows / 2);
+  post(rig.host.sql(), rows / 2 + 1, rows, "second");
+  const double rate = rig.drain(replaced(rig.yaml(), "}]", "}, {server: queue, table: second}]"),
+                                rows, {"diary_queue", "second"});
+  rig.verify(rows);
   return rate;
 }
 
 double usual_rate(Rig& rig, long rows, int threads) {
   rig.reset();
   post(rig.host.sql(), 1, rows);
-  double seconds = 0;
-  {
-    const UsualWorker worker(rig.host.login(), rig.weekly.user(), threads);
-    seconds = timed([&] { rig.await_drained(); });
-  }
+  std::optional<UsualWorker> worker;
+  const double seconds = timed([&] {
+    worker.emplace(rig.host.login(), rig.weekly.user(), threads);
+    rig.await_drained();
+  });
+  worker.reset();
   rig.verify(rows);
-  const double rate = static_cast<double>(rows) / seconds;
-  fmt::print("  usual worker, {} threads, {} rows: {:.0f} rows/s\n", threads, rows, rate);
+  return static_cast<double>(rows) / seconds;
+}
+
+/// It reads and deletes as fast as can be, with no guard and no destination.
+double queue_limit(Rig& rig, long rows) {
+  rig.reset();
+  post(rig.host.sql(), 1, rows);
+  Sql& queue = rig.host.sql();
+  return static_cast<double>(rows) / timed([&] {
+           for (long left = rows; left > 0; left -= 40'000) {
+             queue.discard("SELECT * FROM diary_queue LIMIT 40000");
+             for (int batch = 0; batch < 10; ++batch)
+               queue("DELETE FROM diary_queue WHERE diary_id > 0 LIMIT 4000");
+           }
+         });
+}
+
+double destination_limit(Rig& rig, long rows) {
+  rig.reset();
+  Lines statements;
+  for (long id = 1; id <= rows; id += 4000) {
+    statements.push_back(insert_sql("weekly_diary", diaries(id, std::min(rows, id + 3999))) +
+                         " ON DUPLICATE KEY UPDATE title = VALUES(title)");
+  }
+  const double seconds = timed([&] {
+    for (const std::string& statement : statements) rig.weekly.sql().rows(statement);
+  });
+  rig.verify(rows);
+  return static_cast<double>(rows) / seconds;
+}
+
+/// pt-archiver cannot carry Japanese in bulk mode, so here both get ASCII titles of the same size.
+double ascii_rate(Rig& rig, long rows, bool by_archiver) {
+  rig.reset();
+  post(rig.host.sql(), 1, rows);
+  const std::string columns = "diary_id, member_id, title, posted_at, version, deleted";
+  const std::string sum =
+      fmt::format("SELECT COUNT(*), SUM(CRC32(CONCAT_WS(',', {}))) FROM ", columns);
+  rig.host.sql()("UPDATE diary_queue SET title = LEFT(SHA2(title, 256), 60)");
+  const std::string queued = rig.host.sql().value(sum + "diary_queue");
+  const auto dsn = [](const Login& login, const char* table) {
+    return fmt::format("S={},u=root,D=diary,t={},L=1", login.socket, table);
+  };
+  const auto archive = [&] {
+    const Outcome outcome =
+        execute({"pt-archiver", "--source", dsn(rig.host.server().root(), "diary_queue"), "--dest",
+                 dsn(rig.weekly.root(), "weekly_diary"), "--columns", replaced(columns, " ", ""),
+                 "--where", "1", "--limit", "4000", "--commit-each", "--bulk-insert",
+                 "--bulk-delete", "--replace", "--no-check-columns", "--no-check-charset",
+                 "--no-safe-auto-increment", "--no-version-check"},
+                {{"TZ", "UTC"}});
+    if (outcome.status != 0) throw std::runtime_error("pt-archiver failed: " + outcome.output);
+  };
+  const double rate =
+      by_archiver ? static_cast<double>(rows) / timed(archive) : rig.drain(rig.yaml(), rows);
+  if (rig.weekly.sql().value(sum + "weekly_diary") != queued)
+    throw std::runtime_error("the rows have changed");
   return rate;
 }
 
-double median_rate(Rig& rig, long rows) {
-  return percentile({weeklyd_rate(rig, rows), weeklyd_rate(rig, rows), weeklyd_rate(rig, rows)},
-                    0.5);
+/// Runs the contenders in turn, `runs` times over, and prints each one's median beside the first's.
+void compare(const std::vector<std::pair<std::string, Contender>>& contenders,
+             const Settings& settings) {
+  std::vector<std::vector<double>> rates(contenders.size());
+  for (int run = 0; run < settings.runs; ++run) {
+    for (std::size_t i = 0; i < contenders.size(); ++i)
+      rates[i].push_back(contenders[i].second(settings.rows));
+  }
+  for (std::size_t i = 0; i < contenders.size(); ++i) {
+    fmt::print("  {:<42}{:>8.0f} rows/s ({:.0f} to {:.0f}); the first is {:.2f} times this\n",
+               contenders[i].first, percentile(rates[i], 0.5), percentile(rates[i], 0),
+               percentile(rates[i], 1), percentile(rates[0], 0.5) / percentile(rates[i], 0.5));
+  }
+}
+
+int best_thread_count(Rig& rig, long rows) {
+  std::pair<double, int> best;
+  for (const int threads : {8, 32, 64, 128})
+    best = std::max(best, {usual_rate(rig, rows, threads), threads});
+  return best.second;
 }
 
 }  // namespace
 
 void backlog(const Settings& settings) {
-  const long rows = settings.rows;
-  if (has_real_q4m()) {
-    fmt::print("Q4M\n");
-    Rig rig(Engine::Q4m);
-    const double ours = median_rate(rig, rows);
-    double best = 0;
-    for (const int threads : {8, 32, 64, 128})
-      best = std::max(best, usual_rate(rig, rows / 20, threads));
-    fmt::print("  weeklyd's median is {:.1f} times the usual worker's best\n", ours / best);
-  }
-  fmt::print("InnoDB\n");
+  if (!has_real_q4m()) return;
+  Rig rig(Engine::Q4m);
+  const int threads = best_thread_count(rig, settings.rows / 25);
+  compare(
+      {{"weeklyd, Q4M", [&](long rows) { return weeklyd_rate(rig, rows, ""); }},
+       {"weeklyd, journal off", [&](long rows) { return weeklyd_rate(rig, rows, "journal: off"); }},
+       {"weeklyd, two queue tables", [&](long rows) { return two_tables_rate(rig, rows); }},
+       {fmt::format("the usual worker, {} threads", threads),
+        [&](long rows) { return usual_rate(rig, rows / 10, threads); }},
+       {"the queue alone", [&](long rows) { return queue_limit(rig, rows); }},
+       {"the destination alone", [&](long rows) { return destination_limit(rig, rows); }}},
+      settings);
+}
+
+void innodb_backlog(const Settings& settings) {
   Rig rig(Engine::InnoDb);
-  fmt::print("  median {:.0f} rows/s\n", median_rate(rig, rows));
+  compare(
+      {{"weeklyd, InnoDB, ASCII titles", [&](long rows) { return ascii_rate(rig, rows, false); }},
+       {"pt-archiver, ASCII titles", [&](long rows) { return ascii_rate(rig, rows, true); }}},
+      settings);
+  compare({{"weeklyd, InnoDB", [&](long rows) { return weeklyd_rate(rig, rows, ""); }},
+           {"weeklyd, journal off",
+            [&](long rows) { return weeklyd_rate(rig, rows, "journal: off"); }}},
+          settings);
 }
 
 }  // namespace weeklyd::test

@@ -14,7 +14,9 @@ struct Scenario {
 };
 
 void run(const Lines& words) {
-  const std::vector<Scenario> all = {{"backlog", backlog}, {"pacing", pacing}};
+  const std::vector<Scenario> all = {
+      {"backlog", backlog}, {"innodb", innodb_backlog}, {"latency", latency}, {"idle", idle},
+      {"deep", deep},       {"producer", producer},     {"shapes", shapes},   {"pacing", pacing}};
   Settings settings;
   std::vector<Scenario> chosen;
   for (const std::string& word : words) {
@@ -30,7 +32,7 @@ void run(const Lines& words) {
       throw std::runtime_error(fmt::format("'{}' is no scenario or setting; see --help", word));
     }
   }
-  if (!has_real_q4m()) fmt::print("WEEKLYD_TEST_Q4M is not set, so there are no Q4M figures.\n");
+  if (!has_real_q4m()) fmt::print("No real Q4M is given, so there are no Q4M figures.\n");
   for (const Scenario& scenario : chosen.empty() ? all : chosen) {
     fmt::print("\n{}\n", scenario.name);
     scenario.run(settings);

@@ -12,6 +12,7 @@ namespace {
 void measure_cap(Rig& rig, long cap) {
   rig.reset();
   post(rig.host.sql(), 1, 24 * cap);
+  rig.settle();
   const Daemon daemon(rig.yaml(fmt::format("max_rows_per_second: {}", cap)));
   std::vector<double> rates;
   for (const bool before_outage : {true, false}) {

@@ -2,15 +2,17 @@
 
 #include <algorithm>
 
-#include "base/environment.h"
-
 namespace weeklyd::test {
 namespace {
 
 Lines working_size() {
-  return {"--innodb-buffer-pool-size=3G", "--innodb-log-file-size=1G",
-          "--loose-innodb-redo-log-capacity=2G", "--innodb-flush-log-at-trx-commit=1",
-          "--max-connections=1200"};
+  return {"--innodb-buffer-pool-size=3G",
+          "--innodb-log-file-size=1G",
+          "--loose-innodb-redo-log-capacity=2G",
+          "--innodb-flush-log-at-trx-commit=1",
+          "--max-connections=1200",
+          "--max-allowed-packet=64M",
+          "--local-infile=1"};
 }
 
 }  // namespace
@@ -28,10 +30,21 @@ void Rig::reset() {
   host.create_shipped();
   weekly.sql().load(read_file(source_path("sql/weekly.sql")));
   weekly.sql().load(read_file(source_path("sql/checkpoints.sql")));
-  ready_at_ = Clock::now() + 3s;
+  tables_are_new();
 }
 
 void Rig::settle() const { std::this_thread::sleep_until(ready_at_); }
+
+double Rig::drain(const std::string& yaml, long rows, const Lines& tables) {
+  settle();
+  std::optional<Daemon> daemon;
+  const double seconds = timed([&] {
+    daemon.emplace(yaml);
+    for (const std::string& table : tables) await_drained(table);
+  });
+  peak_memory = daemon->process().peak_memory();
+  return static_cast<double>(rows) / seconds;
+}
 
 void Rig::verify(long rows) {
   constexpr long kAtOnce = 200'000;
@@ -62,8 +75,6 @@ void Rig::await_drained(const std::string& table) {
     throw std::runtime_error("the queue was not drained");
   }
 }
-
-bool has_real_q4m() { return !environment("WEEKLYD_TEST_Q4M").empty(); }
 
 std::vector<double> timings_during(const std::function<void()>& work, const Login& login,
                                    const std::function<void(Sql&)>& request, Duration interval) {

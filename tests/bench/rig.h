@@ -14,6 +14,10 @@ class Rig {
 
   /// Leaves both tables empty, and no trace of an earlier run.
   void reset();
+  /// Call it after creating or altering the destination table.
+  void tables_are_new() { ready_at_ = Clock::now() + 3s; }
+  /// Runs the daemon until `tables` are empty, and returns its rate for `rows` rows.
+  double drain(const std::string& yaml, long rows, const Lines& tables = {"diary_queue"});
   /// Waits until weeklyd will no longer take the new tables for a restore in progress.
   void settle() const;
   /// Throws unless the queue is empty and the destination has exactly the diaries 1 to `rows`.
@@ -24,12 +28,12 @@ class Rig {
 
   QueueHost host;
   Server weekly;
+  std::size_t peak_memory = 0;  ///< Of the daemon in the last drain().
 
  private:
   TimePoint ready_at_;
 };
 
-bool has_real_q4m();
 inline Engine best_engine() { return has_real_q4m() ? Engine::Q4m : Engine::InnoDb; }
 
 /// The seconds that each `request` took, made every `interval` on a session of its own during

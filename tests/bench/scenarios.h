@@ -11,6 +11,12 @@ struct Settings {
 };
 
 void backlog(const Settings& settings);
+void innodb_backlog(const Settings& settings);
+void latency(const Settings& settings);
+void idle(const Settings& settings);
+void deep(const Settings& settings);
+void producer(const Settings& settings);
+void shapes(const Settings& settings);
 void pacing(const Settings& settings);
 
 }  // namespace weeklyd::test

@@ -21,7 +21,9 @@ void work(const std::stop_token& stop, Sql queue, Sql destination) {
 }  // namespace
 
 UsualWorker::UsualWorker(const Login& queue, const Login& destination, int threads) {
-  for (int i = 0; i < threads; ++i) threads_.emplace_back(work, Sql(queue), Sql(destination));
+  std::vector<std::pair<Sql, Sql>> sessions;
+  for (int i = 0; i < threads; ++i) sessions.emplace_back(queue, destination);
+  for (auto& [from, to] : sessions) threads_.emplace_back(work, std::move(from), std::move(to));
 }
 
 UsualWorker::~UsualWorker() {

@@ -124,15 +124,8 @@ TEST_F(Destination, IsLocked) {
 }
 
 TEST_F(Destination, IsFull) {
-  destination()(
-      "CREATE TABLE small (id INT) ENGINE = MEMORY MAX_ROWS = 10;"
-      "CREATE TRIGGER copy AFTER INSERT ON weekly_diary FOR EACH ROW INSERT INTO small VALUES (1)");
-  try {
-    for (;;) destination()("INSERT INTO small VALUES (0), (0), (0), (0)");
-  } catch (const SqlError& error) {
-    ASSERT_EQ(error.code, 1114);
-  }
-  expect_hold("DO 0", "is full", "DROP TRIGGER copy");
+  weekly.fill("weekly_diary");
+  expect_hold("DO 0", "is full", "DROP TRIGGER overflow");
 }
 
 TEST_F(Destination, IsFrozen) {

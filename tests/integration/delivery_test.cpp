@@ -106,9 +106,7 @@ TEST_P(Delivery, MemoryStaysBoundedWhenSmallRowsAreFollowedByLargeOnes) {
   start();
   ASSERT_TRUE(drained());
   EXPECT_EQ(destination().count("weekly_diary WHERE body = REPEAT('x', 500000)"), 300);
-#ifndef __SANITIZE_ADDRESS__
   EXPECT_LT(daemon->process().peak_memory(), 64U << 20U);
-#endif
 }
 
 using HugeRows = Site;

@@ -37,7 +37,7 @@ Lines completions(const std::string& line) {
       execute({"bash", "-c",
                R"(source "$0"; read -ra COMP_WORDS <<<"$1 $2"; [[ $2 != *' ' ]] || COMP_WORDS+=('')
                                 COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _weeklyd "$1"; echo "${COMPREPLY[@]}")",
-               source_path("packaging/completion.bash"), WEEKLYD_PROGRAM, line})
+               source_path("packaging/completion.bash"), program(), line})
           .output);
   return {std::istream_iterator<std::string>(words), {}};
 }

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "monitor/channel.h"
 #include "support/site.h"
 
 namespace weeklyd::test {
@@ -53,7 +54,7 @@ TEST_F(Status, IsInColourOnlyOnATerminalThatWantsIt) {
   shipped_tables();
   start();
   const std::string line =
-      fmt::format("{} status -c {}", WEEKLYD_PROGRAM, daemon->config().path().string());
+      fmt::format("{} status -c {}", program(), daemon->config().path().string());
   const auto on_terminal = [&](const char* no_color) {
     return execute({"script", "-qec", line, "/dev/null"},
                    {{"TERM", "xterm"}, {"NO_COLOR", no_color}})
@@ -68,8 +69,7 @@ TEST_F(Status, WatchGoesOnUntilInterruptedAndShowsTheRateAndTimeLeft) {
   post(queue(), 1, 5000);
   start("max_rows_per_second: 50");
   const TempDir folder;
-  Process watch({WEEKLYD_PROGRAM, "status", "--watch", "-c", daemon->config().path()},
-                folder / "out");
+  Process watch({program(), "status", "--watch", "-c", daemon->config().path()}, folder / "out");
   const auto shows =
       ::testing::Matches(ContainsRegex("throttled +4,[0-9]+ +[0-9a-z]+ +[0-9]+ +[0-9]+m[0-9]+s"));
   EXPECT_TRUE(eventually([&] { return shows(watch.output()); })) << watch.output();
@@ -87,10 +87,27 @@ TEST_F(Status, TheSocketIsForTheServicesUserAndGroupAndASecondDaemonLeavesItAlon
   write_file(other.path(), replaced(read_file(other.path()), "state_dir: state",
                                     "state_dir: " + socket.parent_path().string()));
   ASSERT_TRUE(daemon->reaches("idle"));
-  const Process second({WEEKLYD_PROGRAM, "run", "-c", other.path()}, other.folder() / "log");
+  const Process second({program(), "run", "-c", other.path()}, other.folder() / "log");
   ASSERT_TRUE(eventually([&] { return occurrences(second.output(), "standing by") == 1; }));
   EXPECT_THAT(second.output(), HasSubstr("another weeklyd uses state_dir"));
   EXPECT_THAT(command({"status"}).output, HasSubstr(" idle "));
+}
+
+TEST_F(Status, AControlMessageThatIsHugeOrMalformedIsRefusedAndHarmsNothing) {
+  shipped_tables();
+  start();
+  const auto answer_to = [&](const std::string& message) {
+    auto channel = monitor::Channel::connect(daemon->config().folder() / "state");
+    channel.value().send(message);
+    return channel->receive(40s, 1000).value_or("");
+  };
+  ASSERT_TRUE(daemon->reaches("idle"));
+  EXPECT_THAT(answer_to(std::string(70'000, 'x')), HasSubstr("65536 bytes at most"));
+  EXPECT_THAT(answer_to(std::string(60'000, '[')), HasSubstr("nested too deeply"));
+  EXPECT_THAT(answer_to(R"({"command": "replay", "pipelines": ["diary"], "rate": 0})"),
+              HasSubstr("out of range"));
+  post(queue(), 1, 10);
+  EXPECT_TRUE(has_all(10));
 }
 
 using Pause = EachEngine;
@@ -108,7 +125,7 @@ TEST_P(Pause, WaitsForTheBatchInFlightAndBindsAStandbyAndARestart) {
   ASSERT_TRUE(standby.reaches("standby"));
 
   const TempDir folder;
-  Process pause({WEEKLYD_PROGRAM, "pause", "-c", daemon->config().path()}, folder / "out");
+  Process pause({program(), "pause", "-c", daemon->config().path()}, folder / "out");
   ASSERT_TRUE(standby.reaches("paused"));
   EXPECT_TRUE(pause.running());
   proxy.release();

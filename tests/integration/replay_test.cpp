@@ -29,9 +29,8 @@ TEST_P(Replay, APausedPipelineGetsWhatWasQueuedAndStaysPaused) {
   post(queue(), 1, 2000);
   start();
   const TempDir folder;
-  Process replay(
-      {WEEKLYD_PROGRAM, "replay", "diary", "--rate", "1000", "-c", daemon->config().path()},
-      folder / "out");
+  Process replay({program(), "replay", "diary", "--rate", "1000", "-c", daemon->config().path()},
+                 folder / "out");
   long posted = 2000;
   ASSERT_TRUE(eventually([&] { return occurrences(replay.output(), "of 2,000 rows") > 0; }));
   ASSERT_TRUE(eventually([&] {
@@ -52,8 +51,8 @@ class Replaying : public Site {
 
   /// Returns once a slow replay has written something.
   std::unique_ptr<Process> begin_slow_replay(const fs::path& config) {
-    auto replay = std::make_unique<Process>(
-        Lines{WEEKLYD_PROGRAM, "replay", "--rate=20", "-c", config}, folder / "out");
+    auto replay = std::make_unique<Process>(Lines{program(), "replay", "--rate=20", "-c", config},
+                                            folder / "out");
     EXPECT_TRUE(eventually([&] { return occurrences(replay->output(), "capped at 20") > 0; }))
         << replay->output();
     return replay;

@@ -146,7 +146,7 @@ TEST(Systemd, TheJournalGetsPrioritiesAndNoTimes) {
   write_file(log, "");
   struct stat file {};
   ASSERT_EQ(stat(log.c_str(), &file), 0);
-  const Process daemon({WEEKLYD_PROGRAM, "-c", config.path(), "run"}, log,
+  const Process daemon({program(), "-c", config.path(), "run"}, log,
                        {{"JOURNAL_STREAM", fmt::format("{}:{}", file.st_dev, file.st_ino)}});
   EXPECT_TRUE(
       eventually([&] { return occurrences('\n' + daemon.output(), "\n<3>p s/q: holding") == 1; }));
@@ -155,7 +155,7 @@ TEST(Systemd, TheJournalGetsPrioritiesAndNoTimes) {
 TEST(Systemd, TheUnitIsValid) {
   const TempDir folder;
   write_file(folder / "weeklyd.service", replaced(read_file(source_path("systemd/weeklyd.service")),
-                                                  "/usr/bin/weeklyd", WEEKLYD_PROGRAM));
+                                                  "/usr/bin/weeklyd", program()));
   // It exits 0 on an unknown key, so only silence is success.
   EXPECT_EQ(execute({"systemd-analyze", "verify", "--man=no", folder / "weeklyd.service"}).output,
             "");

@@ -3,11 +3,21 @@
 #include <csignal>
 #include <sstream>
 
+#include "base/environment.h"
+
 namespace weeklyd::test {
 
+std::string program() {
+  const std::string other = environment("WEEKLYD_TEST_PROGRAM");
+  return other.empty() ? WEEKLYD_PROGRAM : other;
+}
+
 Outcome weeklyd(Lines words, const Environment& environment) {
-  words.insert(words.begin(), WEEKLYD_PROGRAM);
-  return execute(words, environment);
+  words.insert(words.begin(), program());
+  Outcome outcome = execute(words, environment);
+  if (occurrences(outcome.output, "Sanitizer") + occurrences(outcome.output, "runtime error") > 0)
+    throw std::runtime_error(outcome.output);
+  return outcome;
 }
 
 std::string server_yaml(const std::string& name, const Login& login, const std::string& more) {
@@ -40,7 +50,7 @@ Daemon::Daemon(const std::string& yaml, Environment environment)
 
 void Daemon::restart() {
   process_.reset();
-  process_ = std::make_unique<Process>(Lines{WEEKLYD_PROGRAM, "run", "-c", config_.path()},
+  process_ = std::make_unique<Process>(Lines{program(), "run", "-c", config_.path()},
                                        config_.folder() / "log", environment_);
   eventually([&] {
     return !process_->running() || http_get(config_.metrics_port(), "/healthz").status == 200;

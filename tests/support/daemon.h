@@ -4,6 +4,9 @@
 
 namespace weeklyd::test {
 
+/// The one that was built, unless WEEKLYD_TEST_PROGRAM names another.
+std::string program();
+
 /// Runs the real program to its end.
 Outcome weeklyd(Lines words, const Environment& environment = {});
 

@@ -1,5 +1,7 @@
 #include "support/diaries.h"
 
+#include <random>
+
 #include "support/system.h"
 
 namespace weeklyd::test {
@@ -14,8 +16,16 @@ long time_of(const Diary& diary) { return kNewYear + diary.id / 100; }
 
 std::string Diary::title() const {
   if (deleted) return "";
-  return fmt::format("あけましておめでとう今年もよろしく {}.{}{}", id, version,
-                     id % 16 == 0 ? " it's 🎍" : "");
+  // Twelve random kana, so that it compresses no better than real titles would.
+  std::string words;
+  std::minstd_rand random(static_cast<unsigned>(id * 31 + version));
+  random.discard(1);
+  for (int i = 0; i < 12; ++i) {
+    const auto letter = 0x41 + random() % 0x53;
+    words +=
+        {'\xe3', static_cast<char>(0x80 + letter / 0x40), static_cast<char>(0x80 + letter % 0x40)};
+  }
+  return fmt::format("おめでとう{} {}.{}{}", words, id, version, id % 16 == 0 ? " it's 🎍" : "");
 }
 
 std::string Diary::line() const {

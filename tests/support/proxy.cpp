@@ -7,6 +7,8 @@
 #include <array>
 #include <future>
 
+#include "base/text.h"
+
 namespace weeklyd::test {
 namespace {
 
@@ -17,6 +19,19 @@ bool send_all(const Descriptor& stream, std::string_view bytes) {
 bool readable(const Descriptor& stream) {
   pollfd wanted{stream.get(), POLLIN, 0};
   return poll(&wanted, 1, 20) > 0;
+}
+
+/// Empty for anything but a query.
+std::string kind_of(std::string_view request) {
+  constexpr std::size_t kHeader = 5;
+  if (request.size() < kHeader || request.substr(3, 2) != std::string_view("\0\3", 2)) return "";
+  std::string kind;
+  bool quoted = false;
+  for (const char c : request.substr(kHeader, 400)) {
+    quoted = quoted != (c == '\'');
+    if (!quoted && c != '\'' && (c < '0' || c > '9')) kind += c;
+  }
+  return kind.substr(0, 52);
 }
 
 }  // namespace
@@ -39,6 +54,20 @@ Login Proxy::login() const {
 void Proxy::at(std::string text, Fault fault, int skip) {
   stalled_ = true;
   rule_.set(Rule{std::move(text), fault, skip});
+}
+
+void Proxy::at_kind(std::string kind, Fault fault) {
+  rule_.set(Rule{std::move(kind), fault, 0, true});
+}
+
+std::string Proxy::requests() const { return join(requests_.get().value_or(Lines()), ""); }
+
+std::set<std::string> Proxy::kinds() const {
+  std::set<std::string> kinds;
+  for (const std::string& request : requests_.get().value_or(Lines()))
+    kinds.insert(kind_of(request));
+  kinds.erase("");
+  return kinds;
 }
 
 void Proxy::accept_clients(const std::stop_token& stop) {
@@ -69,18 +98,20 @@ void Proxy::relay(const Descriptor& client, const std::stop_token& stop) {
     const ssize_t got = read(ends.at(from_client ? 0 : 1).fd, buffer.data(), buffer.size());
     if (got <= 0) return;
     const std::string_view bytes(buffer.data(), static_cast<std::size_t>(got));
-    if (!(from_client ? forward_request(bytes, server, stop) : send_all(client, bytes))) return;
+    if (!(from_client ? forward_request(bytes, client, server, stop) : send_all(client, bytes)))
+      return;
   }
 }
 
-bool Proxy::forward_request(std::string_view bytes, const Descriptor& server,
-                            const std::stop_token& stop) {
-  requests_.with([bytes](std::optional<std::string>& kept) {
-    if (kept) *kept += bytes;
+bool Proxy::forward_request(std::string_view bytes, const Descriptor& client,
+                            const Descriptor& server, const std::stop_token& stop) {
+  requests_.with([bytes](std::optional<Lines>& kept) {
+    if (kept) kept->emplace_back(bytes);
   });
   const auto fault = rule_.with([bytes](std::optional<Rule>& rule) -> std::optional<Fault> {
-    if (!rule || bytes.find(rule->text) == std::string_view::npos || rule->skip-- > 0)
-      return std::nullopt;
+    const bool matches = rule && (rule->by_kind ? kind_of(bytes) == rule->text
+                                                : bytes.find(rule->text) != std::string_view::npos);
+    if (!matches || rule->skip-- > 0) return std::nullopt;
     const Fault due = rule->fault;
     rule.reset();
     return due;
@@ -88,6 +119,7 @@ bool Proxy::forward_request(std::string_view bytes, const Descriptor& server,
   if (fault == Fault::Cut) return false;
   while (fault == Fault::Stall && stalled_ && sleep_for(5ms, stop)) continue;
   if (fault == Fault::Stall && cut_.exchange(false)) return false;
+  while (fault == Fault::Freeze && !readable(client) && !stop.stop_requested()) continue;
   if (!send_all(server, bytes)) return false;
   // Where this was only the first piece of a request, no reply comes, and it is as a cut.
   if (fault == Fault::DropReply) eventually([&] { return readable(server); }, 2s);

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <list>
+#include <set>
 #include <thread>
 
 #include "base/guarded.h"
@@ -23,6 +24,7 @@ class Proxy {
     Cut,        ///< The statement never arrives.
     DropReply,  ///< The server runs it; the client never hears.
     Stall,      ///< It waits in the proxy until release().
+    Freeze,     ///< It waits until the client has given up, and then the server runs it late.
   };
 
   /// Everything that a client sends is `delay` late.
@@ -36,6 +38,8 @@ class Proxy {
 
   /// Applies `fault` once, to the request that holds `text` after `skip` such have passed.
   void at(std::string text, Fault fault, int skip = 0);
+  /// The same, for the next request of one of the kinds().
+  void at_kind(std::string kind, Fault fault);
   /// Whether that has happened.
   [[nodiscard]] bool fired() const { return !rule_.get().has_value(); }
   void release() { stalled_ = false; }
@@ -50,20 +54,23 @@ class Proxy {
   void take_down(bool down) { down_ = down; }
 
   /// Starts to keep all that clients send, for requests().
-  void record() { requests_.set(""); }
-  [[nodiscard]] std::string requests() const { return requests_.get().value_or(""); }
+  void record() { requests_.set(Lines()); }
+  [[nodiscard]] std::string requests() const;
+  /// The queries among them, each by its start, without its numbers and strings.
+  [[nodiscard]] std::set<std::string> kinds() const;
 
  private:
   struct Rule {
     std::string text;
     Fault fault;
     int skip;
+    bool by_kind = false;
   };
 
   void accept_clients(const std::stop_token& stop);
   void relay(const Descriptor& client, const std::stop_token& stop);
   /// Returns whether the connection goes on.
-  bool forward_request(std::string_view bytes, const Descriptor& server,
+  bool forward_request(std::string_view bytes, const Descriptor& client, const Descriptor& server,
                        const std::stop_token& stop);
 
   Login server_;
@@ -71,7 +78,7 @@ class Proxy {
   Port port_;
   Descriptor listener_;
   Guarded<std::optional<Rule>> rule_;
-  Guarded<std::optional<std::string>> requests_;
+  Guarded<std::optional<Lines>> requests_;
   std::atomic<bool> stalled_ = false;
   std::atomic<bool> cut_ = false;
   std::atomic<bool> frozen_ = false;

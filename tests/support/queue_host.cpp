@@ -26,6 +26,10 @@ Login parse_login(std::string text) {
 
 }  // namespace
 
+bool has_real_q4m() {
+  return !(environment("WEEKLYD_TEST_Q4M") + environment("WEEKLYD_TEST_Q4M_MYSQLD")).empty();
+}
+
 QueueHost::QueueHost(Engine engine, const Lines& server_options) : engine_(engine) {
   const std::string real = environment("WEEKLYD_TEST_Q4M");
   if (engine == Engine::Q4m && !real.empty()) {
@@ -38,7 +42,16 @@ QueueHost::QueueHost(Engine engine, const Lines& server_options) : engine_(engin
         login_.database);
     return;
   }
-  if (engine == Engine::Q4m) {
+  if (engine == Engine::Q4m && has_real_q4m()) {
+    Lines options = server_options;
+    options.insert(options.end(),
+                   {"--plugin-load=libqueue_engine.so", "--queue-use-concurrent-compaction=1"});
+    server_ = std::make_unique<Server>(environment("WEEKLYD_TEST_Q4M_MYSQLD"), options);
+    for (const char* function : {"queue_wait", "queue_abort", "queue_end"}) {
+      sql()("CREATE FUNCTION {} RETURNS INT SONAME 'libqueue_engine.so'", function);
+    }
+  } else if (engine == Engine::Q4m) {
+    stand_in_ = true;
     server_ = std::make_unique<Server>("/usr/sbin/mariadbd",
                                        Lines{"--transaction-isolation=READ-UNCOMMITTED"});
     sql().load(read_file(source_path("tests/support/stand_in.sql")));

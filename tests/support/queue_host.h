@@ -6,8 +6,11 @@ namespace weeklyd::test {
 
 enum class Engine { Q4m, InnoDb };
 
+bool has_real_q4m();
+
 /// A server with queue tables of one engine. For Q4M it is the server that WEEKLYD_TEST_Q4M names,
-/// in a scratch database that goes with this object; without that, the stand-in on MariaDB.
+/// in a scratch database that goes with this object; or a throwaway one from
+/// WEEKLYD_TEST_Q4M_MYSQLD; or else the stand-in on MariaDB.
 class QueueHost {
  public:
   explicit QueueHost(Engine engine, const Lines& server_options = {});
@@ -28,12 +31,14 @@ class QueueHost {
 
   Sql& sql() { return server_ ? server_->sql() : *session_; }
   [[nodiscard]] const Login& login() const { return login_; }
-  [[nodiscard]] bool is_stand_in() const { return engine_ == Engine::Q4m && server_; }
+  [[nodiscard]] bool is_stand_in() const { return stand_in_; }
+  [[nodiscard]] bool has_own_server() const { return server_ != nullptr; }
   /// Only for a host that is not the user's own.
   Server& server() { return *server_; }
 
  private:
   Engine engine_;
+  bool stand_in_ = false;
   std::unique_ptr<Server> server_;
   std::unique_ptr<Sql> session_;
   Login login_;

@@ -61,6 +61,7 @@ Server::Server(std::string program, Lines options)
   fs::copy(blank_data(program_), data(), fs::copy_options::recursive);
   start();
   sql()("CREATE USER weeklyd IDENTIFIED BY '{}'; GRANT ALL ON diary.* TO weeklyd", kPassword);
+  sql()("CREATE USER copier IDENTIFIED BY 'x'; GRANT REPLICATION SLAVE ON *.* TO copier");
 }
 
 void Server::start() {
@@ -106,9 +107,6 @@ bool Server::has_new_words() {
 }
 
 void Server::replicate_from(Server& primary) {
-  primary.sql()(
-      "CREATE USER IF NOT EXISTS copier IDENTIFIED BY 'x'; GRANT REPLICATION SLAVE ON *.* TO "
-      "copier");
   const bool is_new = has_new_words();
   const std::string status = replaced(
       primary.sql().value(is_new ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS"), "|", " ");
@@ -150,6 +148,19 @@ Outcome Server::load_dump(const fs::path& file) const {
   return execute(
       {"sh", "-c", R"(mariadb --no-defaults -uroot -S "$0" diary <"$1")", root().socket, file});
 }
+
+void Server::fill(const std::string& table) {
+  sql()("CREATE TABLE small (id INT) ENGINE = MEMORY MAX_ROWS = 10; INSERT INTO small VALUES (0)");
+  try {
+    for (;;) sql()("INSERT INTO small SELECT * FROM small");
+  } catch (const SqlError& error) {
+    if (error.code != 1114) throw;
+  }
+  sql()("CREATE TRIGGER overflow AFTER INSERT ON {} FOR EACH ROW INSERT INTO small VALUES (1)",
+        table);
+}
+
+void Server::make_room() { sql()("DROP TRIGGER overflow; DROP TABLE small"); }
 
 void Server::freeze() { process_->freeze(); }
 

@@ -35,6 +35,10 @@ class Server {
   void dump(const fs::path& file) const;
   [[nodiscard]] Outcome load_dump(const fs::path& file) const;
 
+  /// Makes every insert into `table` meet a table that is full, until make_room().
+  void fill(const std::string& table);
+  void make_room();
+
   /// Returns once no thread of it runs.
   void freeze();
   void thaw();

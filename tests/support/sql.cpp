@@ -49,6 +49,13 @@ Lines Sql::rows(std::string_view statements) {
   return lines;
 }
 
+void Sql::discard(std::string_view query) {
+  MYSQL* mysql = mysql_.get();
+  if (mysql_real_query(mysql, query.data(), query.size()) != 0)
+    throw SqlError(mysql_errno(mysql), mysql_error(mysql));
+  mysql_free_result(mysql_use_result(mysql));
+}
+
 void Sql::load(const std::string& script) {
   std::istringstream in(script);
   std::string delimiter = ";";

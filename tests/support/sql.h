@@ -43,6 +43,9 @@ class Sql {
     return rows(fmt::format(format, std::forward<Args>(args)...));
   }
 
+  /// Runs a query, and spends nothing on its rows.
+  void discard(std::string_view query);
+
   /// Runs a file as the command-line client would.
   void load(const std::string& script);
 

@@ -46,6 +46,15 @@ TEST(RowFormat, AnyBytesComeBackAndAnyTruncationIsNoticed) {
   }));
 }
 
+TEST(RowFormat, ACompressedEntryReadsTheSameAndItsDamageIsNoticed) {
+  const std::string plain =
+      store::encode_rows(db::Rows(buffer_of(std::vector<std::string>(500, "title"))));
+  const std::string small = store::compress(plain);
+  ASSERT_LT(small.size(), plain.size());
+  EXPECT_EQ(store::encode_rows(db::Rows(store::decode_rows(small))), plain);
+  EXPECT_THROW(store::decode_rows(small.substr(0, small.size() - 1)), store::FormatError);
+}
+
 TEST(RowFormat, AStoredCharacterSetCannotSmuggleSql) {
   EXPECT_THROW(store::decode_rows("weeklyd-rows/1\n1:1,1:t,4:text,3:x'),1:0,"), store::FormatError);
 }

@@ -1,0 +1,57 @@
+// A backlog ten times as deep, and what draining does to producers.
+
+#include "bench/scenarios.h"
+
+namespace weeklyd::test {
+namespace {
+
+void time_looks(Rig& rig, long rows) {
+  const Daemon daemon(rig.yaml());
+  eventually([&] { return daemon.metric("weeklyd_queue_rows") == rows; });
+  std::vector<double> scrapes;
+  std::vector<double> statuses;
+  for (int i = 0; i < 50; ++i) {
+    scrapes.push_back(timed([&] { http_get(daemon.config().metrics_port(), "/metrics"); }));
+    statuses.push_back(timed([&] { daemon.config().run({"status"}); }));
+  }
+  fmt::print("  {} rows deep, a scrape: {}\n  the same, status: {}\n", rows, spread(scrapes),
+             spread(statuses));
+}
+
+}  // namespace
+
+void deep(const Settings& settings) {
+  Rig rig(best_engine());
+  for (const long rows : {settings.rows, 10 * settings.rows}) {
+    rig.reset();
+    post(rig.host.sql(), 1, rows);
+    if (rows > settings.rows) {
+      ConfigFile(rig.yaml()).run({"pause"});
+      time_looks(rig, rows);
+      ConfigFile(rig.yaml()).run({"resume"});
+    }
+    const double rate = rig.drain(rig.yaml(), rows);
+    rig.verify(rows);
+    fmt::print("  {} rows: {:.0f} rows/s, peak memory {} MiB\n", rows, rate,
+               rig.peak_memory >> 20U);
+  }
+}
+
+void producer(const Settings& settings) {
+  Rig rig(best_engine());
+  rig.reset();
+  long posted = 2 * settings.rows;
+  post(rig.host.sql(), 1, posted);
+  const ConfigFile config(rig.yaml());
+  const std::vector<double> seconds =
+      timings_during([&] { config.run({"replay"}); }, rig.host.login(),
+                     [&](Sql& queue) {
+                       ++posted;
+                       post(queue, posted, posted);
+                     });
+  config.run({"replay"});
+  rig.verify(posted);
+  fmt::print("  an insert during a replay of {} rows: {}\n", 2 * settings.rows, spread(seconds));
+}
+
+}  // namespace weeklyd::test

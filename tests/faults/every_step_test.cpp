@@ -1,0 +1,91 @@
+// Every statement that the daemon sends is cut, frozen, or has its reply dropped, in turn. The
+// statements are learnt by watching it, so a new one is covered as soon as it is written.
+
+#include <algorithm>
+
+#include "support/site.h"
+
+namespace weeklyd::test {
+namespace {
+
+enum class Side { Q4mQueue, InnoDbQueue, Destination };
+
+class EveryStep : public Site,
+                  public ::testing::WithParamInterface<std::tuple<Side, Proxy::Fault>> {
+ protected:
+  EveryStep() : Site(side() == Side::Q4mQueue ? Engine::Q4m : Engine::InnoDb) {}
+  static Side side() { return std::get<Side>(GetParam()); }
+
+  /// With no version, so that any reordering shows; with equal rows, so that a delete too many
+  /// does.
+  void cycle() {
+    const int key = ++cycles;
+    daemon->restart();
+    enqueue(fmt::format("({0}, 'a'), ({0}, 'b'), ({0}, 'too long'), ({0}, 'a'), ({0}, 'c')", key));
+    ASSERT_TRUE(eventually(
+        [&] { return destination().count(fmt::format("weekly_diary WHERE id = {}", key)) == 1; }));
+    enqueue(fmt::format("({0}, 'a'), (-{0}, 'a')", key));
+    ASSERT_TRUE(drained());
+    model.insert(model.begin(), fmt::format("-{}|a", key));
+    model.push_back(fmt::format("{}|a", key));
+  }
+
+  std::set<std::string> watch_a_cycle(Proxy& proxy) {
+    proxy.record();
+    cycle();
+    EXPECT_TRUE(daemon->reaches("idle"));
+    return proxy.kinds();
+  }
+
+  int cycles = 0;
+  Lines model;
+};
+
+std::string name_of(const ::testing::TestParamInfo<EveryStep::ParamType>& info) {
+  return Lines{"Q4M", "InnoDB", "Destination"}[info.index / 3] +
+         Lines{"Cut", "DropReply", "Freeze"}[info.index % 3];
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    , EveryStep,
+    ::testing::Combine(::testing::Values(Side::Q4mQueue, Side::InnoDbQueue, Side::Destination),
+                       ::testing::Values(Proxy::Fault::Cut, Proxy::Fault::DropReply,
+                                         Proxy::Fault::Freeze)),
+    name_of);
+
+TEST_P(EveryStep, LosesAndReordersNothing) {
+  tables("id INT, title TEXT", "id INT PRIMARY KEY, title VARCHAR(4)");
+  Proxy& proxy = side() == Side::Destination ? intercept_destination() : intercept_queue();
+  queue_keys = destination_keys = "timeout: 1s";
+  start();
+  cycle();  // This one also makes the daemon's tables.
+  std::set<std::string> kinds = watch_a_cycle(proxy);
+  const std::set<std::string> again = watch_a_cycle(proxy);
+  // A ping, or a wait for a lock, depends on timing.
+  std::erase_if(kinds,
+                [&](const std::string& kind) { return !again.contains(kind) || kind == "DO "; });
+  const std::string_view crucial = side() == Side::Destination ? "COMMIT" : "DELETE ";
+  ASSERT_TRUE(std::ranges::any_of(
+      kinds, [&](const std::string& kind) { return kind.starts_with(crucial); }));
+
+  for (const std::string& kind : kinds) {
+    SCOPED_TRACE(kind);
+    daemon->process().freeze();  // The fault is for the next daemon.
+    proxy.at_kind(kind, std::get<Proxy::Fault>(GetParam()));
+    ASSERT_NO_FATAL_FAILURE(cycle());
+    ASSERT_TRUE(eventually([&] { return proxy.fired(); }));
+    ASSERT_EQ(delivered(), model);
+    ASSERT_EQ(host.dead_letters(), cycles);
+  }
+  EXPECT_THAT(daemon->log(), Not(HasSubstr("rewind")));
+  EXPECT_THAT(daemon->log(), Not(HasSubstr("new identity")));
+  RecordProperty("statements", static_cast<int>(kinds.size()));
+
+  // The journal must have come through as well.
+  destination()("BEGIN; DELETE FROM weekly_diary; DELETE FROM zz_weeklyd_checkpoints; COMMIT");
+  ASSERT_TRUE(daemon->logs("the rewind is complete"));
+  EXPECT_EQ(delivered(), model);
+}
+
+}  // namespace
+}  // namespace weeklyd::test

@@ -1,0 +1,146 @@
+// Properties of quoting, batching and the consumer's decisions. RC_PARAMS="seed=N" repeats a run.
+
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include "db/sql.h"
+#include "drain/verdict.h"
+#include "weekly/splitter.h"
+#include "weekly/statements.h"
+
+namespace weeklyd::test {
+namespace {
+
+rc::Gen<std::string> awkward_text() {
+  return rc::gen::container<std::string>(rc::gen::oneOf(
+      rc::gen::element('\'', '\\', '`', '\0', ';', ','), rc::gen::arbitrary<char>()));
+}
+
+/// Reads the quoted token at the start of `sql` as a server would, and removes it.
+std::string lex(std::string_view& sql) {
+  const char quote = sql.at(0);
+  std::string text;
+  std::size_t at = 1;
+  for (; sql.at(at) != quote || sql.substr(at + 1, 1) == std::string(1, quote); ++at) {
+    if (sql[at] == quote || (sql[at] == '\\' && quote == '\'')) ++at;
+    text += sql.at(at);
+  }
+  sql.remove_prefix(at + 1);
+  return text;
+}
+
+TEST(Quoting, AnyBytesAreOneTokenThatReadsBackTheSame) {
+  EXPECT_TRUE(rc::check([] {
+    const std::string text = *awkward_text();
+    for (const std::string& quoted : {db::literal(text), db::quote_name(text)}) {
+      std::string_view sql = quoted;
+      RC_ASSERT(lex(sql) == text);
+      RC_ASSERT(sql.empty());
+    }
+  }));
+}
+
+TEST(Batching, EveryRowIsSentOnceInOrderAndWithinTheLimit) {
+  EXPECT_TRUE(rc::check([] {
+    const db::Columns columns = {{.name = "k", .type = db::Type::parse("varbinary(99)", "")},
+                                 {.name = "gone", .type = db::Type::parse("int", "")}};
+    const weekly::Statements statements(
+        weekly::map_columns({.columns = columns},
+                            {"t", "InnoDB", true, {columns[0]}, {{"PRIMARY", {"k"}, true}}},
+                            {.delete_when = "gone"}),
+        0min);
+    const auto queued = *rc::gen::container<std::vector<std::pair<std::string, bool>>>(
+        rc::gen::pair(awkward_text(), rc::gen::arbitrary<bool>()));
+    db::RowBuffer buffer(std::make_shared<const db::Columns>(columns));
+    for (const auto& [key, gone] : queued)
+      buffer.append(std::to_array<db::Value>({key, gone ? "1" : "0"}));
+
+    const auto limit = *rc::gen::inRange<std::size_t>(400, 3000);
+    std::vector<std::pair<std::string, bool>> sent;
+    for (db::Rows rest(buffer); !rest.empty();) {
+      std::string batch;
+      const std::size_t count = statements.append(batch, rest, limit);
+      RC_ASSERT(count > 0 && batch.size() <= limit && batch.ends_with(';'));
+      bool deleting = false;
+      for (std::string_view sql = batch; !sql.empty();) {
+        deleting = sql.starts_with("DELETE") || (deleting && !sql.starts_with("INSERT"));
+        if (sql[0] == '\'') {
+          sent.emplace_back(lex(sql), deleting);
+        } else {
+          sql.remove_prefix(1);
+        }
+      }
+      rest = rest.drop(count);
+    }
+    RC_ASSERT(sent == queued);
+  }));
+}
+
+/// What a destination makes of a row.
+enum class Fate { Accepted, Bad, Unclear };
+
+/// The writer's loop, against a destination that fails any statement with a refused row in it.
+weekly::Attempt write(std::span<const Fate> rows) {
+  weekly::Attempt attempt;
+  weekly::Splitter splitter(rows.size());
+  while (attempt.rows < rows.size()) {
+    const auto some =
+        rows.subspan(attempt.rows, std::min(splitter.next(), rows.size() - attempt.rows));
+    if (std::ranges::count(some, Fate::Accepted) == std::ssize(some)) {
+      splitter.accepted(some.size());
+      attempt.rows += some.size();
+      continue;
+    }
+    splitter.refused(some.size());
+    if (some.size() > 1) continue;
+    attempt.refusals.push_back(
+        {attempt.rows++,
+         {some[0] == Fate::Bad ? db::ErrorClass::Row : db::ErrorClass::Unclear, "no"}});
+  }
+  return attempt;
+}
+
+TEST(Consumer, NeverBlamesAGoodRowPassesAFloodOrHoldsWithoutCause) {
+  EXPECT_TRUE(rc::check([] {
+    std::vector<Fate> queue;
+    for (int runs = *rc::gen::inRange(1, 12); runs > 0; --runs) {
+      queue.insert(queue.end(), *rc::gen::inRange<std::size_t>(1, *rc::gen::element(4U, 600U)),
+                   *rc::gen::element(Fate::Accepted, Fate::Bad, Fate::Unclear));
+    }
+    drain::RefusalHistory history;
+    std::vector<bool> dead;  // One per settled row.
+    auto count = *rc::gen::inRange<std::size_t>(1, 2000);
+    while (dead.size() < queue.size()) {
+      const auto batch =
+          std::span(queue).subspan(dead.size()).first(std::min(count, queue.size() - dead.size()));
+      const weekly::Attempt attempt = write(batch);
+      if (const auto obstacle =
+              judge(attempt, &history, [](std::size_t, std::size_t) { return true; })) {
+        RC_ASSERT(batch[obstacle->row] != Fate::Accepted);
+        RC_ASSERT(obstacle->why.kind() != db::ErrorClass::Row);
+        if ((count = obstacle->row) == 0) break;
+        continue;
+      }
+      // An unclear error is never the last word of a commit.
+      const auto last = std::ranges::find_if(batch.rbegin(), batch.rend(),
+                                             [](Fate fate) { return fate != Fate::Bad; });
+      RC_ASSERT(last == batch.rend() || *last == Fate::Accepted);
+      const std::size_t start = dead.size();
+      dead.resize(start + attempt.rows);
+      for (const weekly::Refusal& refusal : attempt.refusals) dead[start + refusal.row] = true;
+      history.record(attempt);
+    }
+    long recent = 0;
+    for (std::size_t row = 0; row < dead.size(); ++row) {
+      RC_ASSERT(dead[row] == (queue[row] != Fate::Accepted));
+      recent += (dead[row] ? 1 : 0) - (row >= 1000 && dead[row - 1000] ? 1 : 0);
+      RC_ASSERT(recent <= 500);
+    }
+    if (std::ranges::count(queue, Fate::Unclear) == 0 &&
+        std::ranges::count(queue, Fate::Bad) <= 500)
+      RC_ASSERT(dead.size() == queue.size());
+  }));
+}
+
+}  // namespace
+}  // namespace weeklyd::test
