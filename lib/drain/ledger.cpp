@@ -46,12 +46,14 @@ std::optional<std::string> Ledger::open(LedgerMemory& memory) {
     swap_alone(checkpoint_within({}, archive_.head()));
     archive_.turned_on();
   }
-  const JournalView journal = archive_.view();
+  JournalView journal = archive_.view();
+  journal.doubted = memory.doubted;
   Found found{.own = checkpoints_.read(journal.state.identity)};
   if (!found.own && !journal.state.former_identity.empty())
     found.former = checkpoints_.read(journal.state.former_identity);
   const Decision decision = decide(journal, found);
   archive_.apply(decision);
+  memory.doubted = decision.doubted.value_or(memory.doubted);
   current_ = decision.fork_at ? std::nullopt : found.own;
   if (rewinding() && (decision.cursor != journal.state.cursor || !memory.announced_rewind)) {
     log::warn(

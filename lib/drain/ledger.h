@@ -10,6 +10,7 @@ namespace weeklyd::drain {
 struct LedgerMemory {
   bool had_outage = false;
   bool announced_rewind = false;
+  std::string doubted{};  ///< See Decision.
 };
 
 /// Keeps a queue's journal and its checkpoint in the destination in step. For the holder of the

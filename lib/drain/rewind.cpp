@@ -13,6 +13,7 @@ struct Reading {
   /// those.
   std::uint64_t shared;
   bool foreign = false;  ///< It cannot have been written from this journal.
+  bool doubtful = false;
 };
 
 Reading read(const JournalView& journal, const Checkpoint& checkpoint) {
@@ -29,7 +30,7 @@ Reading read(const JournalView& journal, const Checkpoint& checkpoint) {
       before && before->token == checkpoint.previous) {
     const bool ours = !named || named->replaced == checkpoint.token ||
                       checkpoint.token.starts_with(named->token) || named->after_hole;
-    return {checkpoint.seq - 1, !ours};
+    return {checkpoint.seq - 1, !ours && checkpoint.token == journal.doubted, !ours};
   }
   // Rows that we know nothing of have followed ours, and to write ours again could undo them.
   if (checkpoint.seq > journal.head.seq + 1) return {journal.head.seq, true};
@@ -43,12 +44,14 @@ Decision decide(const JournalView& journal, const Found& found) {
   const std::optional<Checkpoint>& checkpoint = found.own ? found.own : found.former;
   Reading reading = checkpoint ? read(journal, *checkpoint) : Reading{0};
   Decision decision{.cursor = state.cursor};
+  if (found.own && reading.doubtful) decision.doubted = found.own->token;
   if (found.own && reading.foreign) {
     decision.fork_at = reading.shared;
     if (found.own->seq > journal.head.seq) decision.fork_lacks_to = found.own->delivered_at;
   }
   if (!found.own && found.former) {
     // Nothing of ours since the fork has reached this destination.
+    reading.foreign = reading.foreign || reading.doubtful;
     reading.shared = reading.foreign ? state.forked_at : std::min(reading.shared, state.forked_at);
   }
 

@@ -17,6 +17,7 @@ struct JournalView {
   /// The entry with a number after the trimmed ones, if it is there.
   std::function<std::optional<store::Entry>(std::uint64_t)> find{};
   UnixTime now{};
+  std::string doubted{};  ///< From the last Decision that had one.
 };
 
 /// The checkpoints under a queue's identity and, if it has forked, its former one.
@@ -31,6 +32,9 @@ struct Decision {
   std::optional<std::uint64_t> fork_at{};
   /// With a fork: the time of the other history's rows, if they may be ones that we have forgotten.
   UnixTime fork_lacks_to{};
+  /// The token of a commit that follows one of our entries, but that no entry records. A backup may
+  /// have kept it from a crash; if it comes back after the rewind, a clone is writing it.
+  std::optional<std::string> doubted{};
   /// The cursor from now on. It is never higher than it was.
   std::optional<std::uint64_t> cursor{};
   /// A blank server has been replaced by a backup, so its gap is no longer true.

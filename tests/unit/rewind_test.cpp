@@ -31,7 +31,7 @@ class Decide : public ::testing::Test {
     const auto find = [](std::uint64_t seq) {
       return seq <= 5 ? std::optional(entry(seq)) : std::nullopt;
     };
-    return drain::decide({state, entry(5), find}, {std::move(own), std::move(former)});
+    return drain::decide({state, entry(5), find, {}, doubted}, {std::move(own), std::move(former)});
   }
   std::uint64_t trims(config::Journal limits, long now) {
     const std::vector<Entry> oldest = {entry(3), entry(4), entry(5)};
@@ -40,6 +40,7 @@ class Decide : public ::testing::Test {
   }
 
   store::JournalState state{.trimmed = entry(2)};
+  std::string doubted;
 };
 
 TEST_F(Decide, ARestartOrACrashBeforeTheEntryIsNoRewind) {
@@ -76,6 +77,10 @@ TEST_F(Decide, ACheckpointFromAnotherHistoryIsAFork) {
   const Decision ahead = on(Checkpoint{9, "x", "y"});
   EXPECT_EQ(ahead.fork_at, 5);
   EXPECT_FALSE(ahead.cursor);
+  const Decision first_sight = on(Checkpoint{5, "twin", "t4"});
+  EXPECT_EQ(first_sight.cursor, 4);
+  EXPECT_FALSE(first_sight.fork_at);
+  doubted = first_sight.doubted.value_or("");
   EXPECT_EQ(on(Checkpoint{5, "twin", "t4"}).fork_at, 4);
   EXPECT_EQ(on(Checkpoint{5, "x", "y"}).cursor, 2);
   EXPECT_EQ(on(Checkpoint{6, "x", "y"}).cursor, 2);
@@ -160,8 +165,9 @@ class Host {
     const auto find = [this](std::uint64_t seq) {
       return seq <= head() ? std::optional(entry(seq)) : std::nullopt;
     };
-    const Decision decision = drain::decide({state, entry(head()), find},
+    const Decision decision = drain::decide({state, entry(head()), find, {}, doubted_},
                                             {found(state.identity), found(state.former_identity)});
+    doubted_ = decision.doubted.value_or(doubted_);
     rewinds += decision.cursor != state.cursor ? 1 : 0;
     state.cursor = decision.cursor;
     open_ = false;
@@ -195,6 +201,7 @@ class Host {
 
   Database* database_;
   std::mt19937* random_;
+  std::string doubted_;
   bool open_ = false;
   std::optional<Checkpoint> current_;
   std::size_t part_ = 0;
