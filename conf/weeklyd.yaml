@@ -20,6 +20,7 @@ pipelines:
       - {server: queue, table: diary_queue}
     to: {server: weekly, table: weekly_diary}
     # journal: {keep: 48h, max_size: 4GiB}    # must reach back to your last backup
+    # retention: {column: posted_at, keep: 7d}    # deletes older rows from the Weekly DB
     # max_rows_per_second: 5000
 
 metrics: 127.0.0.1:9417

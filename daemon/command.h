@@ -70,6 +70,8 @@ Command status_command();
 Command pause_command();
 Command resume_command();
 Command replay_command();
+Command reconcile_command();
+Command idgen_command();
 Command clear_gap_command();
 Command dead_list_command();
 Command dead_retry_command();

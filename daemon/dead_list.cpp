@@ -85,7 +85,7 @@ Exit list(const Arguments& arguments) {
   const bool complete =
       letters.for_each_queue([&](const operate::Target& target, const store::LetterFilter& filter) {
         const auto connection = db::connect_to_read(target.queue.table.server);
-        connection->run("SET wait_timeout = 3600");  // The reader may be a pager.
+        connection->allow_idling();  // The reader may be a pager.
         store::LetterBox box(*connection, target.queue.table.name, filter);
         for (auto page = box.next_page(); !page.empty(); page = box.next_page()) {
           for (const store::Letter& letter : page) {

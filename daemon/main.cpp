@@ -18,9 +18,9 @@ Exit complain(const std::exception& error, Exit status, std::string_view hint = 
 Exit run(const std::vector<std::string>& words) {
   try {
     const std::vector<Command> commands = {
-        run_command(),        check_command(),    status_command(),    pause_command(),
-        resume_command(),     replay_command(),   clear_gap_command(), dead_list_command(),
-        dead_retry_command(), dead_drop_command()};
+        run_command(),        check_command(),     status_command(),    pause_command(),
+        resume_command(),     replay_command(),    clear_gap_command(), dead_list_command(),
+        dead_retry_command(), dead_drop_command(), reconcile_command(), idgen_command()};
     return dispatch(words, commands);
   } catch (const UsageError& error) {
     return complain(error, Exit::Misused, "Try 'weeklyd --help'.\n");

@@ -80,7 +80,7 @@ Exit replay(const Arguments& arguments) {
                                .accept_dead = arguments.has("accept-dead"),
                                .since = since_option(arguments)};
   const config::Config outline =
-      load_selected(arguments, arguments.first_operand(), config::Secrets::Skip);
+      load_selected(arguments, arguments.first_operand(), config::Use::Outline);
   for (const config::Pipeline& pipeline : outline.pipelines)
     request.pipelines.push_back(pipeline.name);
 

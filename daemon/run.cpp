@@ -3,6 +3,7 @@
 #include "command.h"
 #include "config/load.h"
 #include "monitor/control.h"
+#include "monitor/health.h"
 #include "monitor/metrics_server.h"
 #include "monitor/systemd.h"
 #include "signals.h"
@@ -29,7 +30,7 @@ class Daemon {
   void reload(const std::filesystem::path& file) {
     monitor::Systemd::reloading();
     try {
-      apply(config::load(file));
+      apply(config::load(file, config::Use::Drain));
       service_.set_reload_error("");
       log::info("reloaded {}", file.string());
     } catch (const std::runtime_error& error) {
@@ -72,7 +73,7 @@ class Daemon {
 
 Exit run(const Arguments& arguments) {
   const Signals signals{SIGTERM, SIGINT, SIGHUP};
-  const config::Config config = config::load(arguments.config_file);
+  const config::Config config = config::load(arguments.config_file, config::Use::Drain);
   log::start();
   Daemon daemon;
   daemon.apply(config);
@@ -82,7 +83,8 @@ Exit run(const Arguments& arguments) {
   for (std::optional<int> signal; !signal || signal == SIGHUP;
        signal = signals.wait(systemd.interval())) {
     if (signal) daemon.reload(arguments.config_file);
-    systemd.report(daemon.service().snapshot());
+    const drain::Snapshot snapshot = daemon.service().snapshot();
+    systemd.report(monitor::ailment(snapshot), monitor::status_line(snapshot));
   }
 
   log::info("stopping");

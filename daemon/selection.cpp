@@ -10,8 +10,8 @@
 namespace weeklyd::cli {
 
 config::Config load_selected(const Arguments& arguments, const std::optional<std::string>& name,
-                             config::Secrets secrets) {
-  config::Config config = config::load(arguments.config_file, secrets);
+                             config::Use use) {
+  config::Config config = config::load(arguments.config_file, use);
   if (!name) return config;
   std::vector<std::string> names;
   for (const config::Pipeline& pipeline : config.pipelines) names.push_back(pipeline.name);
@@ -22,12 +22,8 @@ config::Config load_selected(const Arguments& arguments, const std::optional<std
                                  arguments.config_file.string(), *name, nearest(*name, names)));
   }
   const config::Pipeline& pipeline = config.pipelines.front();
-  std::erase_if(config.servers, [&](const config::Server& server) {
-    return server != pipeline.to.server && std::ranges::count(pipeline.replicas, server) == 0 &&
-           std::ranges::none_of(pipeline.from, [&](const config::Queue& queue) {
-             return queue.table.server == server;
-           });
-  });
+  std::erase_if(config.servers,
+                [&](const config::Server& server) { return !pipeline.drains_with(server.name); });
   return config;
 }
 

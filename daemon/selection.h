@@ -8,7 +8,7 @@ namespace weeklyd::cli {
 
 /// The configuration, with only the pipeline `name` and its servers if a name is given.
 config::Config load_selected(const Arguments& arguments, const std::optional<std::string>& name,
-                             config::Secrets secrets = config::Secrets::Read);
+                             config::Use use = config::Use::Drain);
 
 std::optional<std::uint64_t> number_option(const Arguments& arguments, const std::string& option,
                                            std::uint64_t most);

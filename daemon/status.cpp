@@ -39,7 +39,7 @@ QueueView look_directly(const operate::Target& target) {
 StatusView gather(const Arguments& arguments) {
   config::Config outline;
   try {
-    outline = config::load(arguments.config_file, config::Secrets::Skip);
+    outline = config::load(arguments.config_file, config::Use::Outline);
   } catch (const config::Error& error) {
     // A daemon runs on after its file has been spoilt, and that is when it is looked for.
     auto status = monitor::ask_status(config::guess_state_dir(arguments.config_file));
@@ -58,7 +58,7 @@ StatusView gather(const Arguments& arguments) {
     return targets;
   };
   if (unserved(outline).empty()) return status;
-  const config::Config config = config::load(arguments.config_file);
+  const config::Config config = config::load(arguments.config_file, config::Use::Drain);
   for (auto& view : operate::on_each(unserved(config), look_directly))
     status.queues.push_back(view.get());
   return status;

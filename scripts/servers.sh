@@ -71,7 +71,7 @@ kill_process() {
 
 stop_everything() {
   local name
-  [[ ! ${pids[weeklyd]-} ]] || kill_process weeklyd
+  for name in weeklyd idgen; do [[ ! ${pids[$name]-} ]] || kill_process $name; done
   for name in "${!pids[@]}"; do kill_process "$name"; done
   rm -rf "$work"
 }

@@ -2,7 +2,8 @@
 -- with the queue hosts' network in place of '%':
 --   CREATE USER 'weeklyd'@'%' IDENTIFIED BY '...';
 
--- An upsert reads the row that it replaces. Add DELETE for a pipeline with delete_when.
+-- An upsert reads the row that it replaces. Add DELETE for a pipeline with delete_when or
+-- retention.
 GRANT SELECT, INSERT, UPDATE ON weekly_diary TO 'weeklyd'@'%';
 
 -- With CREATE, a server that is restored without the checkpoints needs nobody's help.

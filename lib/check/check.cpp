@@ -6,10 +6,12 @@
 #include <map>
 
 #include "check/columns.h"
+#include "check/diary_path.h"
 #include "check/grants.h"
 #include "check/server.h"
 #include "db/sql.h"
 #include "drain/route.h"
+#include "embedded/idpot.sql.h"
 #include "embedded/queue_innodb.sql.h"
 #include "embedded/queue_q4m.sql.h"
 #include "weekly/ddl.h"
@@ -48,7 +50,9 @@ class Checker {
       std::vector<weekly::Source> sources;
       for (const config::Queue& queue : pipeline.from) check_queue(pipeline, queue, sources);
       check_destination(pipeline, sources);
+      check_upkeep(pipeline);
     }
+    if (config_.idgen) check_idgen(*config_.idgen);
     return std::move(sections_);
   }
 
@@ -147,6 +151,42 @@ class Checker {
       return sources.empty() ? "" : create_destination_sql(sources.front(), pipeline);
     });
     add(std::move(section));
+  }
+
+  void examine(const std::string& subject, const config::Server& server,
+               const std::function<void(Section&)>& test, const std::string& create_table = "") {
+    Section section{.subject = subject, .server = server.name};
+    attempt(
+        section, [&] { test(section); }, [&] { return create_table; });
+    add(std::move(section));
+  }
+
+  void check_upkeep(const config::Pipeline& pipeline) {
+    db::Connection* destination = connection_to(pipeline.to.server);
+    if (destination == nullptr) return;
+    if (pipeline.retention) {
+      examine("retention in " + pipeline.to.label(), pipeline.to.server,
+              [&](Section& section) { check_retention(*destination, pipeline, section); });
+    }
+    if (!pipeline.reconcile) return;
+    const config::Table& manager = pipeline.reconcile->manager;
+    examine("manager " + manager.label(), manager.server,
+            [&](Section& section) { check_manager(*pipeline.reconcile, section); });
+    for (const config::DiaryNode& node : pipeline.reconcile->nodes) {
+      examine("node " + node.name, node.server,
+              [&](Section& section) { check_node(pipeline, node, section); });
+    }
+  }
+
+  void check_idgen(const config::Idgen& idgen) {
+    db::Connection* connection = connection_to(idgen.table.server);
+    if (connection == nullptr) return;
+    const std::string_view shipped = embedded::idpot_sql;
+    const bool as_shipped = idgen.table.name == "idpot" && idgen.column == "id";
+    examine(
+        "idgen " + idgen.table.label(), idgen.table.server,
+        [&](Section& section) { check_pot(*connection, idgen, section); },
+        as_shipped ? std::string(shipped.substr(shipped.find("CREATE"))) : "");
   }
 
   static std::string summary_of(const weekly::Mapping& mapping) {

@@ -16,8 +16,7 @@ std::string statement_needing(const std::string& privilege, const std::string& t
   if (privilege == "DELETE") return "DELETE FROM " + name;
   if (privilege == "CREATE") return fmt::format("CREATE TABLE IF NOT EXISTS {} (c INT)", name);
   if (privilege == "INSERT") return fmt::format("INSERT INTO {} () VALUES ()", name);
-  return fmt::format("INSERT INTO {} () VALUES () ON DUPLICATE KEY UPDATE no_such_column = 1",
-                     name);
+  return fmt::format("UPDATE {} SET no_such_column = 1", name);
 }
 
 bool granted(db::Connection& connection, const std::string& privilege, const std::string& table) {
@@ -48,12 +47,16 @@ Need queue_need(const config::Queue& queue) { return {queue.table.name, {"SELECT
 
 Need destination_need(const config::Pipeline& pipeline) {
   Need need{pipeline.to.name, {"SELECT", "INSERT", "UPDATE"}};
-  if (pipeline.columns.delete_when) need.privileges.emplace_back("DELETE");
+  if (pipeline.columns.delete_when || pipeline.retention) need.privileges.emplace_back("DELETE");
   return need;
 }
 
+Need pot_need(const config::Idgen& idgen) { return {idgen.table.name, {"SELECT", "UPDATE"}}; }
+
 std::vector<Need> needs_on(const config::Server& server, const config::Config& config) {
   std::vector<Need> needs;
+  if (config.idgen && config.idgen->table.server.name == server.name)
+    needs.push_back(pot_need(*config.idgen));
   const auto add_own = [&needs](const store::OwnTables& tables) {
     for (Need& need : needs_of(tables)) {
       need.privileges.emplace_back("CREATE");

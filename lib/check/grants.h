@@ -14,8 +14,9 @@ struct Need {
 
 Need queue_need(const config::Queue& queue);
 Need destination_need(const config::Pipeline& pipeline);
+Need pot_need(const config::Idgen& idgen);
 
-/// Everything that the configuration needs on `server`.
+/// Everything that the configuration needs on a server that it writes to.
 std::vector<Need> needs_on(const config::Server& server, const config::Config& config);
 
 /// The session's account, quoted: 'user'@'host'.

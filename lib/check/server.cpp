@@ -50,7 +50,7 @@ void check_durability(db::Connection& connection, Section& section) {
   }
 }
 
-/// A server that nothing is written to: a replica, or one that no pipeline names.
+/// A server that nothing is written to: a replica, a node, or one that nothing names.
 std::nullptr_t check_bystander(const config::Server& server, std::span<const db::Probe> probes,
                                Section& section) {
   for (const db::Probe& probe : probes) {
@@ -66,7 +66,7 @@ std::nullptr_t check_bystander(const config::Server& server, std::span<const db:
     } else if (probe.failure) {
       section.error(probe.failure->what(), fix_for_login(*probe.failure, server, {}));
     } else if (!server.replica) {
-      section.summary = "no pipeline uses it";
+      section.summary = "it answers";
     } else if (replication.configured && replication.lag) {
       section.summary = fmt::format("a replica, {} behind", format_duration(*replication.lag));
     } else {

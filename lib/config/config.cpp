@@ -18,6 +18,20 @@ std::string Table::location() const {
   return where + server.database + '.' + name;
 }
 
+bool Pipeline::drains_with(const std::string& server) const {
+  return to.server.name == server || std::ranges::count(replicas, server, &Server::name) > 0 ||
+         std::ranges::any_of(from,
+                             [&](const Queue& queue) { return queue.table.server.name == server; });
+}
+
+bool Pipeline::reconciles_with(const std::string& server) const {
+  return reconcile &&
+         (to.server.name == server || std::ranges::count(replicas, server, &Server::name) > 0 ||
+          reconcile->manager.server.name == server ||
+          std::ranges::any_of(reconcile->nodes,
+                              [&](const DiaryNode& node) { return node.server.name == server; }));
+}
+
 bool ColumnRules::ignores(std::string_view column) const {
   return std::ranges::any_of(ignored,
                              [column](const std::string& name) { return same_name(name, column); });

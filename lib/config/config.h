@@ -76,6 +76,34 @@ struct Journal {
   bool operator==(const Journal&) const = default;
 };
 
+struct Retention {
+  std::string column{};  ///< The destination's.
+  Duration keep{};
+
+  bool operator==(const Retention&) const = default;
+};
+
+struct DiaryNode {
+  std::string name{};  ///< As the manager knows it.
+  Server server{};
+
+  bool operator==(const DiaryNode&) const = default;
+};
+
+/// Where the originals of a pipeline's rows are.
+struct Reconcile {
+  Table manager{.name = "member_node"};
+  std::string manager_member = "member_id";
+  std::string manager_node = "node";
+  std::vector<DiaryNode> nodes{};
+  std::string table = "diary";  ///< On each node, like the next three.
+  std::string member = "member_id";
+  std::string time = "posted_at";
+  std::map<std::string, std::string> columns{};
+
+  bool operator==(const Reconcile&) const = default;
+};
+
 constexpr std::uint64_t kHighestRate = 1'000'000'000;
 
 struct Pipeline {
@@ -88,8 +116,20 @@ struct Pipeline {
   Duration target_commit_time = 100ms;
   std::vector<Server> replicas{};
   Duration max_replica_lag = 5s;
+  std::optional<Retention> retention{};
+  std::optional<Reconcile> reconcile{};
+
+  /// Whether the drain, or `reconcile`, connects to this server for it.
+  [[nodiscard]] bool drains_with(const std::string& server) const;
+  [[nodiscard]] bool reconciles_with(const std::string& server) const;
 
   bool operator==(const Pipeline&) const = default;
+};
+
+struct Idgen {
+  Table table{.name = "idpot"};
+  std::string column = "id";
+  Address listen{.host = "127.0.0.1", .port = 9418};
 };
 
 struct Config {
@@ -97,6 +137,7 @@ struct Config {
   std::vector<Pipeline> pipelines{};
   std::optional<Address> metrics = Address{.host = "127.0.0.1", .port = 9417};
   std::string state_dir = "/var/lib/weeklyd";
+  std::optional<Idgen> idgen{};
 };
 
 }  // namespace weeklyd::config

@@ -13,11 +13,13 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A user who may talk to the daemon may still be unable to read its password files.
-enum class Secrets { Read, Skip };
+/// What the configuration is loaded for. Only the servers of that use are kept, and only their
+/// password files are read: each service has credentials of its own, and a user who may talk to the
+/// daemon may have none.
+enum class Use { Everything, Outline, Drain, Reconcile, Idgen };
 
 /// Reads and validates `file` and the files that it names. Touches no server.
-Config load(const std::filesystem::path& file, Secrets secrets = Secrets::Read);
+Config load(const std::filesystem::path& file, Use use = Use::Everything);
 
 /// The `state_dir` of a file that load() refuses, as far as that can be told; else the default.
 std::string guess_state_dir(const std::filesystem::path& file);

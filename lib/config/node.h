@@ -34,6 +34,11 @@ class Node {
   [[nodiscard]] std::optional<Node> find(std::string_view key) const;
   [[nodiscard]] Node get(std::string_view key) const;
 
+  /// Sets `value` to the text under `key`, if that is there.
+  void read(std::string_view key, std::string& value) const {
+    if (const auto entry = find(key)) value = entry->text();
+  }
+
   /// The items of a list. Any other value counts as a list of one.
   [[nodiscard]] std::vector<Node> items() const;
 
@@ -45,6 +50,7 @@ class Node {
   [[nodiscard]] std::uint64_t integer(std::uint64_t least, std::uint64_t most) const;
   [[nodiscard]] Duration duration(Duration least, Duration most) const;
   [[nodiscard]] std::uint64_t size(std::uint64_t least) const;
+  [[nodiscard]] bool is_mapping() const { return value_.IsMap(); }
   [[nodiscard]] bool is_single() const { return value_.IsScalar(); }
 
   [[noreturn]] void fail(std::string_view problem) const;

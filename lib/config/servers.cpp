@@ -9,6 +9,7 @@
 #include "base/environment.h"
 #include "base/text.h"
 #include "config/file.h"
+#include "config/load.h"
 
 namespace weeklyd::config {
 namespace {
@@ -118,7 +119,7 @@ std::string read_name(const Node& node) {
   return node.key();
 }
 
-Server read_server(const Node& node, const fs::path& folder, Secrets secrets) {
+Server read_server(const Node& node, const fs::path& folder, bool with_secrets) {
   node.allow_only({"host", "port", "socket", "user", "password", "password_file", "database", "tls",
                    "tls_ca", "timeout"});
   Server server;
@@ -129,16 +130,22 @@ Server read_server(const Node& node, const fs::path& folder, Secrets secrets) {
   if (const auto password = node.find("password")) server.password = password->secret();
   if (const auto file = node.find("password_file")) {
     if (node.find("password")) file->fail("cannot be used with 'password'");
-    if (secrets == Secrets::Read) server.password = read_password_file(*file, folder);
+    if (with_secrets) server.password = read_password_file(*file, folder);
   }
   if (const auto ca = node.find("tls_ca")) {
     server.tls_ca = folder / ca->text();
-    if (secrets == Secrets::Read) read_named_file(*ca, server.tls_ca);
+    if (with_secrets) read_named_file(*ca, server.tls_ca);
   }
   if (const auto timeout = node.find("timeout")) {
     server.timeout = std::chrono::ceil<std::chrono::seconds>(timeout->duration(1s, 1h));
   }
   return server;
+}
+
+const Server& named_server(const Node& node, const std::vector<Server>& servers) {
+  std::vector<std::string> names;
+  for (const Server& server : servers) names.push_back(server.name);
+  return *std::ranges::find(servers, node.one_of(names), &Server::name);
 }
 
 Address read_listen_address(const Node& node) {

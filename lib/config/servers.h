@@ -1,12 +1,15 @@
 #pragma once
 
-#include "config/load.h"
+#include "config/config.h"
 #include "config/node.h"
 
 namespace weeklyd::config {
 
 /// One entry under `servers`. Relative paths start at `folder`.
-Server read_server(const Node& node, const std::filesystem::path& folder, Secrets secrets);
+Server read_server(const Node& node, const std::filesystem::path& folder, bool with_secrets);
+
+/// The one of `servers` that `node` names.
+const Server& named_server(const Node& node, const std::vector<Server>& servers);
 
 /// An "address:port" to listen on.
 Address read_listen_address(const Node& node);

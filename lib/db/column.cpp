@@ -122,6 +122,12 @@ std::optional<std::size_t> find_column(std::span<const Column> columns, std::str
   return found - columns.begin();
 }
 
+std::string nearest_column(std::span<const Column> columns, std::string_view name) {
+  std::vector<std::string> names;
+  for (const Column& column : columns) names.push_back(column.name);
+  return nearest(name, names);
+}
+
 std::size_t character_count(std::string_view bytes, const std::string& charset) {
   const MARIADB_CHARSET_INFO* info = charset_info(charset);
   if (info == nullptr || info->mb_valid == nullptr) return bytes.size();

@@ -63,6 +63,9 @@ using Columns = std::vector<Column>;
 
 std::optional<std::size_t> find_column(std::span<const Column> columns, std::string_view name);
 
+/// For "did you mean".
+std::string nearest_column(std::span<const Column> columns, std::string_view name);
+
 /// How many characters `bytes` are in `charset`.
 std::size_t character_count(std::string_view bytes, const std::string& charset);
 

@@ -55,6 +55,9 @@ class Connection {
   /// Cheap enough to call often, also from a Pulse. A failure is thrown by the next real call.
   void keep_alive();
 
+  /// For a session that holds no lock: the server keeps it through long silences.
+  void allow_idling() { run("SET wait_timeout = 28800"); }
+
   /// Whether any call has failed, which leaves the session's state in doubt.
   [[nodiscard]] bool failed() const { return failed_; }
 

@@ -26,6 +26,26 @@ void append_literal(std::string& sql, std::string_view bytes, std::string_view c
   sql += '\'';
 }
 
+bool is_numeral(std::string_view text) {
+  return !text.empty() && text.front() != '+' && text.find("--") == std::string_view::npos &&
+         std::ranges::all_of(text, [](char c) {
+           return (c >= '0' && c <= '9') || c == '-' || c == '.' || c == 'e' || c == '+';
+         });
+}
+
+void append_typed(std::string& sql, std::string_view value, const Type& type) {
+  if (type.is_number() && is_numeral(value)) {
+    sql += value;
+    return;
+  }
+  // Not every server knows utf8mb3 by that name, and its text is utf8mb4 too.
+  const std::string_view charset = type.charset;
+  append_literal(sql, value,
+                 type.family == Family::Bytes ? "binary"
+                 : charset == "utf8mb3"       ? "utf8mb4"
+                                              : charset);
+}
+
 std::string literal(std::string_view bytes, std::string_view charset) {
   std::string sql;
   append_literal(sql, bytes, charset);

@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "db/column.h"
+
 /// Quoting, for sessions as db::Connection sets them up.
 namespace weeklyd::db {
 
@@ -11,6 +13,12 @@ std::string quote_name(std::string_view name);
 
 /// Appends a string literal of exactly `bytes`, marked as text in `charset` if that is given.
 void append_literal(std::string& sql, std::string_view bytes, std::string_view charset = {});
+
+/// Appends a value that was read from a column of `type`, for comparing with one.
+void append_typed(std::string& sql, std::string_view value, const Type& type);
+
+/// Whether `text` may stand bare in SQL.
+bool is_numeral(std::string_view text);
 
 /// As append_literal(). With no `charset`, the text must be UTF-8 as MySQL allows it in names.
 std::string literal(std::string_view bytes, std::string_view charset = {});

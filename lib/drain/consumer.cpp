@@ -84,14 +84,24 @@ void Consumer::round() {
   } else if (ledger && ledger->rewinding()) {
     RewindCourier(*route_, crew_, *ledger).deliver();
     rows_expected_ = true;
-  } else if (assignment_.only_replay && !rows_expected_ && !crew_.duty.replaying()) {
-    rows_expected_ = sleep_for(kRest, crew_.stop);  // A wait could not be cut short at the end.
-  } else if (rows_expected_ || crew_.duty.replaying() || route_->queue->wait(crew_.stop)) {
+  } else if (await_rows()) {
     deliver_window();
   } else {
     route_->tend();
     crew_.reporter.idle();
   }
+}
+
+bool Consumer::await_rows() {
+  if (crew_.duty.replaying()) return true;
+  // A wait takes a second and cannot be cut short: too long for a command that is about to end, or
+  // between two steps of a purge.
+  if (assignment_.only_replay) return rows_expected_ || sleep_for(kRest, crew_.stop);
+  purger_.step(*route_, crew_.reporter);
+  if (rows_expected_) return true;
+  const auto busy = purger_.busy_until();
+  if (!busy) return route_->queue->wait(crew_.stop);
+  return sleep_for(std::min<Duration>(*busy - Clock::now(), 20ms), crew_.stop);
 }
 
 bool Consumer::on_duty() {

@@ -2,6 +2,7 @@
 
 #include "base/heartbeat.h"
 #include "drain/crew.h"
+#include "drain/purger.h"
 
 namespace weeklyd::drain {
 
@@ -18,6 +19,8 @@ class Consumer {
  private:
   void round();
   bool on_duty();
+  /// Returns whether rows may be waiting.
+  bool await_rows();
   void deliver_window();
   void pulse();
   void drop_route();
@@ -32,6 +35,7 @@ class Consumer {
   std::unique_ptr<QueueLink> link_;
   std::unique_ptr<Route> route_;  ///< Borrows `link_`.
   Crew crew_;
+  Purger purger_{assignment_.pipeline};
 };
 
 }  // namespace weeklyd::drain

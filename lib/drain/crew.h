@@ -13,7 +13,7 @@ struct Crew {
       : stop(std::move(stop_token)),
         reporter(assignment.status, stop),
         duty(assignment),
-        throttle(assignment) {}
+        throttle(assignment.pipeline, assignment.rate_cap, assignment.replicas) {}
 
   std::stop_token stop;
   Reporter reporter;

@@ -31,6 +31,9 @@ class Reporter {
   void rewound();
   /// A short, ordinary wait, which is no fault.
   void waiting(const std::string& reason);
+  void purged(std::size_t rows) {
+    status_.with([rows](QueueStatus& status) { status.totals.purged += rows; });
+  }
   void removed(std::size_t rows);
   /// An error that was overcome at once.
   void retried(const db::Error& error);

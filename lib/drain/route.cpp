@@ -8,7 +8,8 @@ namespace {
 weekly::Writer open_writer(const Assignment& job, queue::Queue& queue,
                            db::Connection& destination) {
   const auto open = [&] {
-    return weekly::Writer(destination, job.pipeline, source_of(queue, job.queue, job.pipeline));
+    return weekly::Writer(destination, job.pipeline.to.name,
+                          source_of(queue, job.queue, job.pipeline), job.pipeline.columns);
   };
   weekly::Writer writer = open();
   const std::vector<std::size_t> instants = writer.statements().mapping().instants();
@@ -72,8 +73,9 @@ Route::Route(const Assignment& job, QueueLink& queue_link, const db::Connection:
 }
 
 weekly::Writer Route::writer_for_stored(const db::Columns& columns) {
-  return {destination, assignment.pipeline,
-          source_of(*queue, assignment.queue, assignment.pipeline).as_stored(columns)};
+  return {destination, assignment.pipeline.to.name,
+          source_of(*queue, assignment.queue, assignment.pipeline).as_stored(columns),
+          assignment.pipeline.columns};
 }
 
 Duration Route::commit(weekly::Writer& open, const std::optional<weekly::Checkpoint>& checkpoint) {
@@ -82,9 +84,7 @@ Duration Route::commit(weekly::Writer& open, const std::optional<weekly::Checkpo
   // can only come after this commit.
   link.lock.confirm();
   if (ledger) ledger->finish_swap();
-  const TimePoint start = Clock::now();
-  open.commit();
-  return Clock::now() - start;
+  return open.commit();
 }
 
 void Route::tend() {

@@ -46,7 +46,8 @@ struct Route {
   db::Connection destination;
   weekly::Writer writer;
   std::optional<std::size_t> enqueue_column;
-  std::optional<Ledger> ledger;  ///< Empty with `journal: off`.
+  std::optional<Ledger> ledger;           ///< Empty with `journal: off`.
+  std::optional<queue::Lock> purge_lock;  ///< On the destination.
   bool old_journal_left = false;
 };
 

@@ -42,6 +42,7 @@ struct Totals {
   std::uint64_t dead = 0;
   std::uint64_t redelivered = 0;
   std::uint64_t removed = 0;
+  std::uint64_t purged = 0;
   std::array<std::uint64_t, db::kErrorClassNames.size()> errors{};
   Latencies latencies{};
 

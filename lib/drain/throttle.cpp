@@ -13,11 +13,15 @@ constexpr std::size_t kBatchBytes = 2 * kMiB;
 
 }  // namespace
 
-Throttle::Throttle(const Assignment& assignment)
-    : assignment_(assignment), pacer_(assignment.pipeline.target_commit_time) {}
+Throttle::Throttle(const config::Pipeline& pipeline, Guarded<RateCap>& cap,
+                   std::vector<const db::ServerWatch*> replicas)
+    : pipeline_(pipeline),
+      cap_(cap),
+      replicas_(std::move(replicas)),
+      pacer_(pipeline.target_commit_time) {}
 
 std::size_t Throttle::window_rows() const {
-  const std::size_t batch = std::min(assignment_.rate_cap.get().batch_rows(), pacer_.batch_rows());
+  const std::size_t batch = std::min(cap_.get().batch_rows(), pacer_.batch_rows());
   return std::max(16 * batch, RefusalHistory::kSpan);
 }
 
@@ -33,7 +37,7 @@ Throttle::Slot Throttle::book(db::Rows rows) {
                     format_duration(pacer_.last_slow()), format_duration(pacer_.rest()),
                     count_of(pacer_.batch_rows(), "row"));
   }
-  assignment_.rate_cap.with([&](RateCap& cap) {
+  cap_.with([&](RateCap& cap) {
     slot.rows = std::min(slot.rows, cap.batch_rows());
     const TimePoint free = cap.book(slot.rows, slot.start);
     if (free > slot.start) slot.start = capped_at_ = free;
@@ -47,16 +51,15 @@ Throttle::Slot Throttle::book(db::Rows rows) {
 
 void Throttle::observe(const Slot& slot, std::size_t rows, Duration took) {
   const TimePoint now = Clock::now();
-  if (rows > slot.rows)
-    assignment_.rate_cap.with([&](RateCap& cap) { cap.book(rows - slot.rows, now); });
+  if (rows > slot.rows) cap_.with([&](RateCap& cap) { cap.book(rows - slot.rows, now); });
   pacer_.observe(rows, took);
   rested_at_ = now + pacer_.rest();
 }
 
 std::optional<std::string> Throttle::lagging_replica(const db::Connection& destination) const {
-  for (const db::ServerWatch* replica : assignment_.replicas) {
+  for (const db::ServerWatch* replica : replicas_) {
     const auto trouble =
-        replica_trouble(replica->server(), replica->probes(), assignment_.pipeline.max_replica_lag,
+        replica_trouble(replica->server(), replica->probes(), pipeline_.max_replica_lag,
                         destination.place(), Clock::now());
     if (!trouble) continue;
     if (trouble->mends_itself) return trouble->reason;

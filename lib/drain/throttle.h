@@ -1,7 +1,8 @@
 #pragma once
 
 #include "db/rows.h"
-#include "drain/assignment.h"
+#include "db/server_watch.h"
+#include "drain/pace.h"
 
 namespace weeklyd::drain {
 
@@ -14,7 +15,9 @@ class Throttle {
     std::string reason;  ///< Why it is held back; empty if it is not.
   };
 
-  explicit Throttle(const Assignment& assignment);
+  /// Borrows all that it is given.
+  Throttle(const config::Pipeline& pipeline, Guarded<RateCap>& cap,
+           std::vector<const db::ServerWatch*> replicas);
 
   /// The most rows worth reading at once.
   [[nodiscard]] std::size_t window_rows() const;
@@ -29,7 +32,9 @@ class Throttle {
   [[nodiscard]] std::optional<std::string> lagging_replica(const db::Connection& destination) const;
 
  private:
-  const Assignment& assignment_;
+  const config::Pipeline& pipeline_;
+  Guarded<RateCap>& cap_;
+  std::vector<const db::ServerWatch*> replicas_;
   Pacer pacer_;
   TimePoint rested_at_;
   TimePoint capped_at_;  ///< When the cap last delayed a batch.

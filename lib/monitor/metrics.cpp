@@ -1,58 +1,11 @@
 #include "monitor/metrics.h"
 
-#include <algorithm>
-#include <limits>
+#include "monitor/families.h"
 
 namespace weeklyd::monitor {
 namespace {
 
-using prometheus::ClientMetric;
-using prometheus::MetricType;
-using Labels = std::vector<ClientMetric::Label>;
-
-class Families {
- public:
-  template <typename Number>
-  void gauge(const std::string& name, const std::string& help, Labels labels,
-             std::optional<Number> value) {
-    if (value)
-      add(name, help, MetricType::Gauge, std::move(labels)).gauge.value =
-          static_cast<double>(*value);
-  }
-
-  void counter(const std::string& name, const std::string& help, Labels labels,
-               std::uint64_t value) {
-    add(name, help, MetricType::Counter, std::move(labels)).counter.value =
-        static_cast<double>(value);
-  }
-
-  void histogram(const std::string& name, const std::string& help, Labels labels,
-                 const drain::Latencies& latencies) {
-    auto& histogram = add(name, help, MetricType::Histogram, std::move(labels)).histogram;
-    constexpr auto& kBounds = drain::Latencies::kBounds;
-    for (std::size_t i = 0; i < latencies.counts.size(); ++i) {
-      histogram.sample_count += latencies.counts.at(i);
-      histogram.bucket.push_back(
-          {histogram.sample_count,
-           i < kBounds.size() ? kBounds.at(i) : std::numeric_limits<double>::infinity()});
-    }
-    histogram.sample_sum = latencies.sum;
-  }
-
-  std::vector<prometheus::MetricFamily> take() && { return std::move(families_); }
-
- private:
-  ClientMetric& add(const std::string& name, const std::string& help, MetricType type,
-                    Labels labels) {
-    auto family = std::ranges::find(families_, name, &prometheus::MetricFamily::name);
-    if (family == families_.end()) family = families_.insert(family, {name, help, type, {}});
-    ClientMetric& metric = family->metric.emplace_back();
-    metric.label = std::move(labels);
-    return metric;
-  }
-
-  std::vector<prometheus::MetricFamily> families_;
-};
+using Labels = Families::Labels;
 
 void add_queue(Families& out, const drain::QueueStatus& queue) {
   const Labels labels = {{"pipeline", queue.pipeline}, {"queue", queue.queue}};
@@ -86,6 +39,8 @@ void add_queue(Families& out, const drain::QueueStatus& queue) {
     out.counter("weeklyd_rows_total", "Rows by what became of them.", with("outcome", outcome),
                 rows);
   }
+  out.counter("weeklyd_purged_rows_total", "Rows that retention has removed.", labels,
+              totals.purged);
   for (const std::string_view state : drain::kStateNames) {
     out.gauge("weeklyd_consumer_state", "1 for the state that the consumer is in.",
               with("state", state), std::optional(state == name_of(queue.state)));
@@ -98,16 +53,15 @@ void add_queue(Families& out, const drain::QueueStatus& queue) {
 
 }  // namespace
 
-std::vector<prometheus::MetricFamily> to_metrics(const drain::Snapshot& snapshot) {
+std::string to_metrics(const drain::Snapshot& snapshot) {
   Families out;
   for (const drain::QueueStatus& queue : snapshot.queues) add_queue(out, queue);
   for (const drain::ServerStatus& server : snapshot.servers) {
-    out.gauge("weeklyd_server_up", "1 if a host of the server lets weeklyd in.",
-              {{"server", server.name}}, server.up);
+    out.server_up(server.name, server.up);
   }
   out.gauge("weeklyd_reload_failed", "1 while the last reload was refused.", {},
             std::optional(!snapshot.reload_error.empty()));
-  return std::move(out).take();
+  return out.text();
 }
 
 }  // namespace weeklyd::monitor

@@ -2,7 +2,6 @@
 
 #include <civetweb.h>
 #include <fmt/core.h>
-#include <prometheus/text_serializer.h>
 
 #include "monitor/health.h"
 #include "monitor/metrics.h"
@@ -56,7 +55,7 @@ int MetricsServer::answer(mg_connection* connection) const {
   const char* uri = mg_get_request_info(connection)->local_uri;
   const std::string_view path = uri == nullptr ? "" : uri;
   if (path == "/metrics") {
-    return reply(connection, 200, prometheus::TextSerializer().Serialize(to_metrics(source_())));
+    return reply(connection, 200, to_metrics(source_()));
   }
   if (path == "/healthz") {
     const auto problem = ailment(source_());

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "monitor/health.h"
 
 namespace weeklyd::monitor {
 
@@ -22,12 +21,10 @@ void Systemd::reloading() { sd_notify(0, "RELOADING=1"); }
 
 void Systemd::stopping() { sd_notify(0, "STOPPING=1\nSTATUS=finishing the batches in flight"); }
 
-void Systemd::report(const drain::Snapshot& snapshot) {
-  const auto problem = ailment(snapshot);
-  if (problem && !ailing_) log::error("{}", *problem);
-  ailing_ = problem.has_value();
-  sd_notify(
-      0, (problem ? "STATUS=" + *problem : "WATCHDOG=1\nSTATUS=" + status_line(snapshot)).c_str());
+void Systemd::report(const std::optional<std::string>& ailment, const std::string& status) {
+  if (ailment && !ailing_) log::error("{}", *ailment);
+  ailing_ = ailment.has_value();
+  sd_notify(0, (ailment ? "STATUS=" + *ailment : "WATCHDOG=1\nSTATUS=" + status).c_str());
 }
 
 }  // namespace weeklyd::monitor

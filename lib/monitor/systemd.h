@@ -1,6 +1,9 @@
 #pragma once
 
-#include "drain/status.h"
+#include <optional>
+#include <string>
+
+#include "base/clock.h"
 
 namespace weeklyd::monitor {
 
@@ -18,8 +21,8 @@ class Systemd {
   static void reloading();
   static void stopping();
 
-  /// Updates the status line, and feeds the watchdog only while every thread makes its rounds.
-  void report(const drain::Snapshot& snapshot);
+  /// Updates the status line, and feeds the watchdog only while there is no `ailment`.
+  void report(const std::optional<std::string>& ailment, const std::string& status);
 
  private:
   Duration interval_ = 1s;

@@ -1,11 +1,10 @@
 #include "operate/retry.h"
 
-#include <list>
 #include <thread>
 
 #include "drain/route.h"
-#include "drain/throttle.h"
 #include "operate/borrow.h"
+#include "operate/pacing.h"
 #include "store/row_format.h"
 
 namespace weeklyd::operate {
@@ -24,45 +23,18 @@ struct Batch {
   db::RowBuffer rows;
 };
 
-/// What a consumer gets from its daemon, for a command that stands in for one.
-class Setting {
- public:
-  explicit Setting(const Target& target)
-      : assignment{target.pipeline,
-                   target.queue,
-                   watch(target.queue.table.server),
-                   watch(target.pipeline.to.server),
-                   {},
-                   status_,
-                   cap_,
-                   false} {
-    for (const config::Server& replica : target.pipeline.replicas)
-      assignment.replicas.push_back(&watch(replica));
-    cap_.with([&](drain::RateCap& cap) { cap.configure(target.pipeline.max_rows_per_second, 1); });
-  }
-
- private:
-  const db::ServerWatch& watch(const config::Server& server) {
-    return watches_.emplace_back(server);
-  }
-
-  std::list<db::ServerWatch> watches_;
-  Guarded<drain::QueueStatus> status_;
-  Guarded<drain::RateCap> cap_;
-
- public:
-  drain::Assignment assignment;
-};
-
 class Retrier {
  public:
   Retrier(const Target& target, const RetryOptions& options, const RetryObserver& observer)
       : target_(target),
         options_(options),
         observer_(observer),
-        setting_(target),
-        throttle_(setting_.assignment),
-        link_(setting_.assignment, [] {}),
+        queue_server_(target.queue.table.server),
+        destination_server_(target.pipeline.to.server),
+        pacing_(target.pipeline),
+        assignment_{target.pipeline, target.queue,  queue_server_, destination_server_, {},
+                    status_,         pacing_.cap(), false},
+        link_(assignment_, [] {}),
         box_(link_.connection, target.queue.table.name, options.filter) {}
 
   void run() {
@@ -77,9 +49,9 @@ class Retrier {
  private:
   void begin() {
     // If the destination is out of reach, the consumer need not be disturbed.
-    std::ignore = setting_.assignment.destination_server.writable_host([] {});
+    std::ignore = destination_server_.writable_host([] {});
     borrow(link_.lock, target_);
-    route_.emplace(setting_.assignment, link_, [this] { link_.connection.keep_alive(); });
+    route_.emplace(assignment_, link_, [this] { link_.connection.keep_alive(); });
     if (!route_->ledger) return;
     for (drain::LedgerMemory memory; route_->ledger->open(memory);) {
       std::this_thread::sleep_for(100ms);
@@ -116,20 +88,14 @@ class Retrier {
     const Batch safe = options_.overwrite ? letters : without_doubtful(letters, *writer);
     for (std::size_t done = 0; done < safe.ids.size();) {
       const db::Rows rest = db::Rows(safe.rows).drop(done);
-      const drain::Throttle::Slot slot = throttle_.book(rest);
-      await(slot);
+      const drain::Throttle::Slot slot = pacing_.await(rest, route_->destination, [this] {
+        link_.connection.keep_alive();
+        route_->destination.keep_alive();
+      });
+      route_->check_hosts();
       write(*writer, rest.take(slot.rows), std::span(safe.ids).subspan(done, slot.rows), slot);
       done += slot.rows;
     }
-  }
-
-  void await(const drain::Throttle::Slot& slot) {
-    while (Clock::now() < slot.start || throttle_.lagging_replica(route_->destination)) {
-      std::this_thread::sleep_for(5ms);
-      link_.connection.keep_alive();
-      route_->destination.keep_alive();
-    }
-    route_->check_hosts();
   }
 
   void write(weekly::Writer& writer, db::Rows rows, std::span<const std::uint64_t> ids,
@@ -137,7 +103,7 @@ class Retrier {
     std::optional<drain::Ledger>& ledger = route_->ledger;
     link_.lock.confirm();
     const weekly::Attempt attempt = writer.write(rows, rows.size());
-    throttle_.observe(
+    pacing_.throttle().observe(
         slot, rows.size(),
         attempt.busy + route_->commit(writer, ledger ? std::optional(ledger->prepare(rows, attempt))
                                                      : std::nullopt));
@@ -175,8 +141,11 @@ class Retrier {
   const Target& target_;
   const RetryOptions& options_;
   const RetryObserver& observer_;
-  Setting setting_;
-  drain::Throttle throttle_;
+  db::ServerWatch queue_server_;
+  db::ServerWatch destination_server_;
+  Pacing pacing_;
+  Guarded<drain::QueueStatus> status_;
+  drain::Assignment assignment_;
   drain::QueueLink link_;
   store::LetterBox box_;
   std::optional<drain::Route> route_;

@@ -42,10 +42,8 @@ class Mapper {
   std::optional<std::size_t> require(std::string_view key, const std::string& name) {
     const auto index = db::find_column(source_.columns, name);
     if (!index && !source_.present_columns) {
-      std::vector<std::string> names;
-      for (const db::Column& column : source_.columns) names.push_back(column.name);
       refuse(fmt::format("'{}' names column {}, which {} lacks; did you mean {}?", key, name,
-                         source_.label, nearest(name, names)));
+                         source_.label, db::nearest_column(source_.columns, name)));
     }
     return index;
   }

@@ -13,19 +13,12 @@ namespace {
 
 using db::Family;
 
-bool is_numeral(std::string_view text) {
-  return !text.empty() && text.front() != '+' && text.find("--") == std::string_view::npos &&
-         std::ranges::all_of(text, [](char c) {
-           return (c >= '0' && c <= '9') || c == '-' || c == '.' || c == 'e' || c == '+';
-         });
-}
-
 void append_value(std::string& sql, db::Value value, const Copy& copy, std::chrono::minutes zone) {
   const db::Type& from = copy.from.type;
   const db::Type& to = copy.to.type;
   if (!value) {
     sql += "NULL";
-  } else if (to.is_number() && is_numeral(*value)) {
+  } else if (to.is_number() && db::is_numeral(*value)) {
     // Bare, since a BIT or YEAR reads a string differently; with an exponent, to be a DOUBLE.
     sql += *value;
     if (to.family == Family::Real && value->find('e') == std::string_view::npos) sql += "e0";
@@ -35,12 +28,7 @@ void append_value(std::string& sql, db::Value value, const Copy& copy, std::chro
   } else if (to.family == Family::Timestamp && zone.count() != 0 && !value->starts_with("0000")) {
     sql += fmt::format("{} + INTERVAL {} MINUTE", db::literal(*value), zone.count());
   } else if (from.is_string() && to.is_string()) {
-    // Not every server knows utf8mb3 by that name, and its text is utf8mb4 too.
-    const std::string_view charset = from.charset;
-    db::append_literal(sql, *value,
-                       from.family == Family::Bytes ? "binary"
-                       : charset == "utf8mb3"       ? "utf8mb4"
-                                                    : charset);
+    db::append_typed(sql, *value, from);
   } else {
     db::append_literal(sql, *value);
   }

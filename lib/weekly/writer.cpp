@@ -14,8 +14,8 @@ using db::ErrorClass;
 constexpr std::size_t kStatementBytes = kMiB;
 
 Mapping safe_mapping(const Source& source, const db::Table& table,
-                     const config::Pipeline& pipeline) {
-  Mapping mapping = map_columns(source, table, pipeline.columns);
+                     const config::ColumnRules& rules) {
+  Mapping mapping = map_columns(source, table, rules);
   for (const Finding& finding : mapping.findings) {
     if (finding.severity == Finding::Severity::Error)
       throw db::Error(ErrorClass::NeedsPerson, finding.problem);
@@ -62,12 +62,13 @@ db::Error bad_row(unsigned code, const std::string& reason) {
 }  // namespace
 
 // The definition is read first, so that a change between the two reads shows as a change later.
-Writer::Writer(db::Connection& connection, const config::Pipeline& pipeline, const Source& source)
+Writer::Writer(db::Connection& connection, const std::string& table, const Source& source,
+               const config::ColumnRules& rules)
     : connection_(connection),
       zone_(adopt_zone(connection)),
-      definition_(definition_in(read_definition(connection, pipeline.to.name))),
-      table_(db::describe(connection, pipeline.to.name)),
-      statements_(safe_mapping(source, table_, pipeline), zone_) {}
+      definition_(definition_in(read_definition(connection, table))),
+      table_(db::describe(connection, table)),
+      statements_(safe_mapping(source, table_, rules), zone_) {}
 
 Attempt Writer::write(db::Rows rows, std::size_t most_refusals) {
   if (!transactional()) verify();
@@ -177,7 +178,11 @@ std::vector<bool> Writer::find_rivals(db::Rows rows) {
   return found;
 }
 
-void Writer::commit() { connection_.run("COMMIT"); }
+Duration Writer::commit() {
+  const TimePoint start = Clock::now();
+  connection_.run("COMMIT");
+  return Clock::now() - start;
+}
 
 void Writer::roll_back() { connection_.run("ROLLBACK"); }
 

@@ -23,13 +23,15 @@ struct Attempt {
 class Writer {
  public:
   /// Throws db::Error if the rows have no safe place in the table.
-  Writer(db::Connection& connection, const config::Pipeline& pipeline, const Source& source);
+  Writer(db::Connection& connection, const std::string& table, const Source& source,
+         const config::ColumnRules& rules);
 
   /// Begins a transaction and writes `rows` in it, going round those that are refused. Stops early
   /// at `most_refusals`. Throws if a failure is not about a row, and db::Outdated if the table has
   /// changed.
   Attempt write(db::Rows rows, std::size_t most_refusals);
-  void commit();
+  /// Returns how long it took.
+  Duration commit();
   void roll_back();
 
   /// For each row, whether Statements::find_rival() finds one. Outside a transaction.

@@ -45,7 +45,8 @@ void measure_reader(Rig& rig, std::string_view during, const std::function<void(
   const std::vector<double> seconds =
       timings_during(work, rig.weekly.user(), [random = std::minstd_rand()](Sql& reader) mutable {
         reader(
-            "SELECT diary_id, title FROM weekly_diary WHERE member_id = {} ORDER BY posted_at DESC "
+            "SELECT diary_id, title FROM weekly_diary WHERE deleted = 0 AND member_id = {} ORDER "
+            "BY posted_at DESC "
             "LIMIT 20",
             random() % 100'000);
       });

@@ -152,13 +152,14 @@ TEST(Systemd, TheJournalGetsPrioritiesAndNoTimes) {
       eventually([&] { return occurrences('\n' + daemon.output(), "\n<3>p s/q: holding") == 1; }));
 }
 
-TEST(Systemd, TheUnitIsValid) {
+TEST(Systemd, TheUnitsAreValid) {
   const TempDir folder;
-  write_file(folder / "weeklyd.service", replaced(read_file(source_path("systemd/weeklyd.service")),
-                                                  "/usr/bin/weeklyd", program()));
-  // It exits 0 on an unknown key, so only silence is success.
-  EXPECT_EQ(execute({"systemd-analyze", "verify", "--man=no", folder / "weeklyd.service"}).output,
-            "");
+  for (const std::string unit : {"weeklyd.service", "weeklyd-idgen.service"}) {
+    write_file(folder / unit,
+               replaced(read_file(source_path("systemd/" + unit)), "/usr/bin/weeklyd", program()));
+    // It exits 0 on an unknown key, so only silence is success.
+    EXPECT_EQ(execute({"systemd-analyze", "verify", "--man=no", folder / unit}).output, "");
+  }
 }
 
 }  // namespace

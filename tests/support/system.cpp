@@ -105,15 +105,20 @@ Descriptor connect_to(int port, const std::string& host) {
                                                                            : Descriptor();
 }
 
-HttpReply http_get(int port, std::string_view path) {
+std::string converse(int port, std::string_view request) {
   const Descriptor stream = connect_to(port);
-  const std::string request = fmt::format("GET {} HTTP/1.0\r\nHost: localhost\r\n\r\n", path);
   send(stream.get(), request.data(), request.size(), MSG_NOSIGNAL);
   std::string response;
   std::array<char, 16384> buffer{};
   for (ssize_t got = 0; (got = read(stream.get(), buffer.data(), buffer.size())) > 0;) {
     response.append(buffer.data(), static_cast<std::size_t>(got));
   }
+  return response;
+}
+
+HttpReply http_get(int port, std::string_view path) {
+  const std::string response =
+      converse(port, fmt::format("GET {} HTTP/1.0\r\nHost: localhost\r\n\r\n", path));
   const std::size_t body = response.find("\r\n\r\n");
   if (body == std::string::npos) return {};
   return {std::stoi(response.substr(response.find(' '))), response.substr(body + 4)};
@@ -177,7 +182,8 @@ int Process::wait() {
 
 std::size_t Process::peak_memory() const {
   const std::string status = read_file(fmt::format("/proc/{}/status", pid_));
-  return std::stoul(status.substr(status.find("VmHWM:") + 6)) * 1024;
+  const std::size_t line = status.find("VmHWM:");  // A process that has just ended has none.
+  return line == std::string::npos ? 0 : std::stoul(status.substr(line + 6)) * 1024;
 }
 
 Outcome execute(const std::vector<std::string>& command, const Environment& environment) {

@@ -56,6 +56,9 @@ class Port {
 Descriptor listen_on(int port);
 Descriptor connect_to(int port, const std::string& host = "127.0.0.1");
 
+/// Sends `request`, and reads until the other end closes.
+std::string converse(int port, std::string_view request);
+
 struct HttpReply {
   int status = 0;  ///< 0 if nothing answered.
   std::string body;

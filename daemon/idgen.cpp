@@ -1,0 +1,48 @@
+#include "base/log.h"
+#include "command.h"
+#include "config/load.h"
+#include "idgen/http_server.h"
+#include "monitor/systemd.h"
+#include "signals.h"
+
+namespace weeklyd::cli {
+namespace {
+
+Exit idgen(const Arguments& arguments) {
+  const Signals signals{SIGTERM, SIGINT, SIGHUP};
+  const config::Idgen config =
+      config::load(arguments.config_file, config::Use::Idgen).idgen.value();
+  log::start();
+  idgen::Dispenser dispenser(config);
+  const idgen::HttpServer server(config.listen, dispenser);
+  log::info("weeklyd {} gives out IDs at http://{}/id", WEEKLYD_VERSION, config.listen.label());
+
+  monitor::Systemd systemd;
+  monitor::Systemd::ready();
+  for (std::optional<int> signal; !signal || signal == SIGHUP;
+       signal = signals.wait(systemd.interval())) {
+    if (signal) log::warn("idgen does not reload; restart it");
+    const idgen::Dispenser::Status status = dispenser.status();
+    systemd.report(dispenser.alive() && server.alive()
+                       ? std::nullopt
+                       : std::optional("a thread has stopped making its rounds"),
+                   status.problem.empty() ? count_of(status.ids, "ID") + " given out"
+                                          : printable(status.problem));
+  }
+  // A request in flight is lost with its IDs, which are then never used.
+  monitor::Systemd::stopping();
+  exit_at_once(Exit::Done);
+}
+
+}  // namespace
+
+Command idgen_command() {
+  return {
+      .name = "idgen",
+      .summary = "Give out IDs over HTTP, in the foreground, until stopped",
+      .details =
+          "GET or POST /id[?count=N] answers one ID a line. It also serves /metrics and /healthz.",
+      .run = idgen};
+}
+
+}  // namespace weeklyd::cli

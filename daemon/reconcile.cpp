@@ -1,0 +1,87 @@
+#include "reconcile/reconcile.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "progress.h"
+#include "selection.h"
+#include "terminal.h"
+
+namespace weeklyd::cli {
+namespace {
+
+/// Returns whether the destination is now known to match the nodes.
+bool reconcile_pipeline(const config::Pipeline& pipeline, const reconcile::Options& options) {
+  fmt::print("{} {} with its nodes.\n", options.dry_run ? "Comparing" : "Reconciling",
+             printable(pipeline.to.label()));
+  std::vector<reconcile::Tally> tallies;
+  {
+    Progress progress;
+    tallies = reconcile::reconcile(
+        pipeline, options, [&](std::uint64_t read, std::uint64_t total, const std::string& node) {
+          progress.show(read, total, node);
+        });
+  }
+  std::vector<std::vector<Cell>> rows;
+  std::string failures;
+  std::uint64_t differing = 0;
+  for (const reconcile::Tally& tally : tallies) {
+    rows.push_back(
+        {{tally.node},
+         {grouped(tally.read)},
+         {grouped(tally.ignored)},
+         {grouped(tally.missing)},
+         {grouped(tally.older)},
+         {grouped(tally.written)},
+         tally.failure.empty() ? Cell{"ok", Colour::Green} : Cell{"FAILED", Colour::Red}});
+    if (!tally.failure.empty())
+      failures += printable(fmt::format("weeklyd: node {}: {}", tally.node, tally.failure)) + '\n';
+    differing += tally.missing + tally.older - tally.written;
+  }
+  fmt::print(
+      "{}\n",
+      join(
+          tabulate({"NODE", ">READ", ">IGNORED", ">MISSING", ">OLDER", ">WRITTEN", "RESULT"}, rows),
+          "\n"));
+  if (differing > 0) fmt::print("The destination still lacks {}.\n", count_of(differing, "change"));
+  std::fflush(stdout);
+  fmt::print(stderr, "{}", failures);
+  return failures.empty() && differing == 0;
+}
+
+Exit run(const Arguments& arguments) {
+  reconcile::Options options{.dry_run = arguments.has("dry-run"),
+                             .rate = number_option(arguments, "rate", config::kHighestRate)};
+  options.since = since_option(arguments).value_or(options.since);
+  config::Config config =
+      load_selected(arguments, arguments.first_operand(), config::Use::Reconcile);
+  std::erase_if(config.pipelines,
+                [](const config::Pipeline& pipeline) { return !pipeline.reconcile; });
+  if (config.pipelines.empty())
+    throw UsageError(
+        "there is no pipeline with a 'reconcile' key, which names the manager and the nodes");
+  bool matching = true;
+  for (const config::Pipeline& pipeline : config.pipelines)
+    matching = reconcile_pipeline(pipeline, options) && matching;
+  return matching ? Exit::Done : Exit::Failed;
+}
+
+}  // namespace
+
+Command reconcile_command() {
+  return {
+      .name = "reconcile",
+      .operands = "[PIPELINE]",
+      .most_operands = 1,
+      .summary = "Repair the destination from the nodes that hold the originals",
+      .details =
+          "Writes what is missing or older, and removes nothing. It is safe beside a live drain, "
+          "and to\n"
+          "interrupt. Exits 1 if a node is out of reach, or if a difference is left.",
+      .options = {{"since", "TIME", "rows from TIME on: 7d (the default), or '2027-01-02 03:00'"},
+                  {"rate", "N", "write at most N rows a second"},
+                  {"dry-run", nullptr, "only report"}},
+      .run = run};
+}
+
+}  // namespace weeklyd::cli

@@ -1,0 +1,70 @@
+#include "check/diary_path.h"
+
+#include <fmt/core.h>
+
+#include "check/grants.h"
+#include "db/hosts.h"
+#include "db/sql.h"
+#include "idgen/pot.h"
+#include "reconcile/manager.h"
+#include "reconcile/node_reader.h"
+#include "weekly/retention.h"
+
+namespace weeklyd::check {
+namespace {
+
+std::string add_index_sql(const std::string& table, const std::string& column) {
+  return fmt::format("ALTER TABLE {} ADD INDEX ({});", db::quote_name(table),
+                     db::quote_name(column));
+}
+
+}  // namespace
+
+void check_retention(db::Connection& destination, const config::Pipeline& pipeline,
+                     Section& section) {
+  const config::Retention& retention = pipeline.retention.value();
+  weekly::Expired expired(destination, pipeline.to.name, retention);
+  if (!expired.indexed()) {
+    section.warn(
+        fmt::format("retention column {} has no index, so each purge reads the whole table",
+                    retention.column),
+        add_index_sql(pipeline.to.name, retention.column));
+  }
+  section.summary = fmt::format("it would purge {} now", count_of(expired.count(), "row"));
+}
+
+void check_pot(db::Connection& connection, const config::Idgen& idgen, Section& section) {
+  if (!check_grants(connection, pot_need(idgen), section)) return;
+  if (const db::Table table = db::describe(connection, idgen.table.name); !table.transactional) {
+    section.warn(
+        fmt::format("with engine {}, a power cut can make it give IDs out again", table.engine),
+        fmt::format("ALTER TABLE {} ENGINE = InnoDB;", db::quote_name(table.name)));
+  }
+  const idgen::Pot pot(idgen, {});
+  section.summary = "one row";
+}
+
+void check_manager(const config::Reconcile& settings, Section& section) {
+  const auto unknown =
+      reconcile::Manager(*db::connect_to_read(settings.manager.server), settings).unknown_nodes();
+  if (!unknown.empty())
+    section.error(
+        fmt::format("it names nodes that are not under 'nodes': {}", join(unknown, ", ")));
+  section.summary = "every node that it names is known";
+}
+
+void check_node(const config::Pipeline& pipeline, const config::DiaryNode& node, Section& section) {
+  const config::Reconcile& settings = pipeline.reconcile.value();
+  const auto connection = db::connect_to_read(node.server);
+  const reconcile::NodeReader reader(
+      *connection, pipeline, node,
+      db::describe(*db::connect_to_read(pipeline.to.server), pipeline.to.name), 0s);
+  if (!reader.indexed()) {
+    section.warn(
+        fmt::format("column {} has no index, so each chunk reads the whole table", settings.time),
+        add_index_sql(settings.table, settings.time));
+  }
+  section.summary = count_of(reader.source().columns.size(), "column");
+}
+
+}  // namespace weeklyd::check

@@ -1,0 +1,36 @@
+#include "drain/purger.h"
+
+#include "base/log.h"
+#include "weekly/retention.h"
+
+namespace weeklyd::drain {
+
+void Purger::step(Route& route, Reporter& reporter) {
+  const TimePoint start = Clock::now();
+  if (!pipeline_.retention || start < due_) return;
+  constexpr std::size_t kMostRows = 1000;
+  const std::size_t wanted = std::min(pacer_.batch_rows(), kMostRows);
+  std::size_t purged = 0;
+  try {
+    if (!route.purge_lock)
+      route.purge_lock.emplace(route.destination, pipeline_.to.name + " retention");
+    if (route.purge_lock->acquire(0s))
+      purged =
+          weekly::Expired(route.destination, pipeline_.to.name, *pipeline_.retention).purge(wanted);
+    logged_.clear();
+  } catch (const db::Error& error) {
+    if (error.kind() == db::ErrorClass::Connection) throw;
+    reporter.retried(error);
+    if (std::exchange(logged_, error.what()) != logged_)
+      log::error("{}: old rows are not being purged: {}", pipeline_.name, logged_);
+  }
+  reporter.purged(purged);
+
+  // A fifth of the time while there is work, and a hundredth to look for some.
+  const Duration took = Clock::now() - start;
+  pacer_.observe(purged, took);
+  busy_ = purged == wanted;
+  due_ = Clock::now() + (busy_ ? 4 * took + pacer_.rest() : std::max<Duration>(100 * took, 1s));
+}
+
+}  // namespace weeklyd::drain

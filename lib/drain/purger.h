@@ -1,0 +1,33 @@
+#pragma once
+
+#include "drain/pace.h"
+#include "drain/reporter.h"
+#include "drain/route.h"
+
+namespace weeklyd::drain {
+
+/// Applies a pipeline's retention in small steps between a consumer's windows, so that whatever
+/// stops the consumer, such as a pause or a replica, stops it too. Of all the consumers of one
+/// destination table, only the holder of a named lock there purges.
+class Purger {
+ public:
+  explicit Purger(const config::Pipeline& pipeline)
+      : pipeline_(pipeline), pacer_(pipeline.target_commit_time / 4) {}
+
+  /// Takes a step if one is due. A failure is logged, and holds no row unless the server is lost.
+  void step(Route& route, Reporter& reporter);
+
+  /// When the next step is due, if the last one left more to do.
+  [[nodiscard]] std::optional<TimePoint> busy_until() const {
+    return busy_ ? std::optional(due_) : std::nullopt;
+  }
+
+ private:
+  const config::Pipeline& pipeline_;
+  Pacer pacer_;
+  TimePoint due_;
+  bool busy_ = false;
+  std::string logged_;
+};
+
+}  // namespace weeklyd::drain

@@ -1,0 +1,110 @@
+#include "idgen/dispenser.h"
+
+#include <utility>
+
+#include "base/log.h"
+#include "db/stopped.h"
+
+namespace weeklyd::idgen {
+namespace {
+
+constexpr auto kPatience = 1500ms;
+
+}  // namespace
+
+Dispenser::Dispenser(config::Idgen config)
+    : config_(std::move(config)),
+      heartbeat_(config_.table.server.timeout),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+void Dispenser::ask(std::uint64_t count, Reply reply) {
+  {
+    const std::scoped_lock lock(mutex_);
+    waiting_.push_back({count, std::move(reply)});
+  }
+  wake_.notify_one();
+}
+
+void Dispenser::run(const std::stop_token& stop) {
+  try {
+    while (!stop.stop_requested()) {
+      heartbeat_.beat();
+      serve(stop);
+      std::unique_lock lock(mutex_);
+      wake_.wait_for(lock, stop, 500ms, [this] { return !waiting_.empty(); });
+      batch_ = std::exchange(waiting_, {});
+    }
+  } catch (const db::Stopped&) {
+    return;
+  }
+}
+
+void Dispenser::serve(const std::stop_token& stop) {
+  batch_began_ = Clock::now();
+  // An old connection may have died unseen. To try again on a new one can only skip IDs.
+  for (bool fresh = false; !fresh;) {
+    fresh = !pot_;
+    try {
+      if (!pot_) pot_.emplace(config_, [this, stop] { pulse(stop); });
+      batch_.empty() ? pot_->verify() : take_for(batch_);
+      if (status_.with([](Status& status) {
+            status.server_up = true;
+            return !std::exchange(status.problem, "").empty();
+          })) {
+        log::info("giving out IDs again");
+      }
+      return;
+    } catch (const db::Error& error) {
+      pot_.reset();
+      if (fresh && error.kind() == db::ErrorClass::Row && batch_.size() > 1) {
+        // The last IDs of the range may be enough for some.
+        for (Request& request : std::exchange(batch_, {})) {
+          batch_ = {std::move(request)};
+          serve(stop);
+        }
+      } else if (fresh) {
+        refuse(batch_, error);
+      }
+    }
+  }
+}
+
+void Dispenser::take_for(std::span<Request> requests) {
+  std::uint64_t total = 0;
+  for (const Request& request : requests) total += request.count;
+  std::uint64_t next = pot_->take(total);
+  status_.with([total](Status& status) {
+    status.ids += total;
+    ++status.updates;
+  });
+  for (Request& request : requests) {
+    if (request.reply) std::exchange(request.reply, nullptr)(next);
+    next += request.count;
+  }
+}
+
+void Dispenser::pulse(const std::stop_token& stop) {
+  heartbeat_.beat();
+  if (stop.stop_requested()) throw db::Stopped();
+  if (Clock::now() - batch_began_ < kPatience) return;
+  const db::Error why(db::ErrorClass::Connection,
+                      fmt::format("server {} does not answer", config_.table.server.name));
+  refuse(batch_, why);
+  std::unique_lock lock(mutex_);
+  Requests later = std::exchange(waiting_, {});
+  lock.unlock();
+  refuse(later, why);
+}
+
+void Dispenser::refuse(std::span<Request> requests, const db::Error& why) {
+  const bool first = status_.with([&why](Status& status) {
+    status.server_up = why.kind() != db::ErrorClass::Connection;
+    return std::exchange(status.problem, why.what()).empty();
+  });
+  if (first) log::error("no IDs can be given out: {}", why.what());
+  for (Request& request : requests) {
+    if (request.reply) std::exchange(request.reply, nullptr)(why);
+  }
+}
+
+}  // namespace weeklyd::idgen

@@ -1,0 +1,65 @@
+#include "idgen/pot.h"
+
+#include <fmt/core.h>
+
+#include "db/hosts.h"
+#include "db/sql.h"
+
+namespace weeklyd::idgen {
+
+using db::ErrorClass;
+
+Pot::Pot(const config::Idgen& config, const db::Connection::Pulse& pulse)
+    : config_(config),
+      connection_(config.table.server, config.table.server.addresses.front(), {.pulse = pulse}),
+      table_(db::quote_name(config.table.name)),
+      column_(db::quote_name(config.column)) {
+  verify();
+}
+
+void Pot::require_one_row(std::size_t rows) const {
+  if (rows == 1) return;
+  throw db::Error(ErrorClass::NeedsPerson,
+                  fmt::format("{} has {}; it must have exactly one, with the last ID given out",
+                              config_.table.label(), rows == 0 ? "no row" : "several rows"));
+}
+
+void Pot::verify() {
+  // A replica may lag, and would give IDs out again.
+  if (!db::is_writable(connection_))
+    throw db::read_only_error(config_.table.server, connection_.address());
+  const std::vector<db::Record> rows =
+      connection_.rows(fmt::format("SELECT {} FROM {} LIMIT 2", column_, table_));
+  require_one_row(rows.size());
+  if (!parse_number<std::uint64_t>(rows[0].text())) {
+    throw db::Error(ErrorClass::NeedsPerson,
+                    fmt::format("{} must hold a whole number, 0 or more", config_.table.label()));
+  }
+}
+
+std::uint64_t Pot::take(std::uint64_t count) {
+  std::vector<db::Result> results;
+  try {
+    results =
+        connection_.run(fmt::format("BEGIN; UPDATE {0} SET {1} = LAST_INSERT_ID({1} + {2}); SELECT "
+                                    "LAST_INSERT_ID(), {1} FROM {0} LIMIT 1",
+                                    table_, column_, count));
+  } catch (const db::Error& error) {
+    if (error.kind() != ErrorClass::Row && error.code() != db::code::kOverflow) throw;
+    throw db::Error(ErrorClass::Row,
+                    fmt::format("{}.{} is at the end of its range; widen the column",
+                                config_.table.label(), config_.column));
+  }
+  require_one_row(results.at(1).affected);
+  const db::Record& row = results.at(2).rows.at(0);
+  // A column that rounds, or a NULL, would give the same IDs next time.
+  if (row.text(0) != row.text(1) || row.number() < count) {
+    throw db::Error(
+        ErrorClass::NeedsPerson,
+        fmt::format("{} does not keep the number that it is given", config_.table.label()));
+  }
+  connection_.run("COMMIT");
+  return row.number() - count + 1;
+}
+
+}  // namespace weeklyd::idgen

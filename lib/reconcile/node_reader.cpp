@@ -1,0 +1,107 @@
+#include "reconcile/node_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "db/sql.h"
+#include "weekly/age.h"
+
+namespace weeklyd::reconcile {
+namespace {
+
+[[noreturn]] void refuse(const std::string& problem) {
+  throw db::Error(db::ErrorClass::NeedsPerson, problem);
+}
+
+/// A node's columns are named as the queue's are, unless `reconcile.columns` says otherwise.
+config::ColumnRules rules_for(const config::Pipeline& pipeline, const db::Table& node) {
+  const config::ColumnRules& queue = pipeline.columns;
+  config::ColumnRules rules{.renamed = pipeline.reconcile->columns, .ignored = queue.ignored};
+  const std::string version = queue.version.value_or("version");
+  const std::string version_there = queue.new_name(version).value_or(version);
+  for (const db::Column& column : node.columns) {
+    if (const auto name = queue.new_name(column.name); name && pipeline.reconcile->columns.empty())
+      rules.renamed[column.name] = *name;
+    if (same_name(rules.new_name(column.name).value_or(column.name), version_there))
+      rules.version = column.name;
+  }
+  return rules;
+}
+
+}  // namespace
+
+NodeReader::NodeReader(db::Connection& connection, const config::Pipeline& pipeline,
+                       const config::DiaryNode& node, const db::Table& destination, Duration since)
+    : connection_(connection) {
+  const config::Reconcile& settings = pipeline.reconcile.value();
+  const db::Table table = db::describe(connection, settings.table);
+  table_ = db::quote_name(table.name);
+  member_ = db::quote_name(weekly::named_column(table, settings.member, "member").name);
+  time_ = weekly::time_column(table, settings.time, "time");
+  indexed_ = std::ranges::any_of(table.indexes, [this](const db::Index& index) {
+    return index.columns.front() == time_.name;
+  });
+  rules_ = rules_for(pipeline, table);
+  source_.label = fmt::format("{}/{}", node.server.name, table.name);
+  std::ranges::copy_if(
+      table.columns, std::back_inserter(source_.columns), [&](const db::Column& column) {
+        return rules_.new_name(column.name) || db::find_column(destination.columns, column.name);
+      });
+  map_to(destination);
+  const std::string start = connection.row("SELECT " + weekly::time_ago(time_.type, since)).text();
+  rest_ = db::quote_name(time_.name) + " >= ";
+  db::append_typed(rest_, start, time_.type);
+}
+
+void NodeReader::map_to(const db::Table& destination) {
+  const weekly::Mapping mapping = weekly::map_columns(source_, destination, rules_);
+  if (!mapping.findings.empty()) refuse(mapping.findings.front().problem);
+  if (!mapping.copies.back().version) {
+    refuse(fmt::format(
+        "reconcile needs a version column in both {} and {}, to tell which row is newer",
+        source_.label, destination.name));
+  }
+  if (std::ranges::count(mapping.copies, true, &weekly::Copy::key) != 1) {
+    refuse(fmt::format("reconcile needs {} to have a key of one column", destination.name));
+  }
+  key_ = *std::ranges::find(mapping.copies, true, &weekly::Copy::key);
+  version_ = mapping.copies.back();
+  projection_.emplace(source_.columns, mapping.instants());
+  source_.columns = *projection_->columns();
+}
+
+std::uint64_t NodeReader::count() {
+  return connection_.row(fmt::format("SELECT COUNT(*) FROM {} WHERE {}", table_, rest_)).number();
+}
+
+std::optional<Chunk> NodeReader::next() {
+  Chunk chunk{db::RowBuffer(projection_->columns()), {}};
+  const std::string time = db::quote_name(time_.name);
+  const std::string key = db::quote_name(key_.from.name);
+  constexpr std::size_t kBudget = 4 * kMiB;
+  std::string last_time;
+  connection_.run(
+      fmt::format("SELECT {0}, {1}, {2} FROM {3} WHERE {4} ORDER BY {1}, {5} LIMIT {6}", member_,
+                  time, projection_->select_list(), table_, rest_, key, chunk_rows_),
+      [&](std::span<const db::Value> values) {
+        if (db::Rows(chunk.rows).bytes() > kBudget) return;  // It is read again.
+        chunk.members.emplace_back(values[0].value_or(""));
+        last_time = values[1].value_or("");
+        chunk.rows.append(values.subspan(2));
+      });
+  const std::size_t rows = chunk.rows.size();
+  if (rows == 0) return std::nullopt;
+  chunk_rows_ = std::clamp<std::size_t>(
+      std::min(4 * chunk_rows_, rows * kBudget / db::Rows(chunk.rows).bytes()), 1, 5000);
+
+  std::string at;
+  db::append_typed(at, last_time, time_.type);
+  rest_ = fmt::format("({0} > {1} OR {0} = {1} AND {2} > ", time, at, key);
+  db::append_typed(rest_, chunk.rows.value(rows - 1, key_.index).value_or(""), key_.from.type);
+  rest_ += ')';
+  return chunk;
+}
+
+}  // namespace weeklyd::reconcile

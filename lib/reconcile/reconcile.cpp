@@ -1,0 +1,188 @@
+#include "reconcile/reconcile.h"
+
+#include <fmt/core.h>
+
+#include <unordered_map>
+
+#include "db/hosts.h"
+#include "db/sql.h"
+#include "drain/trial.h"
+#include "operate/pacing.h"
+#include "reconcile/manager.h"
+#include "reconcile/node_reader.h"
+
+namespace weeklyd::reconcile {
+namespace {
+
+/// Both are numbers, or both are times in one zone.
+bool is_older(const std::optional<std::string>& stored, db::Value fresh, const db::Type& type) {
+  if (!stored || !fresh) return fresh.has_value();
+  if (type.is_number())
+    return std::strtold(stored->c_str(), nullptr) <
+           std::strtold(std::string(*fresh).c_str(), nullptr);
+  const auto padded = [](std::string_view time) {
+    return fmt::format("{:0<26}", time.size() == 19 ? std::string(time) + '.' : std::string(time));
+  };
+  return padded(*stored) < padded(*fresh);
+}
+
+/// A session that may sit idle while the others work.
+std::unique_ptr<db::Connection> patient(std::unique_ptr<db::Connection> connection) {
+  connection->allow_idling();
+  return connection;
+}
+
+class NodeJob {
+ public:
+  NodeJob(const config::Pipeline& pipeline, const config::DiaryNode& node, const Options& options)
+      : pipeline_(pipeline),
+        options_(options),
+        node_(patient(db::connect_to_read(node.server))),
+        manager_server_(patient(db::connect_to_read(pipeline.reconcile->manager.server))),
+        lookups_(patient(db::connect_to_read(pipeline.to.server))),
+        manager_(*manager_server_, *pipeline.reconcile),
+        reader_(*node_, pipeline, node, db::describe(*lookups_, pipeline.to.name), options.since) {}
+
+  void run(Tally& tally, operate::Pacing& pacing, const std::function<void()>& on_progress) {
+    while (const auto chunk = reader_.next()) {
+      const db::RowBuffer owed = compare(*chunk, tally);
+      const std::uint64_t read_before = tally.read;
+      for (db::Rows rest(owed); !rest.empty() && !options_.dry_run;) {
+        rest = rest.drop(write(rest, tally, pacing));
+        tally.read = read_before + chunk->rows.size() - rest.size();
+        on_progress();
+      }
+      tally.read = read_before + chunk->rows.size();
+      on_progress();
+    }
+  }
+
+ private:
+  std::unordered_map<std::string, std::optional<std::string>> stored_versions(db::Rows rows) {
+    const weekly::Copy& key = reader_.key();
+    const weekly::Copy& version = reader_.version();
+    std::string stored = db::quote_name(version.to.name);
+    if (version.from.type.family == db::Family::Timestamp &&
+        version.to.type.family == db::Family::DateTime) {
+      stored = fmt::format("CONVERT_TZ({}, @@global.time_zone, '+00:00')", stored);
+    }
+    std::string sql =
+        fmt::format("SELECT {0}, {1} FROM {2} WHERE {0} IN (", db::quote_name(key.to.name), stored,
+                    db::quote_name(pipeline_.to.name));
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      db::append_typed(sql, rows.value(row, key.index).value_or(""), key.from.type);
+      sql += ',';
+    }
+    sql.back() = ')';
+    std::unordered_map<std::string, std::optional<std::string>> versions;
+    lookups_->run(sql, [&](std::span<const db::Value> values) {
+      versions.emplace(values[0].value_or(""), values[1]);
+    });
+    return versions;
+  }
+
+  /// The rows that the destination lacks, or has an older version of.
+  db::RowBuffer compare(const Chunk& chunk, Tally& tally) {
+    const db::Rows rows(chunk.rows);
+    manager_.ask(chunk.members, tally.node);
+    const auto versions = stored_versions(rows);
+    const auto residents = manager_.answer();
+    db::RowBuffer owed(std::make_shared<const db::Columns>(rows.columns()));
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      const auto stored =
+          versions.find(std::string(rows.value(row, reader_.key().index).value_or("")));
+      if (!residents.contains(chunk.members[row])) {
+        ++tally.ignored;
+      } else if (stored == versions.end() ||
+                 is_older(stored->second, rows.value(row, reader_.version().index),
+                          reader_.version().to.type)) {
+        ++(stored == versions.end() ? tally.missing : tally.older);
+        owed.append(rows.only(row));
+      }
+    }
+    return owed;
+  }
+
+  /// Returns how many of the first `rows` it has dealt with.
+  std::size_t write(db::Rows rows, Tally& tally, operate::Pacing& pacing) {
+    if (!writer_) {
+      destination_ = patient(db::connect(pipeline_.to.server));
+      writer_.emplace(*destination_, pipeline_.to.name, reader_.source(), reader_.rules());
+    }
+    const drain::Throttle::Slot slot = pacing.await(rows, *destination_, [] {});
+    auto outcome =
+        drain::Trial(*writer_, precedents_, rows, [](const db::Error&) {}).run(slot.rows);
+    if (auto* error = std::get_if<db::Error>(&outcome)) throw std::move(*error);
+    const weekly::Attempt& attempt = std::get<weekly::Attempt>(outcome);
+    pacing.throttle().observe(slot, attempt.rows, attempt.busy + writer_->commit());
+    precedents_.history.record(attempt);
+    tally.written += attempt.rows - attempt.refusals.size();
+    if (!attempt.refusals.empty() && tally.failure.empty()) {
+      const auto& [row, error] = attempt.refusals.front();
+      tally.failure =
+          fmt::format("some rows were refused, first {} {}: {}", reader_.key().from.name,
+                      rows.value(row, reader_.key().index).value_or("NULL"), error.what());
+    }
+    return attempt.rows;
+  }
+
+  const config::Pipeline& pipeline_;
+  const Options& options_;
+  std::unique_ptr<db::Connection> node_;
+  std::unique_ptr<db::Connection> manager_server_;
+  std::unique_ptr<db::Connection> lookups_;  ///< In UTC, like the node's; a Writer's is not.
+  std::unique_ptr<db::Connection> destination_;
+  Manager manager_;
+  NodeReader reader_;
+  std::optional<weekly::Writer> writer_;
+  drain::Precedents precedents_;
+};
+
+}  // namespace
+
+std::vector<Tally> reconcile(const config::Pipeline& pipeline, const Options& asked,
+                             const OnProgress& on_progress) {
+  const config::Reconcile& settings = pipeline.reconcile.value();
+  Options options = asked;
+  // Older rows would only be purged again.
+  if (pipeline.retention) options.since = std::min(options.since, pipeline.retention->keep);
+  const std::vector<std::string> unknown =
+      Manager(*db::connect_to_read(settings.manager.server), settings).unknown_nodes();
+  const db::Table destination =
+      db::describe(*db::connect_to_read(pipeline.to.server), pipeline.to.name);
+
+  std::vector<Tally> tallies;
+  std::uint64_t total = 0;
+  const auto on_node = [](Tally& tally, const auto& work) {
+    try {
+      if (tally.failure.empty()) work();
+    } catch (const std::runtime_error& error) {
+      tally.failure = error.what();
+    }
+  };
+  for (const config::DiaryNode& node : settings.nodes) {
+    on_node(tallies.emplace_back(Tally{node.name}), [&] {
+      total +=
+          NodeReader(*db::connect_to_read(node.server), pipeline, node, destination, options.since)
+              .count();
+    });
+  }
+  operate::Pacing pacing(pipeline, options.rate);
+  std::uint64_t read = 0;
+  for (std::size_t i = 0; i < settings.nodes.size(); ++i) {
+    Tally& tally = tallies[i];
+    on_node(tally, [&] {
+      NodeJob(pipeline, settings.nodes[i], options).run(tally, pacing, [&] {
+        on_progress(read + tally.read, total, tally.node);
+      });
+    });
+    read += tally.read;
+  }
+  for (const std::string& name : unknown) {
+    tallies.push_back(
+        {.node = name, .failure = "the manager has members on it, but it is not under 'nodes'"});
+  }
+  return tallies;
+}
+
+}  // namespace weeklyd::reconcile

@@ -1,0 +1,18 @@
+-- The newest 20 diaries of a member's friends, without deleted ones. The application puts the
+-- friends' IDs, separated by commas, in place of :friends. It uses the index by_member in weekly.sql.
+--
+-- Those diaries can only be by the 20 friends who wrote last, and to find those takes one look at
+-- the index for each friend, however much each has written.
+
+SELECT d.diary_id, d.member_id, d.title, d.posted_at
+FROM (
+  SELECT deleted, member_id, MAX(posted_at) AS latest
+  FROM weekly_diary
+  WHERE deleted = 0 AND member_id IN (:friends)
+  GROUP BY deleted, member_id
+  ORDER BY latest DESC, member_id DESC
+  LIMIT 20
+) AS last_writers
+JOIN weekly_diary AS d ON d.deleted = 0 AND d.member_id = last_writers.member_id
+ORDER BY d.posted_at DESC, d.member_id DESC, d.diary_id DESC
+LIMIT 20;

@@ -1,0 +1,9 @@
+-- The one sequence of diary IDs, on a server of its own. The table has exactly one row.
+
+CREATE TABLE IF NOT EXISTS idpot (
+  id BIGINT UNSIGNED NOT NULL  -- the last ID given out
+) ENGINE = InnoDB;
+
+INSERT INTO idpot SELECT 0 FROM DUAL WHERE NOT EXISTS (SELECT 1 FROM idpot);
+
+-- For weeklyd idgen: GRANT SELECT, UPDATE ON idpot TO 'weeklyd'@'%';
