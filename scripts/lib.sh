@@ -38,7 +38,7 @@ install_packages() {
 
 # Prints the calling script's opening comment and exits, if it was asked for help.
 help_if_asked() {
-  [[ ${1-} == -h || ${1-} == --help ]] || return 0
+  [[ " $* " == *" -h "* || " $* " == *" --help "* ]] || return 0
   sed -n '2,/^[^#]/s/^# \?//p' "$0"
   exit 0
 }

@@ -55,8 +55,11 @@ template <typename Reader>
 auto decode(std::string_view line, Reader read) {
   try {
     // The depth is limited because copying a value recurses.
-    const Json json = Json::parse(line, [](int depth, Json::parse_event_t, Json&) {
+    const Json json = Json::parse(line, [](int depth, Json::parse_event_t, Json& value) {
       if (depth > 8) throw std::runtime_error("malformed control message: nested too deeply");
+      // To convert such a number to an integer is undefined.
+      if (value.is_number() && (value < 0 || value > 1e18))
+        throw std::runtime_error("a number is out of range");
       return true;
     });
     if (json.contains("refused")) throw std::runtime_error(text_at(json, "refused"));

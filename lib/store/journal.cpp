@@ -69,7 +69,8 @@ std::optional<Stretch> Journal::read_after(const Entry& previous, std::size_t ro
 
   Stretch stretch{{entries[0]}, {}, decode_rows(std::exchange(payloads.at(0), {}))};
   stretch.ends.push_back(stretch.rows.size());
-  for (std::size_t i = 1; i < count; ++i) {
+  // The sizes above are of compressed entries.
+  for (std::size_t i = 1; i < count && db::Rows(stretch.rows).bytes() < 4 * kMiB; ++i) {
     const db::RowBuffer more = decode_rows(std::exchange(payloads.at(i), {}));
     if (more.columns() != stretch.rows.columns()) break;
     stretch.rows.append(db::Rows(more));

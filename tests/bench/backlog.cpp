@@ -47,10 +47,10 @@ double queue_limit(Rig& rig, long rows) {
   post(rig.host.sql(), 1, rows);
   Sql& queue = rig.host.sql();
   return static_cast<double>(rows) / timed([&] {
-           for (long left = rows; left > 0; left -= 40'000) {
-             queue.discard("SELECT * FROM diary_queue LIMIT 40000");
+           for (long left = rows; left > 0; left -= 100'000) {
+             queue.discard("SELECT * FROM diary_queue LIMIT 100000");
              for (int batch = 0; batch < 10; ++batch)
-               queue("DELETE FROM diary_queue WHERE diary_id > 0 LIMIT 4000");
+               queue("DELETE FROM diary_queue WHERE diary_id > 0 LIMIT 10000");
            }
          });
 }
@@ -58,8 +58,8 @@ double queue_limit(Rig& rig, long rows) {
 double destination_limit(Rig& rig, long rows) {
   rig.reset();
   Lines statements;
-  for (long id = 1; id <= rows; id += 4000) {
-    statements.push_back(insert_sql("weekly_diary", diaries(id, std::min(rows, id + 3999))) +
+  for (long id = 1; id <= rows; id += 8000) {
+    statements.push_back(insert_sql("weekly_diary", diaries(id, std::min(rows, id + 7999))) +
                          " ON DUPLICATE KEY UPDATE title = VALUES(title)");
   }
   const double seconds = timed([&] {
@@ -85,7 +85,7 @@ double ascii_rate(Rig& rig, long rows, bool by_archiver) {
     const Outcome outcome =
         execute({"pt-archiver", "--source", dsn(rig.host.server().root(), "diary_queue"), "--dest",
                  dsn(rig.weekly.root(), "weekly_diary"), "--columns", replaced(columns, " ", ""),
-                 "--where", "1", "--limit", "4000", "--commit-each", "--bulk-insert",
+                 "--where", "1", "--limit", "8000", "--commit-each", "--bulk-insert",
                  "--bulk-delete", "--replace", "--no-check-columns", "--no-check-charset",
                  "--no-safe-auto-increment", "--no-version-check"},
                 {{"TZ", "UTC"}});
@@ -107,7 +107,7 @@ void compare(const std::vector<std::pair<std::string, Contender>>& contenders,
       rates[i].push_back(contenders[i].second(settings.rows));
   }
   for (std::size_t i = 0; i < contenders.size(); ++i) {
-    fmt::print("  {:<42}{:>8.0f} rows/s ({:.0f} to {:.0f}); the first is {:.2f} times this\n",
+    fmt::print("  {:<48}{:>8.0f} rows/s ({:.0f} to {:.0f}); the first is {:.2f} times this\n",
                contenders[i].first, percentile(rates[i], 0.5), percentile(rates[i], 0),
                percentile(rates[i], 1), percentile(rates[0], 0.5) / percentile(rates[i], 0.5));
   }
@@ -130,7 +130,7 @@ void backlog(const Settings& settings) {
       {{"weeklyd, Q4M", [&](long rows) { return weeklyd_rate(rig, rows, ""); }},
        {"weeklyd, journal off", [&](long rows) { return weeklyd_rate(rig, rows, "journal: off"); }},
        {"weeklyd, two queue tables", [&](long rows) { return two_tables_rate(rig, rows); }},
-       {fmt::format("the usual worker, {} threads", threads),
+       {fmt::format("the usual worker, {} threads, 1/10 of the rows", threads),
         [&](long rows) { return usual_rate(rig, rows / 10, threads); }},
        {"the queue alone", [&](long rows) { return queue_limit(rig, rows); }},
        {"the destination alone", [&](long rows) { return destination_limit(rig, rows); }}},

@@ -7,12 +7,13 @@ namespace {
 
 void time_looks(Rig& rig, long rows) {
   const Daemon daemon(rig.yaml());
-  eventually([&] { return daemon.metric("weeklyd_queue_rows") == rows; });
+  if (!eventually([&] { return daemon.metric("weeklyd_queue_rows") == rows; }))
+    throw std::runtime_error("the depth is wrong");
   std::vector<double> scrapes;
   std::vector<double> statuses;
   for (int i = 0; i < 50; ++i) {
     scrapes.push_back(timed([&] { http_get(daemon.config().metrics_port(), "/metrics"); }));
-    statuses.push_back(timed([&] { daemon.config().run({"status"}); }));
+    statuses.push_back(timed([&] { must(daemon.config(), {"status"}); }));
   }
   fmt::print("  {} rows deep, a scrape: {}\n  the same, status: {}\n", rows, spread(scrapes),
              spread(statuses));
@@ -26,9 +27,9 @@ void deep(const Settings& settings) {
     rig.reset();
     post(rig.host.sql(), 1, rows);
     if (rows > settings.rows) {
-      ConfigFile(rig.yaml()).run({"pause"});
+      must(ConfigFile(rig.yaml()), {"pause"});
       time_looks(rig, rows);
-      ConfigFile(rig.yaml()).run({"resume"});
+      must(ConfigFile(rig.yaml()), {"resume"});
     }
     const double rate = rig.drain(rig.yaml(), rows);
     rig.verify(rows);
@@ -45,12 +46,12 @@ void producer(const Settings& settings) {
   post(rig.host.sql(), 1, posted);
   const ConfigFile config(rig.yaml());
   const std::vector<double> seconds =
-      timings_during([&] { config.run({"replay"}); }, rig.host.login(),
+      timings_during([&] { must(config, {"replay"}); }, rig.host.login(),
                      [&](Sql& queue) {
                        ++posted;
                        post(queue, posted, posted);
                      });
-  config.run({"replay"});
+  must(config, {"replay"});
   rig.verify(posted);
   fmt::print("  an insert during a replay of {} rows: {}\n", 2 * settings.rows, spread(seconds));
 }

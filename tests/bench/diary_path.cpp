@@ -71,11 +71,11 @@ void feed(Rig& rig, long rows, long more_rows) {
   };
   fmt::print("  the feed on {} rows: {}\n", rows,
              spread(timings_during([] { std::this_thread::sleep_for(5s); }, rig.weekly.user(),
-                                   read_feed)));
+                                   read_feed, 20ms)));
   post(rig.host.sql(), rows + 1, rows + more_rows);
   fmt::print("  the feed during a default replay: {}\n",
-             spread(timings_during([&] { ConfigFile(rig.yaml()).run({"replay"}); },
-                                   rig.weekly.user(), read_feed, 20ms)));
+             spread(timings_during([&] { must(ConfigFile(rig.yaml()), {"replay"}); },
+                                   rig.weekly.user(), read_feed, 40ms)));
 }
 
 void reconcile(const Settings& settings) {

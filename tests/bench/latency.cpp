@@ -12,10 +12,9 @@ namespace {
 std::vector<double> probe(Rig& rig, std::atomic<long>& posted, Duration interval, Duration length) {
   std::vector<double> seconds;
   const TimePoint start = Clock::now();
-  for (TimePoint due = start; Clock::now() < start + length;
-       std::this_thread::sleep_until(due += interval)) {
+  for (Schedule schedule(interval); Clock::now() < start + length;) {
     const long id = ++posted;
-    seconds.push_back(timed([&] {
+    seconds.push_back(schedule.time_next([&] {
       post(rig.host.sql(), id, id);
       while (rig.weekly.sql()("SELECT 1 FROM weekly_diary WHERE diary_id = {}", id).empty())
         std::this_thread::sleep_for(interval / 500);

@@ -63,13 +63,13 @@ void pacing(const Settings& settings) {
   rig.reset();
   const ConfigFile config(rig.yaml());
   post(rig.host.sql(), 1, rows);
-  config.run({"replay"});
+  must(config, {"replay"});
   measure_reader(rig, "of an idle destination", [] { std::this_thread::sleep_for(5s); });
   post(rig.host.sql(), rows + 1, 2 * rows);
-  measure_reader(rig, "during a default replay", [&] { config.run({"replay"}); });
+  measure_reader(rig, "during a default replay", [&] { must(config, {"replay"}); });
   post(rig.host.sql(), 2 * rows + 1, 2 * rows + 100'000);
   measure_reader(rig, "during a replay at 10,000 rows/s", [&] {
-    config.run({"replay", "--rate=10000"});
+    must(config, {"replay", "--rate=10000"});
   });
   rig.verify(2 * rows + 100'000);
 }

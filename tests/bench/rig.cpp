@@ -82,7 +82,8 @@ std::vector<double> timings_during(const std::function<void()>& work, const Logi
   {
     const std::jthread client([&](const std::stop_token& stop) {
       Sql session(login);
-      while (sleep_for(interval, stop)) seconds.push_back(timed([&] { request(session); }));
+      for (Schedule schedule(interval); !stop.stop_requested();)
+        seconds.push_back(schedule.time_next([&] { request(session); }));
     });
     work();
   }
@@ -93,6 +94,17 @@ std::string spread(const std::vector<double>& seconds) {
   return fmt::format("p50 {:.2f} ms, p99 {:.2f} ms, worst {:.1f} ms",
                      1000 * percentile(seconds, 0.5), 1000 * percentile(seconds, 0.99),
                      1000 * percentile(seconds, 1));
+}
+
+void must(const ConfigFile& config, const Lines& words) {
+  const Outcome outcome = config.run(words);
+  if (outcome.status != 0) throw std::runtime_error(outcome.output);
+}
+
+double Schedule::time_next(const std::function<void()>& request) {
+  const double late = std::max(to_seconds(Clock::now() - (due_ += interval_)), 0.0);
+  std::this_thread::sleep_until(due_);
+  return late + timed(request);
 }
 
 double timed(const std::function<void()>& work) {

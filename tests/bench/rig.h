@@ -45,6 +45,21 @@ std::vector<double> timings_during(const std::function<void()>& work, const Logi
 /// The median, 99th percentile and worst of `seconds`, in milliseconds.
 std::string spread(const std::vector<double>& seconds);
 
+/// Runs a command, and throws unless it succeeds.
+void must(const ConfigFile& config, const Lines& words);
+
+/// Times requests on a fixed schedule. One that is late because the last one stalled counts from
+/// when it was due, or a long stall would be a single sample.
+class Schedule {
+ public:
+  explicit Schedule(Duration interval) : interval_(interval) {}
+  double time_next(const std::function<void()>& request);
+
+ private:
+  Duration interval_;
+  TimePoint due_ = Clock::now();
+};
+
 /// The seconds that `work` takes.
 double timed(const std::function<void()>& work);
 

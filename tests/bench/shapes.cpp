@@ -88,23 +88,29 @@ void many_queues(Rig& rig, long rows) {
 }
 
 /// One row in `one_in` has a version that the destination's column cannot take.
-void post_with_bad_rows(Rig& rig, long rows, long one_in) {
+/// Returns the others.
+std::vector<Diary> post_with_bad_rows(Rig& rig, long rows, long one_in) {
   rig.reset();
   rig.weekly.sql()("ALTER TABLE weekly_diary MODIFY version SMALLINT UNSIGNED NOT NULL");
   rig.tables_are_new();
   std::minstd_rand random;
+  std::vector<Diary> good;
   for (long first = 1; first <= rows; first += 5000) {
     std::vector<Diary> some = diaries(first, std::min(rows, first + 4999));
     for (Diary& diary : some)
       diary.version = static_cast<long>(random()) % one_in == 0 ? 1'000'000 : 1;
     rig.host.sql().rows(insert_sql("diary_queue", some));
+    std::ranges::copy_if(some, std::back_inserter(good),
+                         [](const Diary& diary) { return diary.version == 1; });
   }
+  return good;
 }
 
 void bad_rows(Rig& rig, long rows) {
-  post_with_bad_rows(rig, rows, 100);
+  const std::vector<Diary> good = post_with_bad_rows(rig, rows, 100);
   report("1% bad rows, at random", rig.drain(rig.yaml(), rows));
-  if (rig.host.dead_letters() + rig.weekly.sql().count("weekly_diary WHERE version = 1") != rows)
+  if (diaries_in(rig.weekly.sql()) != lines_of(good) ||
+      rig.host.dead_letters() != rows - std::ssize(good))
     throw std::runtime_error("rows are missing");
 
   const long letters = std::min(rows, 100'000L);
@@ -118,10 +124,10 @@ void bad_rows(Rig& rig, long rows) {
   rig.tables_are_new();
   rig.settle();
   report(fmt::format("dead list of {}", letters), static_cast<double>(letters) / timed([&] {
-                                                    config.run({"dead", "list", "--json"});
+                                                    must(config, {"dead", "list", "--json"});
                                                   }));
   report(fmt::format("dead retry of {}", letters), static_cast<double>(letters) / timed([&] {
-                                                     config.run({"dead", "retry", "--all"});
+                                                     must(config, {"dead", "retry", "--all"});
                                                    }));
   if (diaries_in(rig.weekly.sql()) != lines_of(diaries(1, letters, 1'000'000)))
     throw std::runtime_error("rows are missing");
@@ -140,7 +146,7 @@ void shapes(const Settings& settings) {
     rig.verify(rows);
   };
   const auto replay = [&](const Lines& words) {
-    return static_cast<double>(rows) / timed([&] { ConfigFile(rig.yaml()).run(words); });
+    return static_cast<double>(rows) / timed([&] { must(ConfigFile(rig.yaml()), words); });
   };
   plain("the plain backlog", [&] { return rig.drain(rig.yaml(), rows); });
   plain("replay", [&] { return replay({"replay"}); });

@@ -19,15 +19,19 @@ class EveryStep : public Site,
   /// With no version, so that any reordering shows; with equal rows, so that a delete too many
   /// does.
   void cycle() {
-    const int key = ++cycles;
+    const int key = 10 * ++cycles;
     daemon->restart();
-    enqueue(fmt::format("({0}, 'a'), ({0}, 'b'), ({0}, 'too long'), ({0}, 'a'), ({0}, 'c')", key));
-    ASSERT_TRUE(eventually(
-        [&] { return destination().count(fmt::format("weekly_diary WHERE id = {}", key)) == 1; }));
-    enqueue(fmt::format("({0}, 'a'), (-{0}, 'a')", key));
+    enqueue(fmt::format(
+        "({0}, 'a'), ({1}, 'x'), ({0}, 'b'), ({0}, 'too long'), ({0}, 'a'), ({0}, 'c'), ({2}, 'y')",
+        key, key + 1, key + 2));
     ASSERT_TRUE(drained());
-    model.insert(model.begin(), fmt::format("-{}|a", key));
-    model.push_back(fmt::format("{}|a", key));
+    ASSERT_THAT(destination()("SELECT title FROM weekly_diary WHERE id >= {} ORDER BY id", key),
+                ElementsAre("c", "x", "y"));
+    enqueue(fmt::format("({0}, 'a'), ({1}, 'z')", key, key + 3));
+    ASSERT_TRUE(drained());
+    int id = key;
+    for (const char* title : {"a", "x", "y", "z"})
+      model.push_back(fmt::format("{}|{}", id++, title));
   }
 
   std::set<std::string> watch_a_cycle(Proxy& proxy) {

@@ -106,6 +106,7 @@ TEST_P(Delivery, MemoryStaysBoundedWhenSmallRowsAreFollowedByLargeOnes) {
   start();
   ASSERT_TRUE(drained());
   EXPECT_EQ(destination().count("weekly_diary WHERE body = REPEAT('x', 500000)"), 300);
+  EXPECT_THAT(command({"replay", "--since", "1h"}).output, HasSubstr("301 rows delivered again"));
   EXPECT_LT(daemon->process().peak_memory(), 64U << 20U);
 }
 

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "monitor/channel.h"
+#include "monitor/messages.h"
 #include "support/site.h"
 
 namespace weeklyd::test {
@@ -106,6 +107,8 @@ TEST_F(Status, AControlMessageThatIsHugeOrMalformedIsRefusedAndHarmsNothing) {
   EXPECT_THAT(answer_to(std::string(60'000, '[')), HasSubstr("nested too deeply"));
   EXPECT_THAT(answer_to(R"({"command": "replay", "pipelines": ["diary"], "rate": 0})"),
               HasSubstr("out of range"));
+  EXPECT_THROW(monitor::decode_status(R"({"queues": [{"depth": 5e20, "journal": null}]})"),
+               std::runtime_error);
   post(queue(), 1, 10);
   EXPECT_TRUE(has_all(10));
 }

@@ -12,6 +12,7 @@ Proxy& any_proxy(World& world) {
 }
 
 bool kill_daemon(World& world) {
+  if (!world.daemon->process().running()) throw std::runtime_error("the daemon has died");
   world.daemon->restart();
   return true;
 }
@@ -34,6 +35,7 @@ bool second_daemon(World& world) {
   const Daemon second(world.yaml());
   freeze_daemon(world);
   world.linger();
+  require_clean_log(second);
   return true;
 }
 

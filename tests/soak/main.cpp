@@ -17,8 +17,9 @@ struct Tally {
   std::map<std::string, long> by_name;
 };
 
-void run_round(unsigned seed, long most_faults, TimePoint deadline, Tally& tally) {
+void run_round(unsigned seed, long most_faults, Duration length, Tally& tally) {
   World world(seed, seed % 2 == 0);
+  const TimePoint deadline = Clock::now() + length;
   const std::vector<Fault> all = faults();
   std::vector<int> weights;
   for (const Fault& fault : all) weights.push_back(fault.weight);
@@ -65,7 +66,7 @@ int run(const Lines& words) {
   try {
     for (int round = 0; faults > 0 ? tally.faults < faults : round < 2; ++round, ++seed) {
       run_round(seed, faults > 0 ? std::min(kFaultsPerRound, faults - tally.faults) : 1'000'000,
-                Clock::now() + (faults > 0 ? 24h : each), tally);
+                faults > 0 ? 24h : each, tally);
     }
   } catch (const std::exception& error) {
     fmt::print("FAILED with --seed={}: {}\n", seed, error.what());

@@ -95,9 +95,14 @@ void World::verify() {
   for (QueueHost& host : queues) add_dead_ids(host, dead);
   if (!std::ranges::equal(dead, producers->bad_ids()))
     throw std::runtime_error("the dead letters are not the bad rows");
+  require_clean_log(*daemon);
+}
+
+void require_clean_log(const Daemon& daemon) {
+  const std::string log = daemon.log();
   for (const char* word : {"may lack", "new identity", "Sanitizer", "runtime error"}) {
-    if (occurrences(daemon->log(), word) > 0)
-      throw std::runtime_error(fmt::format("the log says '{}'", word));
+    if (occurrences(log, word) > 0)
+      throw std::runtime_error(fmt::format("a log says '{}':\n{}", word, log));
   }
 }
 

@@ -44,6 +44,9 @@ struct World {
   std::optional<Producers> producers;
 };
 
+/// Throws if it has reported a gap, a fork, or a sanitizer's finding.
+void require_clean_log(const Daemon& daemon);
+
 struct Fault {
   const char* name;
   int weight;

@@ -24,7 +24,8 @@ void Producers::produce(const Login& login, std::size_t index, const std::stop_t
   std::optional<Sql> session;
   while (sleep_for(options_.pause, stop)) {
     std::vector<Diary> rows;
-    for (auto left = 1 + random() % 8; left > 0; --left) {
+    // Now and then a burst, so that batches overlap and entries are compressed.
+    for (auto left = random() % 400 == 0 ? 3000 : 1 + random() % 8; left > 0; --left) {
       if (options_.bad_row_in > 0 && random() % static_cast<unsigned>(options_.bad_row_in) == 0) {
         rows.push_back({share.bad_ids.emplace_back(new_id()), kBadVersion});
       } else if (share.diaries.empty() || random() % 2 == 0) {
