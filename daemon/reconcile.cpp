@@ -24,6 +24,7 @@ bool reconcile_pipeline(const config::Pipeline& pipeline, const reconcile::Optio
   }
   std::vector<std::vector<Cell>> rows;
   std::string failures;
+  bool complete = true;
   std::uint64_t differing = 0;
   for (const reconcile::Tally& tally : tallies) {
     rows.push_back(
@@ -36,6 +37,13 @@ bool reconcile_pipeline(const config::Pipeline& pipeline, const reconcile::Optio
          tally.failure.empty() ? Cell{"ok", Colour::Green} : Cell{"FAILED", Colour::Red}});
     if (!tally.failure.empty())
       failures += printable(fmt::format("weeklyd: node {}: {}", tally.node, tally.failure)) + '\n';
+    if (tally.homeless > 0) {
+      failures += printable(fmt::format(
+                      "weeklyd: node {}: ignored {} of members that the manager does not know",
+                      tally.node, count_of(tally.homeless, "row"))) +
+                  '\n';
+    }
+    complete = complete && tally.failure.empty();
     differing += tally.missing + tally.older - tally.written;
   }
   fmt::print(
@@ -46,7 +54,7 @@ bool reconcile_pipeline(const config::Pipeline& pipeline, const reconcile::Optio
   if (differing > 0) fmt::print("The destination still lacks {}.\n", count_of(differing, "change"));
   std::fflush(stdout);
   fmt::print(stderr, "{}", failures);
-  return failures.empty() && differing == 0;
+  return complete && differing == 0;
 }
 
 Exit run(const Arguments& arguments) {

@@ -7,8 +7,9 @@
 SELECT d.diary_id, d.member_id, d.title, d.posted_at
 FROM (
   SELECT deleted, member_id, MAX(posted_at) AS latest
-  FROM weekly_diary
-  WHERE deleted = 0 AND member_id IN (:friends)
+  FROM weekly_diary FORCE INDEX (by_member)
+  -- The OR keeps MariaDB from making a long list a subquery, which would read every diary of each.
+  WHERE deleted = 0 AND (member_id IN (:friends) OR member_id IS NULL)
   GROUP BY deleted, member_id
   ORDER BY latest DESC, member_id DESC
   LIMIT 20

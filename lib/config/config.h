@@ -100,6 +100,7 @@ struct Reconcile {
   std::string member = "member_id";
   std::string time = "posted_at";
   std::map<std::string, std::string> columns{};
+  std::vector<std::string> unfilled{};  ///< Destination columns that no node has.
 
   bool operator==(const Reconcile&) const = default;
 };

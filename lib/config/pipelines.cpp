@@ -86,7 +86,7 @@ void read_pacing(const Node& node, const Config& config, Pipeline& pipeline) {
 }
 
 Reconcile read_reconcile(const Node& node, const Config& config) {
-  node.allow_only({"manager", "nodes", "table", "member", "time", "columns"});
+  node.allow_only({"manager", "nodes", "table", "member", "time", "columns", "unfilled"});
   Reconcile reconcile;
   const Node manager = node.get("manager");
   manager.allow_only({"server", "table", "member", "node"});
@@ -105,6 +105,9 @@ Reconcile read_reconcile(const Node& node, const Config& config) {
   node.read("member", reconcile.member);
   node.read("time", reconcile.time);
   if (const auto columns = node.find("columns")) reconcile.columns = read_renames(*columns);
+  if (const auto unfilled = node.find("unfilled")) {
+    for (const Node& item : unfilled->items()) reconcile.unfilled.push_back(item.text());
+  }
   return reconcile;
 }
 

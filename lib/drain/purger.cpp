@@ -19,18 +19,26 @@ void Purger::step(Route& route, Reporter& reporter) {
           weekly::Expired(route.destination, pipeline_.to.name, *pipeline_.retention).purge(wanted);
     logged_.clear();
   } catch (const db::Error& error) {
-    if (error.kind() == db::ErrorClass::Connection) throw;
+    if (error.kind() == db::ErrorClass::Connection) {
+      schedule(Clock::now() - start,
+               false);  // Or a scan that times out would be all that is ever tried.
+      throw;
+    }
     reporter.retried(error);
     if (std::exchange(logged_, error.what()) != logged_)
       log::error("{}: old rows are not being purged: {}", pipeline_.name, logged_);
   }
   reporter.purged(purged);
 
-  // A fifth of the time while there is work, and a hundredth to look for some.
   const Duration took = Clock::now() - start;
   pacer_.observe(purged, took);
-  busy_ = purged == wanted;
-  due_ = Clock::now() + (busy_ ? 4 * took + pacer_.rest() : std::max<Duration>(100 * took, 1s));
+  schedule(took, purged == wanted);
+}
+
+void Purger::schedule(Duration took, bool busy) {
+  // A fifth of the time while there is work, and a hundredth to look for some.
+  busy_ = busy;
+  due_ = Clock::now() + (busy ? 4 * took + pacer_.rest() : std::max<Duration>(100 * took, 1s));
 }
 
 }  // namespace weeklyd::drain

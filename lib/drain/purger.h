@@ -23,6 +23,8 @@ class Purger {
   }
 
  private:
+  void schedule(Duration took, bool busy);
+
   const config::Pipeline& pipeline_;
   Pacer pacer_;
   TimePoint due_;

@@ -58,9 +58,11 @@ void Dispenser::serve(const std::stop_token& stop) {
       pot_.reset();
       if (fresh && error.kind() == db::ErrorClass::Row && batch_.size() > 1) {
         // The last IDs of the range may be enough for some.
+        std::uint64_t too_many = UINT64_MAX;
         for (Request& request : std::exchange(batch_, {})) {
           batch_ = {std::move(request)};
-          serve(stop);
+          batch_[0].count < too_many ? serve(stop) : refuse(batch_, error);
+          if (!pot_) too_many = std::min(too_many, batch_[0].count);
         }
       } else if (fresh) {
         refuse(batch_, error);

@@ -93,7 +93,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
   boost::beast::basic_stream<asio::ip::tcp, Executor> stream_;
   Routes& routes_;
-  boost::beast::flat_buffer buffer_;
+  boost::beast::flat_buffer buffer_{2 * HttpServer::kLongestHeader};
   std::optional<http::request_parser<http::string_body>> parser_;
   http::response<http::string_body> response_;
 };

@@ -14,6 +14,8 @@ Pot::Pot(const config::Idgen& config, const db::Connection::Pulse& pulse)
       connection_(config.table.server, config.table.server.addresses.front(), {.pulse = pulse}),
       table_(db::quote_name(config.table.name)),
       column_(db::quote_name(config.column)) {
+  // With a BEGIN in front, its prompt answer would hide that the UPDATE is stuck.
+  connection_.run("SET autocommit = 0");
   verify();
 }
 
@@ -24,12 +26,17 @@ void Pot::require_one_row(std::size_t rows) const {
                               config_.table.label(), rows == 0 ? "no row" : "several rows"));
 }
 
-void Pot::verify() {
-  // A replica may lag, and would give IDs out again.
+void Pot::require_writable() {
+  // A replica may lag, or this may be a primary that has been replaced; either would repeat IDs.
   if (!db::is_writable(connection_))
     throw db::read_only_error(config_.table.server, connection_.address());
+}
+
+void Pot::verify() {
+  require_writable();
   const std::vector<db::Record> rows =
       connection_.rows(fmt::format("SELECT {} FROM {} LIMIT 2", column_, table_));
+  connection_.run("COMMIT");
   require_one_row(rows.size());
   if (!parse_number<std::uint64_t>(rows[0].text())) {
     throw db::Error(ErrorClass::NeedsPerson,
@@ -41,7 +48,7 @@ std::uint64_t Pot::take(std::uint64_t count) {
   std::vector<db::Result> results;
   try {
     results =
-        connection_.run(fmt::format("BEGIN; UPDATE {0} SET {1} = LAST_INSERT_ID({1} + {2}); SELECT "
+        connection_.run(fmt::format("UPDATE {0} SET {1} = LAST_INSERT_ID({1} + {2}); SELECT "
                                     "LAST_INSERT_ID(), {1} FROM {0} LIMIT 1",
                                     table_, column_, count));
   } catch (const db::Error& error) {
@@ -50,14 +57,15 @@ std::uint64_t Pot::take(std::uint64_t count) {
                     fmt::format("{}.{} is at the end of its range; widen the column",
                                 config_.table.label(), config_.column));
   }
-  require_one_row(results.at(1).affected);
-  const db::Record& row = results.at(2).rows.at(0);
+  require_one_row(results.at(0).affected);
+  const db::Record& row = results.at(1).rows.at(0);
   // A column that rounds, or a NULL, would give the same IDs next time.
   if (row.text(0) != row.text(1) || row.number() < count) {
     throw db::Error(
         ErrorClass::NeedsPerson,
         fmt::format("{} does not keep the number that it is given", config_.table.label()));
   }
+  require_writable();
   connection_.run("COMMIT");
   return row.number() - count + 1;
 }

@@ -18,6 +18,7 @@ class Pot {
   void verify();
 
  private:
+  void require_writable();
   void require_one_row(std::size_t rows) const;
 
   config::Idgen config_;

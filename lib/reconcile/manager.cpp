@@ -41,10 +41,10 @@ void Manager::ask(const std::vector<std::string>& members, const std::string& no
   connection_.send(sql);
 }
 
-std::unordered_set<std::string> Manager::answer() {
-  std::unordered_set<std::string> members;
+std::unordered_map<std::string, bool> Manager::answer() {
+  std::unordered_map<std::string, bool> members;
   connection_.receive([&](std::span<const db::Value> values) {
-    if (values[1] == asked_for_) members.emplace(values[0].value_or(""));
+    members[std::string(values[0].value_or(""))] |= values[1] == asked_for_;
   });
   return members;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <unordered_set>
+#include <unordered_map>
 
 #include "db/table.h"
 
@@ -17,7 +17,8 @@ class Manager {
   /// In two halves, so that the destination can be asked meanwhile: which of `members` are on
   /// `node`.
   void ask(const std::vector<std::string>& members, const std::string& node);
-  std::unordered_set<std::string> answer();
+  /// For each member that it knows, whether that is so.
+  std::unordered_map<std::string, bool> answer();
 
  private:
   db::Connection& connection_;

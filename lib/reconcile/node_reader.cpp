@@ -22,7 +22,7 @@ config::ColumnRules rules_for(const config::Pipeline& pipeline, const db::Table&
   const std::string version = queue.version.value_or("version");
   const std::string version_there = queue.new_name(version).value_or(version);
   for (const db::Column& column : node.columns) {
-    if (const auto name = queue.new_name(column.name); name && pipeline.reconcile->columns.empty())
+    if (const auto name = queue.new_name(column.name); name && !rules.new_name(column.name))
       rules.renamed[column.name] = *name;
     if (same_name(rules.new_name(column.name).value_or(column.name), version_there))
       rules.version = column.name;
@@ -50,6 +50,7 @@ NodeReader::NodeReader(db::Connection& connection, const config::Pipeline& pipel
         return rules_.new_name(column.name) || db::find_column(destination.columns, column.name);
       });
   map_to(destination);
+  require_all_filled(destination, settings);
   const std::string start = connection.row("SELECT " + weekly::time_ago(time_.type, since)).text();
   rest_ = db::quote_name(time_.name) + " >= ";
   db::append_typed(rest_, start, time_.type);
@@ -70,6 +71,24 @@ void NodeReader::map_to(const db::Table& destination) {
   version_ = mapping.copies.back();
   projection_.emplace(source_.columns, mapping.instants());
   source_.columns = *projection_->columns();
+}
+
+/// A column left at its default, under the row's present version, could never be repaired.
+void NodeReader::require_all_filled(const db::Table& destination,
+                                    const config::Reconcile& settings) const {
+  for (const db::Column& wanted : destination.columns) {
+    const auto is_wanted = [&](const std::string& name) { return same_name(name, wanted.name); };
+    const bool filled = std::ranges::any_of(source_.columns, [&](const db::Column& column) {
+      return is_wanted(rules_.new_name(column.name).value_or(column.name));
+    });
+    if (filled || wanted.auto_increment() || wanted.generated() ||
+        std::ranges::any_of(settings.unfilled, is_wanted))
+      continue;
+    refuse(fmt::format(
+        "{} has nothing for column {} of {}; under 'reconcile', name its source in 'columns', or "
+        "list it in 'unfilled'",
+        source_.label, wanted.name, destination.name));
+  }
 }
 
 std::uint64_t NodeReader::count() {

@@ -34,6 +34,7 @@ class NodeReader {
 
  private:
   void map_to(const db::Table& destination);
+  void require_all_filled(const db::Table& destination, const config::Reconcile& settings) const;
 
   db::Connection& connection_;
   weekly::Source source_;

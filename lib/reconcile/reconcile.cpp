@@ -55,6 +55,8 @@ class NodeJob {
       tally.read = read_before + chunk->rows.size();
       on_progress();
     }
+    if (tally.read > 0 && tally.homeless == tally.read)
+      tally.failure = "the manager knows none of its members";
   }
 
  private:
@@ -91,8 +93,10 @@ class NodeJob {
     for (std::size_t row = 0; row < rows.size(); ++row) {
       const auto stored =
           versions.find(std::string(rows.value(row, reader_.key().index).value_or("")));
-      if (!residents.contains(chunk.members[row])) {
+      const auto home = residents.find(chunk.members[row]);
+      if (home == residents.end() || !home->second) {
         ++tally.ignored;
+        if (home == residents.end()) ++tally.homeless;
       } else if (stored == versions.end() ||
                  is_older(stored->second, rows.value(row, reader_.version().index),
                           reader_.version().to.type)) {

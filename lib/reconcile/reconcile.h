@@ -16,7 +16,8 @@ struct Options {
 struct Tally {
   std::string node{};
   std::uint64_t read = 0;
-  std::uint64_t ignored = 0;  ///< The manager names another node for their member, or none.
+  std::uint64_t ignored = 0;   ///< The manager names another node for their member, or none.
+  std::uint64_t homeless = 0;  ///< Of those, the ones for which it names none.
   std::uint64_t missing = 0;
   std::uint64_t older = 0;
   std::uint64_t written = 0;

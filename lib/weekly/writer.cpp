@@ -38,9 +38,10 @@ std::chrono::minutes adopt_zone(db::Connection& connection) {
   return offset;
 }
 
-/// What a writer's statements depend on. definition_in() reads the answer.
+/// Asks for what a writer's statements depend on; definition_in() reads the answer. The transaction
+/// must hold the table already.
 std::string show_definition(const std::string& table) {
-  return fmt::format("{};{};{}", db::hold_sql(table), db::show_definition(table), kZoneQuery);
+  return fmt::format("{};{}", db::show_definition(table), kZoneQuery);
 }
 
 /// The table's default times are shown in the session's zone, so that must be set first.
@@ -49,8 +50,8 @@ std::string definition_in(const std::vector<db::Result>& results) {
 }
 
 std::vector<db::Result> read_definition(db::Connection& connection, const std::string& table) {
-  std::vector<db::Result> results =
-      connection.run(fmt::format("BEGIN;{};COMMIT", show_definition(table)));
+  std::vector<db::Result> results = connection.run(
+      fmt::format("BEGIN;{};{};COMMIT", db::hold_sql(table), show_definition(table)));
   results.pop_back();
   return results;
 }
@@ -90,7 +91,9 @@ Attempt Writer::write(db::Rows rows, std::size_t most_refusals) {
     }
   }
   if (sends_ == 0) connection_.run("BEGIN");
-  if (!verified_) require_unchanged(connection_.run(show_definition(table_.name)));
+  if (!verified_)
+    require_unchanged(
+        connection_.run(db::hold_sql(table_.name) + ';' + show_definition(table_.name)));
   return attempt;
 }
 

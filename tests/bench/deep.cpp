@@ -1,4 +1,4 @@
-// A backlog ten times as deep with the feed on it, and what draining does to producers.
+// A backlog ten times as deep, and what draining does to producers.
 
 #include "bench/scenarios.h"
 
@@ -36,7 +36,6 @@ void deep(const Settings& settings) {
     fmt::print("  {} rows: {:.0f} rows/s, peak memory {} MiB\n", rows, rate,
                rig.peak_memory >> 20U);
   }
-  feed(rig, 10 * settings.rows, settings.rows);
 }
 
 void producer(const Settings& settings) {

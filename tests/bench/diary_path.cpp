@@ -61,7 +61,11 @@ void idgen(const Settings& /*settings*/) {
   run_wrk("a connection per request", port.number(), "Connection: close", direct);
 }
 
-void feed(Rig& rig, long rows, long more_rows) {
+void feed(const Settings& settings) {
+  const long rows = 10 * settings.rows;
+  Rig rig(best_engine());
+  rig.reset();
+  post(rig.weekly.sql(), 1, rows, "weekly_diary");
   const std::string query = read_file(source_path("sql/feed.sql"));
   const auto read_feed = [&, random = std::minstd_rand()](Sql& reader) mutable {
     Lines friends(1000);
@@ -72,7 +76,7 @@ void feed(Rig& rig, long rows, long more_rows) {
   fmt::print("  the feed on {} rows: {}\n", rows,
              spread(timings_during([] { std::this_thread::sleep_for(5s); }, rig.weekly.user(),
                                    read_feed, 20ms)));
-  post(rig.host.sql(), rows + 1, rows + more_rows);
+  post(rig.host.sql(), rows + 1, rows + settings.rows);
   fmt::print("  the feed during a default replay: {}\n",
              spread(timings_during([&] { must(ConfigFile(rig.yaml()), {"replay"}); },
                                    rig.weekly.user(), read_feed, 40ms)));

@@ -19,8 +19,7 @@ void producer(const Settings& settings);
 void shapes(const Settings& settings);
 void idgen(const Settings& settings);
 void reconcile(const Settings& settings);
-/// On a rig whose Weekly DB has `rows` rows already.
-void feed(Rig& rig, long rows, long more_rows);
+void feed(const Settings& settings);
 void pacing(const Settings& settings);
 
 }  // namespace weeklyd::test

@@ -115,6 +115,10 @@ TEST_F(Idgen, IdsOnlyRiseAndNoneComesTwiceThroughKillsOtherServicesAndTheDirectS
 }
 
 TEST_F(Idgen, ADatabaseThatIsDownFrozenOrReadOnlyIsA503AndNoIllHealth) {
+  database.sql()("BEGIN; SELECT id FROM idpot FOR UPDATE");
+  EXPECT_THAT(get().body, HasSubstr("does not answer"));
+  database.sql()("COMMIT");
+  ASSERT_TRUE(eventually([&] { return get().status == 200; }));
   database.freeze();
   EXPECT_EQ(get().status, 503);
   EXPECT_THAT(get("/metrics").body, HasSubstr("weeklyd_server_up{server=\"ids\"} 0"));

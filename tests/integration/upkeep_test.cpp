@@ -67,6 +67,18 @@ TEST_F(Retention, ThatCannotWorkSaysSoAndHoldsNoRow) {
   EXPECT_TRUE(has_all(10));
 }
 
+TEST_F(Retention, ALookThatTimesOutIsNotTriedBeforeEveryDelivery) {
+  shipped_tables();
+  post(queue(), 1, 10);
+  destination_keys = "timeout: 1s";
+  Proxy& proxy = intercept_destination();
+  proxy.at("SELECT `diary_id` FROM", Proxy::Fault::Freeze);
+  proxy.record();
+  start(kWeek);
+  ASSERT_TRUE(has_all(10));
+  EXPECT_EQ(occurrences(proxy.requests(), "SELECT `diary_id` FROM"), 1);
+}
+
 TEST(Feed, IsTheNewestTwentyOfTheFriendsThatAreNotDeleted) {
   Server weekly;
   weekly.sql().load(read_file(source_path("sql/weekly.sql")));
@@ -173,6 +185,18 @@ TEST_F(Reconcile, LosesToAChangeThatIsDrainedWhileItWrites) {
   proxy.release();
   running.join();
   EXPECT_THAT(diaries_in(destination()), ElementsAre(Diary{1, 2, true}.line()));
+}
+
+TEST_F(Reconcile, WritesNothingIfAColumnHasNoSourceOrTheManagerIsEmpty) {
+  write_on_nodes(4);
+  for (Sql* node : {&queue(), &b.sql()})
+    node->rows("ALTER TABLE diary CHANGE deleted is_deleted TINYINT UNSIGNED");
+  EXPECT_THAT(reconcile().output, HasSubstr("has nothing for column deleted"));
+  queue()("DELETE FROM member_node");
+  const Outcome outcome = reconcile({}, ", unfilled: deleted");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.output, HasSubstr("the manager knows none of its members"));
+  EXPECT_THAT(delivered(), IsEmpty());
 }
 
 TEST_F(Reconcile, TakesOtherNamesAndReportsARowThatIsRefused) {
