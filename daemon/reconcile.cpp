@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "progress.h"
 #include "selection.h"
 #include "terminal.h"
@@ -10,10 +11,17 @@
 namespace weeklyd::cli {
 namespace {
 
+Cell result_of(const reconcile::Tally& tally) {
+  if (!tally.failure.empty()) return {"FAILED", Colour::Red};
+  return tally.missing + tally.older > tally.written ? Cell{"differs", Colour::Yellow}
+                                                     : Cell{"ok", Colour::Green};
+}
+
 /// Returns whether the destination is now known to match the nodes.
 bool reconcile_pipeline(const config::Pipeline& pipeline, const reconcile::Options& options) {
-  fmt::print("{} {} with its nodes.\n", options.dry_run ? "Comparing" : "Reconciling",
-             printable(pipeline.to.label()));
+  fmt::print("{} the last {} of {} with its nodes.\n",
+             options.dry_run ? "Comparing" : "Reconciling",
+             format_duration(reconcile::reach(pipeline, options)), printable(pipeline.to.label()));
   std::vector<reconcile::Tally> tallies;
   {
     Progress progress;
@@ -27,14 +35,13 @@ bool reconcile_pipeline(const config::Pipeline& pipeline, const reconcile::Optio
   bool complete = true;
   std::uint64_t differing = 0;
   for (const reconcile::Tally& tally : tallies) {
-    rows.push_back(
-        {{tally.node},
-         {grouped(tally.read)},
-         {grouped(tally.ignored)},
-         {grouped(tally.missing)},
-         {grouped(tally.older)},
-         {grouped(tally.written)},
-         tally.failure.empty() ? Cell{"ok", Colour::Green} : Cell{"FAILED", Colour::Red}});
+    rows.push_back({{tally.node},
+                    {grouped(tally.read)},
+                    {grouped(tally.ignored)},
+                    {grouped(tally.missing)},
+                    {grouped(tally.older)},
+                    {grouped(tally.written)},
+                    result_of(tally)});
     if (!tally.failure.empty())
       failures += printable(fmt::format("weeklyd: node {}: {}", tally.node, tally.failure)) + '\n';
     if (tally.homeless > 0) {

@@ -2,18 +2,25 @@
 -- friends' IDs, separated by commas, in place of :friends. It uses the index by_member in weekly.sql.
 --
 -- Those diaries can only be by the 20 friends who wrote last, and to find those takes one look at
--- the index for each friend, however much each has written.
+-- the index for each friend, however much each has written. Only the final 20 rows are read
+-- from the table. The join order is fixed, since stale statistics have been seen to reverse it.
 
-SELECT d.diary_id, d.member_id, d.title, d.posted_at
+SELECT STRAIGHT_JOIN diary.diary_id, diary.member_id, diary.title, diary.posted_at
 FROM (
-  SELECT deleted, member_id, MAX(posted_at) AS latest
-  FROM weekly_diary FORCE INDEX (by_member)
-  -- The OR keeps MariaDB from making a long list a subquery, which would read every diary of each.
-  WHERE deleted = 0 AND (member_id IN (:friends) OR member_id IS NULL)
-  GROUP BY deleted, member_id
-  ORDER BY latest DESC, member_id DESC
+  SELECT STRAIGHT_JOIN d.diary_id
+  FROM (
+    SELECT deleted, member_id, MAX(posted_at) AS latest
+    FROM weekly_diary FORCE INDEX (by_member)
+    -- The OR keeps MariaDB from making a long list a subquery, which would read all their diaries.
+    WHERE deleted = 0 AND (member_id IN (:friends) OR member_id IS NULL)
+    GROUP BY deleted, member_id
+    ORDER BY latest DESC, member_id DESC
+    LIMIT 20
+  ) AS last_writers
+  JOIN weekly_diary AS d FORCE INDEX (by_member)
+    ON d.deleted = last_writers.deleted AND d.member_id = last_writers.member_id
+  ORDER BY d.posted_at DESC, d.member_id DESC, d.diary_id DESC
   LIMIT 20
-) AS last_writers
-JOIN weekly_diary AS d ON d.deleted = 0 AND d.member_id = last_writers.member_id
-ORDER BY d.posted_at DESC, d.member_id DESC, d.diary_id DESC
-LIMIT 20;
+) AS newest
+JOIN weekly_diary AS diary ON diary.diary_id = newest.diary_id
+ORDER BY diary.posted_at DESC, diary.member_id DESC, diary.diary_id DESC;

@@ -1,5 +1,6 @@
 -- The Weekly DB: the newest version of each diary's title. A deleted diary stays as a tombstone,
--- so that an older version that arrives late cannot bring it back.
+-- so that an older version that arrives late cannot bring it back. With retention, also add an
+-- index on posted_at.
 
 CREATE TABLE IF NOT EXISTS weekly_diary (
   diary_id  BIGINT UNSIGNED NOT NULL PRIMARY KEY,

@@ -148,8 +148,7 @@ std::vector<Tally> reconcile(const config::Pipeline& pipeline, const Options& as
                              const OnProgress& on_progress) {
   const config::Reconcile& settings = pipeline.reconcile.value();
   Options options = asked;
-  // Older rows would only be purged again.
-  if (pipeline.retention) options.since = std::min(options.since, pipeline.retention->keep);
+  options.since = reach(pipeline, asked);
   const std::vector<std::string> unknown =
       Manager(*db::connect_to_read(settings.manager.server), settings).unknown_nodes();
   const db::Table destination =

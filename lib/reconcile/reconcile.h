@@ -24,6 +24,11 @@ struct Tally {
   std::string failure{};  ///< Why it was not finished, or some of its rows were refused.
 };
 
+/// How far back a run goes. Rows past the retention would only be purged again.
+inline Duration reach(const config::Pipeline& pipeline, const Options& options) {
+  return pipeline.retention ? std::min(options.since, pipeline.retention->keep) : options.since;
+}
+
 using OnProgress =
     std::function<void(std::uint64_t read, std::uint64_t total, const std::string& node)>;
 

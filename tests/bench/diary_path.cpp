@@ -66,6 +66,7 @@ void feed(const Settings& settings) {
   Rig rig(best_engine());
   rig.reset();
   post(rig.weekly.sql(), 1, rows, "weekly_diary");
+  rig.weekly.sql()("ANALYZE TABLE weekly_diary");
   const std::string query = read_file(source_path("sql/feed.sql"));
   const auto read_feed = [&, random = std::minstd_rand()](Sql& reader) mutable {
     Lines friends(1000);

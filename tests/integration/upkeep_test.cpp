@@ -135,7 +135,7 @@ TEST_F(Reconcile, RebuildsAnEmptyWeeklyDbFromTheNodesThatTheManagerNames) {
   EXPECT_THAT(ConfigFile(with_nodes()).run({"check"}).output, HasSubstr("All is well"));
   const Outcome dry = reconcile({"--dry-run"});
   EXPECT_EQ(dry.status, 1);
-  EXPECT_THAT(dry.output, ContainsRegex("\na +12,000 +6,000 +6,000 +0 +0 +ok"));
+  EXPECT_THAT(dry.output, ContainsRegex("\na +12,000 +6,000 +6,000 +0 +0 +differs"));
   EXPECT_THAT(delivered(), IsEmpty());
   EXPECT_EQ(reconcile().status, 0);
   EXPECT_TRUE(has_all(12'000));
