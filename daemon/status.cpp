@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/environment.h"
 #include "base/units.h"
@@ -72,7 +73,7 @@ Colour colour_of(const std::string& state) {
 
 std::vector<Cell> cells_of(const QueueView& queue) {
   const auto number = [](auto value) {
-    return value ? grouped(static_cast<std::uint64_t>(*value + 0.5)) : "-";
+    return value ? grouped(static_cast<std::uint64_t>(std::llround(*value))) : "-";
   };
   const auto count = [](std::optional<std::uint64_t> value) {
     return value ? grouped(*value) : "-";
