@@ -39,7 +39,7 @@ class Restore : public Site, public ::testing::WithParamInterface<const char*> {
     }
   }
 
-  void expect_everything(Server& server) {
+  void expect_everything(Server& server, bool rows_were_lost = true) {
     let_rows_flow();
     const Lines model = producers->stop();
     EXPECT_TRUE(eventually(
@@ -50,7 +50,7 @@ class Restore : public Site, public ::testing::WithParamInterface<const char*> {
         120s));
     const Lines found = diaries_in(server.sql());
     EXPECT_TRUE(found == model) << found.size() << " rows of " << model.size();
-    EXPECT_GT(daemon->metric("weeklyd_rows_total", "redelivered"), 0);
+    EXPECT_GE(daemon->metric("weeklyd_rows_total", "redelivered"), rows_were_lost ? 1 : 0);
     EXPECT_EQ(daemon->metric("weeklyd_journal_gap"), 0);
     EXPECT_THAT(daemon->log(), Not(HasSubstr("new identity")));
   }
@@ -128,14 +128,16 @@ TEST_P(Restore, ADestinationThatDoesNotSyncItsCommitsIsKilled) {
   weekly.restart({"--innodb-flush-log-at-trx-commit=0", "--skip-log-bin"});
   begin(two_hosts());
   // A kill loses something nearly always, but not if it comes right after a flush.
-  for (int kills = 0;
-       kills < 2 || (kills < 10 && daemon->metric("weeklyd_rows_total", "redelivered") == 0);
+  // MySQL 8 hands its log to the kernel at once, so there only a power cut would.
+  const bool loses = destination().is_mariadb();
+  for (int kills = 0; kills < 2 || (loses && kills < 10 &&
+                                    daemon->metric("weeklyd_rows_total", "redelivered") == 0);
        ++kills) {
     weekly.kill();
     weekly.start();
     let_rows_flow();
   }
-  expect_everything(weekly);
+  expect_everything(weekly, loses);
 }
 
 TEST_P(Restore, ABackupFromBetweenACommitAndItsJournalEntry) {
