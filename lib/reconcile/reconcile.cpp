@@ -144,11 +144,11 @@ class NodeJob {
 
 }  // namespace
 
-std::vector<Tally> reconcile(const config::Pipeline& pipeline, const Options& asked,
+std::vector<Tally> reconcile(const config::Pipeline& pipeline, const Options& options,
                              const OnProgress& on_progress) {
   const config::Reconcile& settings = pipeline.reconcile.value();
-  Options options = asked;
-  options.since = reach(pipeline, asked);
+  Options bounded = options;
+  bounded.since = reach(pipeline, options);
   const std::vector<std::string> unknown =
       Manager(*db::connect_to_read(settings.manager.server), settings).unknown_nodes();
   const db::Table destination =
@@ -166,7 +166,7 @@ std::vector<Tally> reconcile(const config::Pipeline& pipeline, const Options& as
   for (const config::DiaryNode& node : settings.nodes) {
     on_node(tallies.emplace_back(Tally{node.name}), [&] {
       total +=
-          NodeReader(*db::connect_to_read(node.server), pipeline, node, destination, options.since)
+          NodeReader(*db::connect_to_read(node.server), pipeline, node, destination, bounded.since)
               .count();
     });
   }
@@ -175,7 +175,7 @@ std::vector<Tally> reconcile(const config::Pipeline& pipeline, const Options& as
   for (std::size_t i = 0; i < settings.nodes.size(); ++i) {
     Tally& tally = tallies[i];
     on_node(tally, [&] {
-      NodeJob(pipeline, settings.nodes[i], options).run(tally, pacing, [&] {
+      NodeJob(pipeline, settings.nodes[i], bounded).run(tally, pacing, [&] {
         on_progress(read + tally.read, total, tally.node);
       });
     });
