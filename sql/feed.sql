@@ -1,8 +1,8 @@
 -- The newest 20 diaries of a member's friends, without deleted ones. The application puts the
 -- friends' IDs, separated by commas, in place of :friends. It uses the index by_member in weekly.sql.
 --
--- Those diaries can only be by the 20 friends who wrote last, and to find those takes one look at
--- the index for each friend, however much each has written. Only the final 20 rows are read
+-- Those diaries can only be by the 20 friends who wrote last, and the index alone tells who
+-- those are. Only the final 20 rows are read
 -- from the table. The join order is fixed, since stale statistics have been seen to reverse it.
 
 SELECT STRAIGHT_JOIN diary.diary_id, diary.member_id, diary.title, diary.posted_at
