@@ -38,5 +38,7 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);  // A peer that hangs up is an error to handle, not a death.
   // Left to itself, malloc learns to keep large blocks in each thread's heap, for good.
   mallopt(M_MMAP_THRESHOLD, 2 * 1024 * 1024);
+  // But to give back a batch's buffers, only to fault them in again, is a third of our work.
+  mallopt(M_TRIM_THRESHOLD, 4 * 1024 * 1024);
   return static_cast<int>(weeklyd::cli::run({argv + 1, argv + argc}));
 }

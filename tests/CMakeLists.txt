@@ -23,6 +23,7 @@ foreach(suite unit integration faults)
                        DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 endforeach()
 target_link_libraries(integration_tests PRIVATE weeklyd_monitor nlohmann_json::nlohmann_json)
+target_link_libraries(faults_tests PRIVATE weeklyd_weekly)
 target_link_libraries(unit_tests PRIVATE weeklyd_monitor rapidcheck)
 
 foreach(tool bench soak)

@@ -133,7 +133,7 @@ class Checker {
                     .server = pipeline.to.server.name};
     const auto test = [&] {
       check_grants(*connection, destination_need(pipeline), section);
-      if (pipeline.journal) check_own_tables(*connection, store::checkpoint_tables(), section);
+      if (pipeline.journal) check_own_tables(*connection, checkpoint_tables(), section);
       const db::Table table = db::describe(*connection, pipeline.to.name);
       if (!table.transactional && !table.engine.empty()) {
         const std::string fix =

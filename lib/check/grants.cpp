@@ -6,6 +6,8 @@
 
 #include "db/sql.h"
 #include "db/table.h"
+#include "embedded/checkpoints.sql.h"
+#include "weekly/checkpoints.h"
 
 namespace weeklyd::check {
 namespace {
@@ -43,6 +45,12 @@ std::string account_of(db::Connection& connection) {
   return db::literal(user.substr(0, at)) + "@" + db::literal(user.substr(at + 1));
 }
 
+store::OwnTables checkpoint_tables() {
+  return {"checkpoints",
+          {{weekly::kCheckpointTable, {"SELECT", "INSERT", "UPDATE"}}},
+          embedded::checkpoints_sql};
+}
+
 Need queue_need(const config::Queue& queue) { return {queue.table.name, {"SELECT", "DELETE"}}; }
 
 Need destination_need(const config::Pipeline& pipeline) {
@@ -67,7 +75,7 @@ std::vector<Need> needs_on(const config::Server& server, const config::Config& c
   for (const config::Pipeline& pipeline : config.pipelines) {
     if (pipeline.to.server.name == server.name) {
       needs.push_back(destination_need(pipeline));
-      if (pipeline.journal) add_own(store::checkpoint_tables());
+      if (pipeline.journal) add_own(checkpoint_tables());
     }
     for (const config::Queue& queue : pipeline.from) {
       if (queue.table.server.name != server.name) continue;

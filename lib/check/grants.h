@@ -12,6 +12,9 @@ struct Need {
   std::vector<std::string> privileges;
 };
 
+/// What a destination needs for a pipeline with a journal.
+store::OwnTables checkpoint_tables();
+
 Need queue_need(const config::Queue& queue);
 Need destination_need(const config::Pipeline& pipeline);
 Need pot_need(const config::Idgen& idgen);

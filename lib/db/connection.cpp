@@ -127,9 +127,9 @@ void Connection::start_session() {
       fmt::format("{}:{} {} {}", server.text(1), server.text(2), server.text(3), server.text(4));
 }
 
-std::vector<Result> Connection::run(std::string_view sql, const RowSink& sink) {
+std::vector<Result> Connection::run(std::string_view sql, const RowSink& sink, std::size_t sunk) {
   send(sql);
-  return receive(sink);
+  return receive(sink, sunk);
 }
 
 std::vector<Record> Connection::rows_unless(std::initializer_list<unsigned> codes,
@@ -147,19 +147,26 @@ std::vector<Record> Connection::rows_unless(std::initializer_list<unsigned> code
 unsigned long Connection::version() const { return mysql_get_server_version(mysql_.get()); }
 
 void Connection::send(std::string_view sql) {
-  if (early_failure_) std::rethrow_exception(early_failure_);
-  if (phase_ != Phase::Ready || early_reply_) throw std::logic_error("a reply is still unread");
+  if (early_reply_.valid()) throw std::logic_error("a reply is still unread");
+  transmit(sql);
+}
+
+void Connection::transmit(std::string_view sql) {
+  if (failed_ping_) std::rethrow_exception(failed_ping_);
+  if (phase_ != Phase::Ready) throw std::logic_error("a reply is still unread");
   if (mysql_send_query(mysql_.get(), sql.data(), sql.size()) != 0) fail();
   phase_ = Phase::Sent;
 }
 
-std::vector<Result> Connection::receive(const RowSink& sink) {
-  if (early_failure_) std::rethrow_exception(early_failure_);
-  if (early_reply_) return *std::exchange(early_reply_, std::nullopt);
+std::vector<Result> Connection::receive(const RowSink& sink, std::size_t sunk) {
+  return early_reply_.valid() ? early_reply_.get() : collect(sink, sunk);
+}
+
+std::vector<Result> Connection::collect(const RowSink& sink, std::size_t sunk) {
   phase_ = Phase::Receiving;
   try {
     await_reply();
-    return read_reply(sink);
+    return read_reply(sink, sunk);
   } catch (...) {
     failed_ = true;
     throw;
@@ -167,17 +174,19 @@ std::vector<Result> Connection::receive(const RowSink& sink) {
 }
 
 void Connection::keep_alive() {
-  if (early_failure_ || phase_ == Phase::Receiving) return;
-  try {
-    if (phase_ == Phase::Sent) {
-      if (readable(0ms)) early_reply_ = receive();
-    } else if (Clock::now() - last_heard_ >= kPingInterval) {
-      auto unread = std::exchange(early_reply_, std::nullopt);
-      run("DO 0");
-      early_reply_ = std::move(unread);
+  if (failed_ping_ || phase_ == Phase::Receiving) return;
+  if (phase_ == Phase::Sent) {
+    if (!readable(0ms)) return;
+    std::packaged_task reply([this] { return collect({}, 0); });
+    reply();
+    early_reply_ = reply.get_future();
+  } else if (Clock::now() - last_heard_ >= kPingInterval) {
+    try {
+      transmit("DO 0");
+      collect({}, 0);
+    } catch (const Error&) {
+      failed_ping_ = std::current_exception();
     }
-  } catch (const Error&) {
-    early_failure_ = std::current_exception();
   }
 }
 
@@ -198,14 +207,12 @@ void Connection::await_reply() {
   }
 }
 
-std::vector<Result> Connection::read_reply(const RowSink& sink) {
+std::vector<Result> Connection::read_reply(const RowSink& sink, std::size_t sunk) {
   MYSQL* mysql = mysql_.get();
   std::vector<Result> results;
-  bool sunk = false;
   int status = mysql_read_query_result(mysql) != 0 ? 1 : 0;
   for (; status == 0; status = mysql_next_result(mysql)) {
-    results.push_back(read_result(sunk ? RowSink() : sink));
-    sunk = sunk || !results.back().names.empty();
+    results.push_back(read_result(results.size() == sunk ? sink : RowSink()));
   }
   if (status > 0) fail();
   phase_ = Phase::Ready;

@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <functional>
+#include <future>
 #include <memory>
 #include <span>
 
@@ -37,8 +38,8 @@ class Connection {
   ~Connection();
 
   /// Runs statements separated by ';', up to the first that fails, and gives a Result for each.
-  /// With a `sink`, the rows of the first result set go there, one by one, and are not kept.
-  std::vector<Result> run(std::string_view sql, const RowSink& sink = {});
+  /// With a `sink`, the rows of statement number `sunk` go there, one by one, and are not kept.
+  std::vector<Result> run(std::string_view sql, const RowSink& sink = {}, std::size_t sunk = 0);
 
   /// The rows of the last statement.
   std::vector<Record> rows(std::string_view sql) { return std::move(run(sql).back().rows); }
@@ -50,9 +51,10 @@ class Connection {
 
   /// run() in two halves, so that this server works while the caller talks to another.
   void send(std::string_view sql);
-  std::vector<Result> receive(const RowSink& sink = {});
+  std::vector<Result> receive(const RowSink& sink = {}, std::size_t sunk = 0);
 
-  /// Cheap enough to call often, also from a Pulse. A failure is thrown by the next real call.
+  /// Cheap enough to call often, also from a Pulse. A failure is thrown by the next real call, and
+  /// a reply that has come is kept for receive().
   void keep_alive();
 
   /// For a session that holds no lock: the server keeps it through long silences.
@@ -74,8 +76,10 @@ class Connection {
   void connect(const config::Server& server, std::chrono::seconds timeout);
   void start_session();
   [[nodiscard]] bool readable(std::chrono::milliseconds patience) const;
+  void transmit(std::string_view sql);
+  std::vector<Result> collect(const RowSink& sink, std::size_t sunk);
   void await_reply();
-  std::vector<Result> read_reply(const RowSink& sink);
+  std::vector<Result> read_reply(const RowSink& sink, std::size_t sunk);
   Result read_result(const RowSink& sink);
   void hang_up();
   [[noreturn]] void fail();
@@ -95,8 +99,8 @@ class Connection {
   Phase phase_ = Phase::Ready;
   TimePoint last_heard_ = Clock::now();
   bool failed_ = false;
-  std::optional<std::vector<Result>> early_reply_;  ///< Picked up by keep_alive().
-  std::exception_ptr early_failure_;
+  std::future<std::vector<Result>> early_reply_;  ///< Picked up by keep_alive(); may be an error.
+  std::exception_ptr failed_ping_;
 };
 
 }  // namespace weeklyd::db

@@ -67,6 +67,8 @@ class Rows {
   [[nodiscard]] const Columns& columns() const { return buffer_->columns(); }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
+  /// How many of the buffer's rows come before these.
+  [[nodiscard]] std::size_t offset() const { return first_; }
 
   [[nodiscard]] Value value(std::size_t row, std::size_t column) const {
     return buffer_->value(first_ + row, column);

@@ -68,6 +68,19 @@ std::string definition_in(const Result& result) {
   return definition;
 }
 
+void create_tables(Connection& connection, std::string_view purpose, std::string_view definition) {
+  try {
+    connection.run(definition);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorClass::NeedsPerson) throw;
+    throw Error(
+        error.kind(),
+        fmt::format("cannot create the table for {}; 'weeklyd check' prints the statement: {}",
+                    purpose, error.what()),
+        error.origin());
+  }
+}
+
 void rehearse(Connection& connection, std::string_view sql) {
   connection.run(
       fmt::format("PREPARE rehearsal FROM {}; DEALLOCATE PREPARE rehearsal", literal(sql)));

@@ -33,6 +33,9 @@ std::string show_definition(const std::string& table);
 /// What `result` says about a table's structure, for comparing with an earlier answer.
 std::string definition_in(const Result& result);
 
+/// Runs the `definition` of tables that weeklyd keeps for `purpose`. A refusal says what to do.
+void create_tables(Connection& connection, std::string_view purpose, std::string_view definition);
+
 /// Has the server check `sql`, grants included, without running it. Throws if it would be refused.
 void rehearse(Connection& connection, std::string_view sql);
 

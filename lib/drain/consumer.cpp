@@ -84,24 +84,25 @@ void Consumer::round() {
   } else if (ledger && ledger->rewinding()) {
     RewindCourier(*route_, crew_, *ledger).deliver();
     rows_expected_ = true;
-  } else if (await_rows()) {
-    deliver_window();
   } else {
-    route_->tend();
-    crew_.reporter.idle();
+    deliver_window(prepare_to_read());
   }
 }
 
-bool Consumer::await_rows() {
-  if (crew_.duty.replaying()) return true;
+bool Consumer::prepare_to_read() {
+  if (crew_.duty.replaying()) return false;
+  if (!assignment_.only_replay) purger_.step(*route_, crew_.reporter);
+  if (rows_expected_) return false;
   // A wait takes a second and cannot be cut short: too long for a command that is about to end, or
   // between two steps of a purge.
-  if (assignment_.only_replay) return rows_expected_ || sleep_for(kRest, crew_.stop);
-  purger_.step(*route_, crew_.reporter);
-  if (rows_expected_) return true;
-  const auto busy = purger_.busy_until();
-  if (!busy) return route_->queue->wait(crew_.stop);
-  return sleep_for(std::min<Duration>(*busy - Clock::now(), 20ms), crew_.stop);
+  if (assignment_.only_replay) {
+    sleep_for(kRest, crew_.stop);
+  } else if (const auto busy = purger_.busy_until()) {
+    sleep_for(std::min<Duration>(*busy - Clock::now(), 20ms), crew_.stop);
+  } else {
+    return true;
+  }
+  return false;
 }
 
 bool Consumer::on_duty() {
@@ -116,17 +117,27 @@ bool Consumer::on_duty() {
   return false;
 }
 
-void Consumer::deliver_window() {
+void Consumer::deliver_window(bool patient) {
   if (crew_.duty.allowance() == 0) return;
   // The row that vouches for an accepted flood may be far behind it.
   if (!crew_.duty.accepts_dead()) window_size_.limit(crew_.throttle.window_rows());
-  const queue::Window window = route_->queue->read(window_size_);
+  // The queue's server is the slower one, and would have nothing to do during the first write.
+  const auto start_writing = [this](db::Rows first) {
+    const db::Rows at_hand =
+        first.take(crew_.duty.allowance()).take(route_->queue->removal_limit());
+    if (const auto rows = crew_.throttle.unhindered(at_hand))
+      route_->writer.start_early(at_hand.take(*rows));
+  };
+  const queue::Window window = patient
+                                   ? route_->queue->await(window_size_, start_writing, crew_.stop)
+                                   : route_->queue->read(window_size_, start_writing);
   if (window.rows.size() == 0) {
     route_->tend();  // A replay must not end on a destination that has lost rows.
     crew_.reporter.idle();
     crew_.duty.found_empty();
   }
   rows_expected_ = !QueueCourier(*route_, crew_, window).deliver() || window.more;
+  route_->writer.cancel_early();
 }
 
 /// Runs whenever this thread waits for a server, so that one slow server does not make the other,

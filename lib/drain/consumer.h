@@ -19,9 +19,9 @@ class Consumer {
  private:
   void round();
   bool on_duty();
-  /// Returns whether rows may be waiting.
-  bool await_rows();
-  void deliver_window();
+  /// Purges or rests if it is time to. Returns whether the next read may wait for a row.
+  bool prepare_to_read();
+  void deliver_window(bool patient);
   void pulse();
   void drop_route();
   void let_go();

@@ -12,29 +12,32 @@ bool QueueCourier::deliver() {
 
 std::optional<weekly::Checkpoint> QueueCourier::prepare(db::Rows batch,
                                                         const weekly::Attempt& attempt) {
-  removal_ = route_.queue->prepare_removal(batch);
+  removal_ = route_.queue->prepare_removal(window_, batch);
+  ages_ = ages(batch, attempt);
   return route_.ledger ? std::optional(route_.ledger->prepare(batch, attempt)) : std::nullopt;
 }
 
-void QueueCourier::settle(db::Rows batch, const weekly::Attempt& attempt) {
-  crew_.reporter.committed(attempt, latencies(batch, attempt));
+void QueueCourier::settle(db::Rows /*batch*/, const weekly::Attempt& attempt) {
+  const double since_read = to_seconds(Clock::now() - window_.read_at);
+  Latencies waited;
+  for (const double age : ages_) waited.observe(age + since_read);
+  crew_.reporter.committed(attempt, waited);
   if (route_.ledger) route_.ledger->record();
   route_.queue->start_removal(removal_);
   removing_ = removal_.rows;
 }
 
-Latencies QueueCourier::latencies(db::Rows rows, const weekly::Attempt& attempt) const {
-  Latencies waited;
+std::vector<double> QueueCourier::ages(db::Rows rows, const weekly::Attempt& attempt) const {
+  std::vector<double> waited;
   if (!route_.enqueue_column) return waited;
   const std::size_t column = *route_.enqueue_column;
-  const double since_read = to_seconds(Clock::now() - window_.read_at);
   auto refusal = attempt.refusals.begin();
   for (std::size_t row = 0; row < rows.size(); ++row) {
     if (refusal != attempt.refusals.end() && refusal->row == row) {
       ++refusal;
     } else if (const auto age = queue::age_of(rows.value(row, column), rows.columns()[column].type,
                                               window_.server_time)) {
-      waited.observe(*age + since_read);
+      waited.push_back(*age);
     }
   }
   return waited;

@@ -20,10 +20,12 @@ class QueueCourier final : public Courier {
                                             const weekly::Attempt& attempt) override;
   bool catch_up() override;
   void settle(db::Rows batch, const weekly::Attempt& attempt) override;
-  [[nodiscard]] Latencies latencies(db::Rows rows, const weekly::Attempt& attempt) const;
+  /// Of the accepted rows, in seconds, when the window was read.
+  [[nodiscard]] std::vector<double> ages(db::Rows rows, const weekly::Attempt& attempt) const;
 
   const queue::Window& window_;
-  queue::Removal removal_{};  ///< For the batch being committed.
+  queue::Removal removal_{};  ///< For the batch being committed, like the next.
+  std::vector<double> ages_;
   std::size_t removing_ = 0;  ///< Rows of the DELETE in flight.
 };
 

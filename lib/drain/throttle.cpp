@@ -25,12 +25,22 @@ std::size_t Throttle::window_rows() const {
   return std::max(16 * batch, RefusalHistory::kSpan);
 }
 
+std::size_t Throttle::batch_of(db::Rows rows) const {
+  // Batches taper towards the end of a window, whose last DELETE has no write to hide behind.
+  constexpr std::size_t kWorthHalving = 6'000;
+  const std::size_t count =
+      std::min(pacer_.batch_rows(), rows.size() / (rows.size() < kWorthHalving ? 1 : 2));
+  return rows.take(count).take_bytes(kBatchBytes).size();
+}
+
+std::optional<std::size_t> Throttle::unhindered(db::Rows rows) const {
+  if (cap_.get().rate() || pacer_.rest() > Duration()) return std::nullopt;
+  return batch_of(rows);
+}
+
 Throttle::Slot Throttle::book(db::Rows rows) {
   const TimePoint now = Clock::now();
-  // Batches taper towards the end of a window, whose last DELETE has no write to hide behind.
-  const std::size_t count =
-      std::min(pacer_.batch_rows(), std::max<std::size_t>(rows.size() / 2, 2'000));
-  Slot slot{rows.take(count).take_bytes(kBatchBytes).size(), std::max(now, rested_at_), ""};
+  Slot slot{batch_of(rows), std::max(now, rested_at_), ""};
   if (rested_at_ > now) {
     slot.reason =
         fmt::format("a commit took {}, over target_commit_time; resting {} between batches of {}",
@@ -49,10 +59,10 @@ Throttle::Slot Throttle::book(db::Rows rows) {
   return slot;
 }
 
-void Throttle::observe(const Slot& slot, std::size_t rows, Duration took) {
+void Throttle::observe(const Slot& slot, std::size_t rows, std::optional<Duration> took) {
   const TimePoint now = Clock::now();
   if (rows > slot.rows) cap_.with([&](RateCap& cap) { cap.book(rows - slot.rows, now); });
-  pacer_.observe(rows, took);
+  if (took) pacer_.observe(rows, *took);
   rested_at_ = now + pacer_.rest();
 }
 

@@ -24,14 +24,20 @@ class Throttle {
 
   /// How many of the first `rows` make the next batch, and when it may start.
   Slot book(db::Rows rows);
-  /// The batch of `slot` was committed with `rows` rows, and kept the destination busy for `took`.
-  void observe(const Slot& slot, std::size_t rows, Duration took);
+  /// How many rows book() would give, if nothing can hold them back.
+  [[nodiscard]] std::optional<std::size_t> unhindered(db::Rows rows) const;
+
+  /// The batch of `slot` was committed with `rows` rows, and kept the destination busy for `took`,
+  /// if that is known.
+  void observe(const Slot& slot, std::size_t rows, std::optional<Duration> took);
   void start_over() { pacer_.start_over(); }
 
   /// Why no row may go until a replica has caught up. Throws db::Error if it will not by itself.
   [[nodiscard]] std::optional<std::string> lagging_replica(const db::Connection& destination) const;
 
  private:
+  [[nodiscard]] std::size_t batch_of(db::Rows rows) const;
+
   const config::Pipeline& pipeline_;
   Guarded<RateCap>& cap_;
   std::vector<const db::ServerWatch*> replicas_;

@@ -105,8 +105,8 @@ class Retrier {
     const weekly::Attempt attempt = writer.write(rows, rows.size());
     pacing_.throttle().observe(
         slot, rows.size(),
-        attempt.busy + route_->commit(writer, ledger ? std::optional(ledger->prepare(rows, attempt))
-                                                     : std::nullopt));
+        attempt.time_with(route_->commit(
+            writer, ledger ? std::optional(ledger->prepare(rows, attempt)) : std::nullopt)));
     if (ledger) ledger->record();
 
     std::vector<std::uint64_t> written(ids.begin(), ids.end());

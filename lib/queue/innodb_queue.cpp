@@ -41,16 +41,16 @@ InnoDbQueue::InnoDbQueue(db::Connection& connection, const config::Table& table)
   set_isolation(connection);
 }
 
-bool InnoDbQueue::wait(const std::stop_token& stop) {
+Window InnoDbQueue::await(WindowSize& size, const Preview& preview, const std::stop_token& stop) {
   const TimePoint deadline = Clock::now() + 1s;
   const std::string poll = fmt::format("SELECT 1 FROM {} LIMIT 1", quoted_name());
   while (connection().rows(poll).empty()) {
     // The longer it has been quiet, the less a short delay matters.
     const Duration pause = std::clamp<Duration>((Clock::now() - last_row_) / 8, 2ms, 250ms);
-    if (Clock::now() >= deadline || !sleep_for(pause, stop)) return false;
+    if (Clock::now() >= deadline || !sleep_for(pause, stop)) return empty_window();
   }
   last_row_ = Clock::now();
-  return true;
+  return read(size, preview);
 }
 
 std::string InnoDbQueue::delete_statement(db::Rows rows, const std::string& guard) const {

@@ -12,7 +12,7 @@ class InnoDbQueue final : public Queue {
   InnoDbQueue(db::Connection& connection, const config::Table& table);
 
   [[nodiscard]] std::optional<std::size_t> sequence_column() const override { return key_; }
-  bool wait(const std::stop_token& stop) override;
+  Window await(WindowSize& size, const Preview& preview, const std::stop_token& stop) override;
   std::optional<std::uint64_t> depth() override { return counter_.count(); }
 
  private:

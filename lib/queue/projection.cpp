@@ -81,17 +81,19 @@ std::string Projection::size_expression() const {
   return join(sizes, " + ");
 }
 
-std::string Projection::matching(db::Rows rows) const {
-  std::string sql = fingerprint_ + " IN (";
-  std::string bytes;
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    bytes.clear();
-    for (std::size_t column = 0; column < columns_->size(); ++column) {
-      append_fingerprint_part(bytes, (*columns_)[column], rows.value(row, column));
-    }
-    sql.append(row == 0 ? "'" : ",'").append(md5(bytes)).append(1, '\'');
-  }
-  return sql + ')';
+void Projection::append_fingerprint(std::string& fingerprints,
+                                    std::span<const db::Value> row) const {
+  // The list's own end serves as room to spell the row in, which spares an allocation for each.
+  const std::size_t end = fingerprints.size();
+  for (std::size_t column = 0; column < row.size(); ++column)
+    append_fingerprint_part(fingerprints, (*columns_)[column], row[column]);
+  const std::string digest = md5(std::string_view(fingerprints).substr(end));
+  fingerprints.resize(end);
+  fingerprints.append(",'").append(digest).append(1, '\'');
+}
+
+std::string Projection::matching(std::string_view fingerprints) const {
+  return fmt::format("{} IN ({})", fingerprint_, fingerprints.substr(1));
 }
 
 }  // namespace weeklyd::queue

@@ -27,9 +27,11 @@ class Projection {
   /// An expression that is equal for two rows only if every byte and every NULL is.
   [[nodiscard]] const std::string& fingerprint_expression() const { return fingerprint_; }
 
-  /// A condition that holds for exactly the table's rows that equal one of `rows`.
-  [[nodiscard]] std::string matching(db::Rows rows) const;
-  /// What each row adds to the length of matching().
+  /// Appends the fingerprint of a row that was read, as kMatchBytesPerRow bytes.
+  void append_fingerprint(std::string& fingerprints, std::span<const db::Value> row) const;
+
+  /// A condition that holds for exactly the table's rows that have one of these `fingerprints`.
+  [[nodiscard]] std::string matching(std::string_view fingerprints) const;
   static constexpr std::size_t kMatchBytesPerRow = 35;
 
  private:

@@ -1,5 +1,7 @@
 #include "queue/q4m_queue.h"
 
+#include <array>
+
 #include <fmt/core.h>
 
 #include "db/sql.h"
@@ -18,15 +20,14 @@ Q4mQueue::Q4mQueue(db::Connection& connection, const config::Table& table)
   }
 }
 
-bool Q4mQueue::wait(const std::stop_token& /*stop*/) {
+Window Q4mQueue::await(WindowSize& size, const Preview& preview, const std::stop_token& /*stop*/) {
   // FOR UPDATE takes a metadata lock: an ALTER beside a waiter would lose later inserts.
   // The abort must follow every wait, since the next wait would delete the row that this one owns.
   // If anything here fails, the connection is dropped, and that returns the row as well.
-  const std::vector<db::Result> results = connection().run(
-      fmt::format("BEGIN; SELECT 1 FROM {} LIMIT 0 FOR UPDATE; SELECT queue_wait({}, 1);"
-                  " SELECT queue_abort(); COMMIT",
-                  quoted_name(), db::literal(table().name)));
-  return results.at(2).rows.at(0).text() != "0";
+  const std::array<std::string, 3> doorbell = {
+      fmt::format("SELECT 1 FROM {} LIMIT 0 FOR UPDATE", quoted_name()),
+      fmt::format("SELECT queue_wait({}, 1)", db::literal(table().name)), "SELECT queue_abort()"};
+  return read_after(doorbell, size, preview);
 }
 
 std::optional<std::uint64_t> Q4mQueue::depth() {

@@ -11,7 +11,7 @@ class Q4mQueue final : public Queue {
   Q4mQueue(db::Connection& connection, const config::Table& table);
 
   [[nodiscard]] std::optional<std::size_t> sequence_column() const override { return std::nullopt; }
-  bool wait(const std::stop_token& stop) override;
+  Window await(WindowSize& size, const Preview& preview, const std::stop_token& stop) override;
   std::optional<std::uint64_t> depth() override;
   void rehearse_wait() override;
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "db/sql.h"
 
@@ -41,14 +42,22 @@ void Queue::require_unchanged(const db::Result& definition) const {
   }
 }
 
-Window Queue::read(WindowSize& size) {
-  Window window{.rows = db::RowBuffer(projection_.columns())};
+Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size,
+                         const Preview& preview) {
+  constexpr std::size_t kPreviewBytes = 4 * kMiB;
+  Window window = empty_window();
   const std::size_t asked = size.rows();
   std::size_t skipped_bytes = 0;
+  bool previewed = false;
   const auto keep = [&](std::span<const db::Value> values) {
-    if (db::Rows(window.rows).bytes() > 256 * kKiB && !window.more)
-      window.rows.reserve(2 * size.budget());
-    if (db::Rows(window.rows).bytes() < size.budget()) return window.rows.append(values);
+    const std::size_t bytes = db::Rows(window.rows).bytes();
+    if (bytes > 256 * kKiB && !window.more) window.rows.reserve(2 * size.budget());
+    if (bytes >= kPreviewBytes && !std::exchange(previewed, true)) preview(db::Rows(window.rows));
+    if (bytes < size.budget()) {
+      window.rows.append(values);
+      projection_.append_fingerprint(window.fingerprints, values);
+      return;
+    }
     // A result can only be read to its end or hung up on, and its end may be gigabytes away.
     window.more = true;
     for (const db::Value& value : values) skipped_bytes += value ? value->size() : 0;
@@ -58,13 +67,15 @@ Window Queue::read(WindowSize& size) {
     }
   };
   // The transaction keeps the table's definition still from the rows to the check.
-  const std::vector<db::Result> results =
-      connection_.run(fmt::format("BEGIN; SELECT {} FROM {}{} LIMIT {}; {}; {}; COMMIT",
-                                  projection_.select_list(), quoted_name(), oldest_first(), asked,
-                                  description_.show_definition, ServerTime::kQuery),
-                      keep);
-  require_unchanged(results.at(2));
-  window.server_time = ServerTime::from(results.at(3).rows.at(0));
+  std::string sql = "BEGIN; ";
+  for (const std::string& statement : preamble) sql.append(statement).append("; ");
+  sql += fmt::format("SELECT {} FROM {}{} LIMIT {}; {}; {}; COMMIT", projection_.select_list(),
+                     quoted_name(), oldest_first(), asked, description_.show_definition,
+                     ServerTime::kQuery);
+  const std::size_t select = 1 + preamble.size();
+  const std::vector<db::Result> results = connection_.run(sql, keep, select);
+  require_unchanged(results.at(select + 1));
+  window.server_time = ServerTime::from(results.at(select + 2).rows.at(0));
   window.read_at = Clock::now();
   window.more = window.more || window.rows.size() == asked;
   size.learn(db::Rows(window.rows));
@@ -79,8 +90,11 @@ std::size_t Queue::removal_limit() const {
       (limit - std::min(limit, fixed)) / (Projection::kMatchBytesPerRow + kKeyBytes), 1);
 }
 
-Removal Queue::prepare_removal(db::Rows rows) const {
-  return {delete_statement(rows, projection_.matching(rows)) + "; COMMIT", rows.size()};
+Removal Queue::prepare_removal(const Window& window, db::Rows rows) const {
+  constexpr std::size_t kEach = Projection::kMatchBytesPerRow;
+  const std::string guard = projection_.matching(
+      std::string_view(window.fingerprints).substr(rows.offset() * kEach, rows.size() * kEach));
+  return {delete_statement(rows, guard) + "; COMMIT", rows.size()};
 }
 
 void Queue::start_removal(const Removal& removal) {

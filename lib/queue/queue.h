@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "base/units.h"
 #include "db/table.h"
 #include "queue/enqueue_time.h"
@@ -10,7 +12,8 @@ namespace weeklyd::queue {
 /// The oldest rows of a queue, oldest first. They are still in it.
 struct Window {
   db::RowBuffer rows;
-  bool more = false;  ///< Rows may have been left unread.
+  std::string fingerprints{};  ///< Made while the rows came in, when there was time to spare.
+  bool more = false;           ///< Rows may have been left unread.
   ServerTime server_time{};
   TimePoint read_at{};  ///< When the server's clock showed `server_time`.
 };
@@ -51,6 +54,10 @@ struct Removal {
 /// head(), and must be dropped if it fails.
 class Queue {
  public:
+  /// Shown the first few MiB of a large window while the rest is still coming. They are valid
+  /// during the call, which must be brief, and only read() returning vouches for them.
+  using Preview = std::function<void(db::Rows)>;
+
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   virtual ~Queue() = default;
@@ -63,15 +70,15 @@ class Queue {
   /// From now on, reads these DATETIME columns as TIMESTAMPs.
   void read_as_instants(std::span<const std::size_t> columns);
 
-  /// Returns true as soon as a row may be there, or false after about a second. Takes no row.
-  virtual bool wait(const std::stop_token& stop) = 0;
-
   /// Throws db::Outdated, having lost the connection, if the rows were far larger than `size`
   /// expected; `size` then knows better.
-  Window read(WindowSize& size);
+  Window read(WindowSize& size, const Preview& preview) { return read_after({}, size, preview); }
 
-  /// `rows` must be the oldest not yet removed, and at most removal_limit() of them.
-  [[nodiscard]] Removal prepare_removal(db::Rows rows) const;
+  /// As read(), once a row may be there or about a second has passed. Takes no row.
+  virtual Window await(WindowSize& size, const Preview& preview, const std::stop_token& stop) = 0;
+
+  /// `rows` must be the oldest of `window` not yet removed, and at most removal_limit() of them.
+  [[nodiscard]] Removal prepare_removal(const Window& window, db::Rows rows) const;
   [[nodiscard]] std::size_t removal_limit() const;
   /// Starts to delete rows equal to those given, and no more than as many. Until
   /// finish_removal(), nothing else may use the connection.
@@ -105,6 +112,13 @@ class Queue {
   [[nodiscard]] db::Connection& connection() const { return connection_; }
   [[nodiscard]] const db::Table& table() const { return description_.table; }
   [[nodiscard]] std::string quoted_name() const;
+
+  /// Runs `preamble` and reads a window, in one transaction and one round trip.
+  Window read_after(std::span<const std::string> preamble, WindowSize& size,
+                    const Preview& preview);
+  [[nodiscard]] Window empty_window() const {
+    return {.rows = db::RowBuffer(projection_.columns())};
+  }
 
  private:
   /// What follows the table's name to get its rows oldest first.

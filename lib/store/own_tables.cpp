@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "embedded/checkpoints.sql.h"
+#include "db/table.h"
 #include "embedded/dead_letters.sql.h"
 #include "embedded/journal.sql.h"
 #include "embedded/pauses.sql.h"
@@ -28,12 +28,6 @@ OwnTables journal_tables() {
           embedded::journal_sql};
 }
 
-OwnTables checkpoint_tables() {
-  return {"checkpoints",
-          {{"zz_weeklyd_checkpoints", {"SELECT", "INSERT", "UPDATE"}}},
-          embedded::checkpoints_sql};
-}
-
 std::vector<OwnTables> tables_beside_queue(const config::Pipeline& pipeline) {
   std::vector<OwnTables> tables = {dead_letter_tables(), pause_tables()};
   if (pipeline.journal) tables.push_back(journal_tables());
@@ -55,17 +49,7 @@ bool exist(db::Connection& connection, const OwnTables& tables) {
 }
 
 void ensure(db::Connection& connection, const OwnTables& tables) {
-  if (exist(connection, tables)) return;
-  try {
-    connection.run(tables.definition);
-  } catch (const db::Error& error) {
-    if (error.kind() != db::ErrorClass::NeedsPerson) throw;
-    throw db::Error(error.kind(),
-                    fmt::format("cannot create the table for {}; 'weeklyd check' prints the "
-                                "statement: {}",
-                                tables.purpose, error.what()),
-                    error.origin());
-  }
+  if (!exist(connection, tables)) db::create_tables(connection, tables.purpose, tables.definition);
 }
 
 }  // namespace weeklyd::store

@@ -19,9 +19,6 @@ OwnTables dead_letter_tables();
 OwnTables pause_tables();
 OwnTables journal_tables();
 
-/// What a destination needs for a pipeline with a journal.
-OwnTables checkpoint_tables();
-
 /// All that a queue's server needs.
 std::vector<OwnTables> tables_beside_queue(const config::Pipeline& pipeline);
 

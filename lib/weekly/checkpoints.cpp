@@ -76,18 +76,9 @@ std::optional<std::string> Checkpoints::unsettled() {
 void Checkpoints::create() {
   const std::string_view script = embedded::checkpoints_sql;
   const std::string now = connection_.row("SELECT UNIX_TIMESTAMP()").text();
-  try {
-    connection_.run(
-        fmt::format("{} COMMENT = '{}{}'", script.substr(0, script.rfind(';')), kMadeByUs, now));
-  } catch (const db::Error& error) {
-    if (error.kind() != db::ErrorClass::NeedsPerson) throw;
-    throw db::Error(
-        error.kind(),
-        fmt::format(
-            "cannot create the table for checkpoints; 'weeklyd check' prints the statement: {}",
-            error.what()),
-        error.origin());
-  }
+  db::create_tables(
+      connection_, "checkpoints",
+      fmt::format("{} COMMENT = '{}{}'", script.substr(0, script.rfind(';')), kMadeByUs, now));
 }
 
 std::optional<Checkpoint> Checkpoints::read(const std::string& identity) {
@@ -116,7 +107,8 @@ void Checkpoints::start_swap(const std::string& identity, const std::optional<Ch
                         kCheckpointTable, values, queue, table,
                         db::literal(expected->token, "binary"), expected->incomplete)
           : fmt::format("INSERT INTO {} SET {}, {}, {}", kCheckpointTable, queue, table, values);
-  connection_.send(fmt::format("{}; {}", swap, age_sql()));
+  // An UPDATE that finds its row comes after a dump has loaded that, and cannot be in its way.
+  connection_.send(fmt::format("{}; {}", swap, expected ? creation_sql(table_) : age_sql()));
 }
 
 void Checkpoints::finish_swap() {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/units.h"
 #include "weekly/splitter.h"
 
@@ -56,6 +58,14 @@ std::vector<db::Result> read_definition(db::Connection& connection, const std::s
   return results;
 }
 
+/// A new name for each statement: going back to an older savepoint would undo rows counted as
+/// written.
+std::string savepoint(std::size_t number) { return fmt::format("SAVEPOINT s{};", number); }
+
+bool may_be_about_a_row(const db::Error& error) {
+  return error.kind() == ErrorClass::Row || error.kind() == ErrorClass::Unclear;
+}
+
 db::Error bad_row(unsigned code, const std::string& reason) {
   return {ErrorClass::Row, reason, {.code = code, .message = reason}};
 }
@@ -75,7 +85,7 @@ Attempt Writer::write(db::Rows rows, std::size_t most_refusals) {
   if (!transactional()) verify();
   sends_ = 0;
   verified_ = false;
-  Attempt attempt;
+  Attempt attempt{.started_early = early_.has_value()};
   Splitter splitter(rows.size());
   while (attempt.rows < rows.size() && attempt.refusals.size() < most_refusals) {
     const db::Rows rest = rows.drop(attempt.rows);
@@ -90,6 +100,7 @@ Attempt Writer::write(db::Rows rows, std::size_t most_refusals) {
       attempt.busy += Clock::now() - start;
     }
   }
+  cancel_early();
   if (sends_ == 0) connection_.run("BEGIN");
   if (!verified_)
     require_unchanged(
@@ -97,47 +108,73 @@ Attempt Writer::write(db::Rows rows, std::size_t most_refusals) {
   return attempt;
 }
 
-Writer::Sent Writer::send(db::Rows rows, bool last) {
-  verified_ = false;
-  if (const auto objection = statements_.objection(rows, 0)) {
-    return {1, bad_row(db::code::kValueChanged, *objection)};
+void Writer::start_early(db::Rows rows) {
+  if (!transactional() || rows.empty()) return;
+  sends_ = 0;
+  auto composed = compose(rows, true);
+  if (auto* request = std::get_if<Request>(&composed)) {
+    connection_.send(request->sql);
+    early_ = std::move(request->sql);
   }
+}
+
+void Writer::cancel_early() {
+  if (!std::exchange(early_, std::nullopt)) return;
+  try {
+    connection_.receive();
+  } catch (const db::Error& error) {
+    if (!may_be_about_a_row(error)) throw;
+  }
+  roll_back();
+}
+
+std::variant<Writer::Request, db::Error> Writer::compose(db::Rows rows, bool last) const {
+  if (const auto objection = statements_.objection(rows, 0))
+    return bad_row(db::code::kValueChanged, *objection);
   std::size_t fit = 1;
   while (fit < rows.size() && !statements_.objection(rows, fit)) ++fit;
 
-  // A new name each time: going back to an older savepoint would undo rows counted as written.
-  const std::string savepoint = fmt::format("SAVEPOINT s{};", sends_);
   std::string sql = sends_ == 0 ? "BEGIN;" : "";
-  if (transactional()) sql += savepoint;
+  if (transactional()) sql += savepoint(sends_);
   const std::string verification = show_definition(table_.name);
   const std::size_t limit = connection_.statement_limit() - verification.size();
-  std::size_t sent = statements_.append(sql, rows.take(fit), std::min(limit, kStatementBytes));
-  if (sent == 0) sent = statements_.append(sql, rows.take(1), limit);
-  if (sent == 0) {
-    return {1, bad_row(db::code::kPacketTooLarge,
-                       fmt::format(
-                           "a row of {} bytes does not fit the destination's max_allowed_packet",
-                           rows.take(1).bytes()))};
+  std::size_t count = statements_.append(sql, rows.take(fit), std::min(limit, kStatementBytes));
+  if (count == 0) count = statements_.append(sql, rows.take(1), limit);
+  if (count == 0) {
+    return bad_row(
+        db::code::kPacketTooLarge,
+        fmt::format("a row of {} bytes does not fit the destination's max_allowed_packet",
+                    rows.take(1).bytes()));
   }
-  // Now that the transaction holds the table, its definition cannot change before the commit.
-  const bool verifying = last && sent == rows.size();
+  // Once the transaction holds the table, its definition cannot change before the commit.
+  const bool verifying = last && count == rows.size();
   if (verifying) sql += verification;
+  return Request{std::move(sql), count, verifying};
+}
 
-  ++sends_;
+Writer::Sent Writer::send(db::Rows rows, bool last) {
+  verified_ = false;
+  const auto composed = compose(rows, last);
+  if (const auto* unfit = std::get_if<db::Error>(&composed)) return {1, *unfit};
+  const auto& request = std::get<Request>(composed);
+  if (early_ != request.sql) cancel_early();
+
+  const std::size_t number = sends_++;
   try {
-    const std::vector<db::Result> results = connection_.run(sql);
-    if (verifying) require_unchanged(results);
-    return {sent, std::nullopt};
+    if (!std::exchange(early_, std::nullopt)) connection_.send(request.sql);
+    const std::vector<db::Result> results = connection_.receive();
+    if (request.verifying) require_unchanged(results);
+    return {request.rows, std::nullopt};
   } catch (const db::Error& error) {
-    if (error.kind() != ErrorClass::Row && error.kind() != ErrorClass::Unclear) throw;
+    if (!may_be_about_a_row(error)) throw;
     // Some failures undo the whole transaction, and with it the rows counted as written. Then the
     // savepoint is gone too, and it is no longer about one row.
     try {
-      if (transactional()) connection_.run("ROLLBACK TO " + savepoint);
+      if (transactional()) connection_.run("ROLLBACK TO " + savepoint(number));
     } catch (const db::Error& lost) {
       throw lost.kind() == ErrorClass::Unclear ? error : lost;
     }
-    return {sent, explain(error)};
+    return {request.rows, explain(error)};
   }
 }
 

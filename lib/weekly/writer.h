@@ -1,5 +1,7 @@
 #pragma once
 
+#include <variant>
+
 #include "weekly/statements.h"
 
 namespace weeklyd::weekly {
@@ -15,6 +17,12 @@ struct Attempt {
   std::size_t rows = 0;
   std::vector<Refusal> refusals{};  ///< In the order of their rows.
   Duration busy{};                  ///< Spent on the statements that succeeded.
+  bool started_early = false;
+
+  /// How long the destination took, given the time of the `commit`. Nobody timed an early start.
+  [[nodiscard]] std::optional<Duration> time_with(Duration commit) const {
+    return started_early ? std::nullopt : std::optional(busy + commit);
+  }
 };
 
 /// Writes rows of one source to one destination table, as that was defined at construction.
@@ -30,6 +38,12 @@ class Writer {
   /// at `most_refusals`. Throws if a failure is not about a row, and db::Outdated if the table has
   /// changed.
   Attempt write(db::Rows rows, std::size_t most_refusals);
+  /// Sends the statement that write() of `rows` would begin with, and does not wait. If the next
+  /// write() begins with the very same, it has a head start; any other undoes it. Until then or
+  /// cancel_early(), nothing else may use the connection.
+  void start_early(db::Rows rows);
+  void cancel_early();
+
   /// Returns how long it took.
   Duration commit();
   void roll_back();
@@ -50,7 +64,14 @@ class Writer {
     std::size_t rows;
     std::optional<db::Error> error;
   };
-  /// Sends some of the first `rows`, or finds the very first unfit to send.
+  struct Request {
+    std::string sql;
+    std::size_t rows;
+    bool verifying;  ///< It ends by asking for the table's definition.
+  };
+
+  /// For some of the first `rows`; or why the very first is unfit to send.
+  [[nodiscard]] std::variant<Request, db::Error> compose(db::Rows rows, bool last) const;
   Sent send(db::Rows rows, bool last);
   void require_unchanged(const std::vector<db::Result>& results);
   [[nodiscard]] db::Error explain(const db::Error& error) const;
@@ -60,8 +81,9 @@ class Writer {
   std::string definition_;
   db::Table table_;
   Statements statements_;
-  std::size_t sends_ = 0;  ///< In this transaction.
-  bool verified_ = false;  ///< Since the last statement was sent.
+  std::optional<std::string> early_;  ///< What start_early() has in flight.
+  std::size_t sends_ = 0;             ///< In this transaction.
+  bool verified_ = false;             ///< Since the last statement was sent.
 };
 
 }  // namespace weeklyd::weekly

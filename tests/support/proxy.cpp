@@ -31,7 +31,7 @@ std::string kind_of(std::string_view request) {
     quoted = quoted != (c == '\'');
     if (!quoted && c != '\'' && (c < '0' || c > '9')) kind += c;
   }
-  return kind.substr(0, 52);
+  return kind.substr(0, 64);
 }
 
 }  // namespace
