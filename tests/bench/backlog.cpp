@@ -13,6 +13,7 @@ double weeklyd_rate(Rig& rig, long rows, const std::string& keys) {
   rig.reset();
   post(rig.host.sql(), 1, rows);
   const double rate = rig.drain(rig.yaml(keys), rows);
+  if (keys.empty()) fmt::print("  a run of weeklyd: {}\n", rig.profile);
   rig.verify(rows);
   return rate;
 }
@@ -53,20 +54,6 @@ double queue_limit(Rig& rig, long rows) {
                queue("DELETE FROM diary_queue WHERE diary_id > 0 LIMIT 10000");
            }
          });
-}
-
-double destination_limit(Rig& rig, long rows) {
-  rig.reset();
-  Lines statements;
-  for (long id = 1; id <= rows; id += 8000) {
-    statements.push_back(insert_sql("weekly_diary", diaries(id, std::min(rows, id + 7999))) +
-                         " ON DUPLICATE KEY UPDATE title = VALUES(title)");
-  }
-  const double seconds = timed([&] {
-    for (const std::string& statement : statements) rig.weekly.sql().rows(statement);
-  });
-  rig.verify(rows);
-  return static_cast<double>(rows) / seconds;
 }
 
 /// pt-archiver cannot carry Japanese in bulk mode, so here both get ASCII titles of the same size.
@@ -133,7 +120,7 @@ void backlog(const Settings& settings) {
        {fmt::format("the usual worker, {} threads, 1/10 of the rows", threads),
         [&](long rows) { return usual_rate(rig, rows / 10, threads); }},
        {"the queue alone", [&](long rows) { return queue_limit(rig, rows); }},
-       {"the destination alone", [&](long rows) { return destination_limit(rig, rows); }}},
+       {"the destination alone", [&](long rows) { return rig.destination_limit(rows); }}},
       settings);
 }
 

@@ -1,5 +1,7 @@
 // A backlog ten times as deep, and what draining does to producers.
 
+#include <algorithm>
+
 #include "bench/scenarios.h"
 
 namespace weeklyd::test {
@@ -33,8 +35,9 @@ void deep(const Settings& settings) {
     }
     const double rate = rig.drain(rig.yaml(), rows);
     rig.verify(rows);
-    fmt::print("  {} rows: {:.0f} rows/s, peak memory {} MiB\n", rows, rate,
-               rig.peak_memory >> 20U);
+    fmt::print("  {} rows: {:.0f} rows/s, peak memory {} MiB; {}\n", rows, rate,
+               rig.peak_memory >> 20U, rig.profile);
+    fmt::print("  the destination alone: {:.0f} rows/s\n", rig.destination_limit(rows));
   }
 }
 
@@ -44,15 +47,21 @@ void producer(const Settings& settings) {
   long posted = 2 * settings.rows;
   post(rig.host.sql(), 1, posted);
   const ConfigFile config(rig.yaml());
-  const std::vector<double> seconds =
+  std::vector<double> as_sent;
+  const std::vector<double> as_due =
       timings_during([&] { must(config, {"replay"}); }, rig.host.login(),
                      [&](Sql& queue) {
                        ++posted;
-                       post(queue, posted, posted);
+                       as_sent.push_back(timed([&] { post(queue, posted, posted); }));
                      });
   must(config, {"replay"});
   rig.verify(posted);
-  fmt::print("  an insert during a replay of {} rows: {}\n", 2 * settings.rows, spread(seconds));
+  fmt::print(
+      "  an insert during a replay of {} rows, from when it was sent: {}; {} of {} over 20 ms\n"
+      "  from when it was due: {}\n",
+      2 * settings.rows, spread(as_sent),
+      std::ranges::count_if(as_sent, [](double took) { return took > 0.02; }), as_sent.size(),
+      spread(as_due));
 }
 
 }  // namespace weeklyd::test

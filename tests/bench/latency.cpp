@@ -23,20 +23,19 @@ std::vector<double> probe(Rig& rig, std::atomic<long>& posted, Duration interval
   return seconds;
 }
 
+/// Adds to `seconds` the times of rows that are posted to what `start` returns.
 template <typename Start>
-std::vector<double> trickle(Rig& rig, Start start) {
+void trickle(Rig& rig, std::vector<double>& seconds, Start start) {
   rig.reset();
   rig.settle();
   std::atomic<long> posted = 0;
-  std::vector<double> seconds;
   {
     const auto consumer = start();
     probe(rig, posted, 10ms, 500ms);
-    seconds = probe(rig, posted, 10ms, 8s);
+    std::ranges::copy(probe(rig, posted, 10ms, 5s), std::back_inserter(seconds));
     rig.await_drained();
   }
   rig.verify(posted);
-  return seconds;
 }
 
 void steady(Rig& rig) {
@@ -62,50 +61,58 @@ void steady(Rig& rig) {
              spread(seconds));
 }
 
-/// Of all a process's threads that are alive.
-double cpu_seconds(pid_t pid) {
-  double nanoseconds = 0;
-  for (const auto& task : fs::directory_iterator(fmt::format("/proc/{}/task", pid))) {
-    nanoseconds += std::strtod(read_file(task.path() / "schedstat").c_str(), nullptr);
-  }
-  return nanoseconds / 1e9;
-}
-
 void idle_cost(Engine engine) {
   Rig rig(engine);
   if (!rig.host.has_own_server())
     return fmt::print("  the idle cost on Q4M needs WEEKLYD_TEST_Q4M_MYSQLD\n");
   rig.reset();
+  const auto percent_of_a_core = [](const std::function<double()>& used) {
+    std::this_thread::sleep_for(5s);
+    const double before = used();
+    const double seconds = timed([] { std::this_thread::sleep_for(15s); });
+    return 100 * (used() - before) / seconds;
+  };
+  const auto server = [&] { return cpu_seconds(rig.host.server().pid()); };
+  const double alone = percent_of_a_core(server);
   Daemon daemon(rig.yaml());
   post(rig.host.sql(), 1, 10);
   rig.await_drained();
-  std::this_thread::sleep_for(3s);
-  const auto used = [&] {
-    return cpu_seconds(daemon.process().pid()) + cpu_seconds(rig.host.server().pid());
-  };
-  const double before = used();
-  const double seconds = timed([] { std::this_thread::sleep_for(15s); });
-  fmt::print("  idle on {}: {:.2f}% of a core, for the daemon and the whole queue server\n",
-             engine == Engine::Q4m ? "Q4M" : "InnoDB", 100 * (used() - before) / seconds);
+  const double both =
+      percent_of_a_core([&] { return server() + cpu_seconds(daemon.process().pid()); });
+  fmt::print(
+      "  idle on {}: {:.2f}% of a core for the daemon and the queue server, which alone takes "
+      "{:.2f}%\n",
+      engine == Engine::Q4m ? "Q4M" : "InnoDB", both, alone);
 }
 
 }  // namespace
 
-void latency(const Settings& /*settings*/) {
+void latency(const Settings& settings) {
   if (has_real_q4m()) {
     Rig rig(Engine::Q4m);
-    const auto ours = trickle(rig, [&] { return std::make_unique<Daemon>(rig.yaml()); });
-    const auto usual = trickle(
-        rig, [&] { return std::make_unique<UsualWorker>(rig.host.login(), rig.weekly.user(), 1); });
-    fmt::print(
-        "  weeklyd, Q4M, 100 rows/s: {}\n  the usual worker: {}; weeklyd's p50 is {:.2f} times "
-        "this\n",
-        spread(ours), spread(usual), percentile(ours, 0.5) / percentile(usual, 0.5));
+    std::vector<double> ours;
+    std::vector<double> unjournalled;
+    std::vector<double> usual;
+    for (int run = 0; run < settings.runs; ++run) {
+      trickle(rig, ours, [&] { return std::make_unique<Daemon>(rig.yaml()); });
+      trickle(rig, unjournalled,
+              [&] { return std::make_unique<Daemon>(rig.yaml("journal: off")); });
+      trickle(rig, usual, [&] {
+        return std::make_unique<UsualWorker>(rig.host.login(), rig.weekly.user(), 1);
+      });
+    }
+    for (const auto& [who, seconds] : {std::pair("weeklyd", &ours),
+                                       {"weeklyd, journal off", &unjournalled},
+                                       {"the usual worker", &usual}}) {
+      fmt::print("  {}, Q4M, 100 rows/s: {}; p50 {:.2f} times the usual worker's\n", who,
+                 spread(*seconds), percentile(*seconds, 0.5) / percentile(usual, 0.5));
+    }
     steady(rig);
   }
   Rig rig(Engine::InnoDb);
-  fmt::print("  weeklyd, InnoDB, 100 rows/s: {}\n",
-             spread(trickle(rig, [&] { return std::make_unique<Daemon>(rig.yaml()); })));
+  std::vector<double> seconds;
+  trickle(rig, seconds, [&] { return std::make_unique<Daemon>(rig.yaml()); });
+  fmt::print("  weeklyd, InnoDB, 100 rows/s: {}\n", spread(seconds));
 }
 
 void idle(const Settings& /*settings*/) {

@@ -1,6 +1,8 @@
 #include "bench/rig.h"
 
 #include <algorithm>
+#include <cmath>
+#include <ctime>
 
 namespace weeklyd::test {
 namespace {
@@ -38,12 +40,36 @@ void Rig::settle() const { std::this_thread::sleep_until(ready_at_); }
 double Rig::drain(const std::string& yaml, long rows, const Lines& tables) {
   settle();
   std::optional<Daemon> daemon;
+  const auto queue_cpu = [this] {
+    return host.has_own_server() ? cpu_seconds(host.server().pid()) : NAN;
+  };
+  const double queue_before = queue_cpu();
+  const double weekly_before = cpu_seconds(weekly.pid());
   const double seconds = timed([&] {
     daemon.emplace(yaml);
     for (const std::string& table : tables) await_drained(table);
   });
   peak_memory = daemon->process().peak_memory();
+  const double scale = 1e6 / static_cast<double>(rows);
+  profile = fmt::format(
+      "{:.1f} µs a row; of CPU, {:.1f} in the queue server, {:.1f} in the destination, {:.1f} in "
+      "weeklyd",
+      scale * seconds, scale * (queue_cpu() - queue_before),
+      scale * (cpu_seconds(weekly.pid()) - weekly_before),
+      scale * cpu_seconds(daemon->process().pid()));
   return static_cast<double>(rows) / seconds;
+}
+
+double Rig::destination_limit(long rows) {
+  reset();
+  Lines statements;
+  for (long id = 1; id <= rows; id += 8000) {
+    statements.push_back(insert_sql("weekly_diary", diaries(id, std::min(rows, id + 7999))) +
+                         " ON DUPLICATE KEY UPDATE title = VALUES(title)");
+  }
+  return static_cast<double>(rows) / timed([&] {
+           for (const std::string& statement : statements) weekly.sql().rows(statement);
+         });
 }
 
 void Rig::verify(long rows) {
@@ -105,6 +131,14 @@ double Schedule::time_next(const std::function<void()>& request) {
   const double late = std::max(to_seconds(Clock::now() - (due_ += interval_)), 0.0);
   std::this_thread::sleep_until(due_);
   return late + timed(request);
+}
+
+double cpu_seconds(pid_t pid) {
+  clockid_t clock{};
+  timespec used{};
+  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+    throw std::runtime_error("a process has gone");
+  return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
 }
 
 double timed(const std::function<void()>& work) {

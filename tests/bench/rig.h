@@ -26,9 +26,13 @@ class Rig {
   /// Waits for the queue to be empty.
   void await_drained(const std::string& table = "diary_queue");
 
+  /// Rows per second of upserts on one connection, from statements made beforehand.
+  double destination_limit(long rows);
+
   QueueHost host;
   Server weekly;
   std::size_t peak_memory = 0;  ///< Of the daemon in the last drain().
+  std::string profile;          ///< Who spent the CPU time of the last drain().
 
  private:
   TimePoint ready_at_;
@@ -59,6 +63,9 @@ class Schedule {
   Duration interval_;
   TimePoint due_ = Clock::now();
 };
+
+/// The CPU time of a process so far.
+double cpu_seconds(pid_t pid);
 
 /// The seconds that `work` takes.
 double timed(const std::function<void()>& work);
