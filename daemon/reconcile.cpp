@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "progress.h"
@@ -65,6 +66,7 @@ bool reconcile_pipeline(const config::Pipeline& pipeline, const reconcile::Optio
 }
 
 Exit run(const Arguments& arguments) {
+  log::start(log::Level::Warning);
   reconcile::Options options{.dry_run = arguments.has("dry-run"),
                              .rate = number_option(arguments, "rate", config::kHighestRate)};
   options.since = since_option(arguments).value_or(options.since);

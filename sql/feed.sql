@@ -1,10 +1,10 @@
 -- The newest 20 diaries of a member's friends, without deleted ones. The application puts the
--- friends' IDs, separated by commas, in place of :friends. It uses the index by_member in weekly.sql.
+-- friends' IDs, separated by commas, in place of :friends. It needs the index by_member in
+-- weekly.sql. It runs on any server, but on MariaDB feed_mariadb.sql is faster.
 --
--- Those diaries can only be by the 20 friends who wrote last, and the index alone tells who
--- those are. Only the final 20 rows are read
--- from the table. The join order is fixed, since stale statistics have been seen to reverse it.
-
+-- Those diaries can only be by the 20 friends who wrote last, and the index alone tells who those
+-- are. Only the final 20 rows are read from the table. The join order is fixed, since stale
+-- statistics can reverse it.
 SELECT STRAIGHT_JOIN diary.diary_id, diary.member_id, diary.title, diary.posted_at
 FROM (
   SELECT STRAIGHT_JOIN d.diary_id

@@ -9,5 +9,5 @@ CREATE TABLE IF NOT EXISTS weekly_diary (
   posted_at TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP,
   version   INT UNSIGNED NOT NULL DEFAULT 1,
   deleted   TINYINT UNSIGNED NOT NULL DEFAULT 0,
-  KEY by_member (deleted, member_id, posted_at)  -- for feed.sql
+  KEY by_member (deleted, member_id, posted_at)  -- for the feed
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;

@@ -82,9 +82,13 @@ std::string format_duration(Duration length) {
   if (length == 0s) return "0s";
   if (length < 1s) return fmt::format("{}ms", length / 1ms);
   if (length < 1min) return fmt::format("{}s", length / 1s);
-  if (length < 1h) return fmt::format("{}m{:02}s", length / 1min, length % 1min / 1s);
-  if (length < 24h) return fmt::format("{}h{:02}m", length / 1h, length % 1h / 1min);
-  return fmt::format("{}d{:02}h", length / 24h, length % 24h / 1h);
+  const auto in = [length](Duration major, char major_name, Duration minor, char minor_name) {
+    const auto rest = length % major / minor;
+    return fmt::format("{}{}{}", length / major, major_name,
+                       rest == 0 ? "" : fmt::format("{:02}{}", rest, minor_name));
+  };
+  if (length < 1h) return in(1min, 'm', 1s, 's');
+  return length < 24h ? in(1h, 'h', 1min, 'm') : in(24h, 'd', 1h, 'h');
 }
 
 }  // namespace weeklyd

@@ -1,6 +1,7 @@
 #include "drain/purger.h"
 
 #include "base/log.h"
+#include "base/units.h"
 #include "weekly/retention.h"
 
 namespace weeklyd::drain {
@@ -20,8 +21,8 @@ void Purger::step(Route& route, Reporter& reporter) {
     logged_.clear();
   } catch (const db::Error& error) {
     if (error.kind() == db::ErrorClass::Connection) {
-      schedule(Clock::now() - start,
-               false);  // Or a scan that times out would be all that is ever tried.
+      // Or a scan that times out would be all that is ever tried.
+      schedule(Clock::now() - start, false);
       throw;
     }
     reporter.retried(error);
@@ -29,6 +30,11 @@ void Purger::step(Route& route, Reporter& reporter) {
       log::error("{}: old rows are not being purged: {}", pipeline_.name, logged_);
   }
   reporter.purged(purged);
+  if (purged > 0 && !std::exchange(announced_, true)) {
+    log::info("{}: from now on purging the rows of {} whose {} is over {} old", pipeline_.name,
+              pipeline_.to.label(), pipeline_.retention->column,
+              format_duration(pipeline_.retention->keep));
+  }
 
   const Duration took = Clock::now() - start;
   pacer_.observe(purged, took);

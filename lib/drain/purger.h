@@ -29,7 +29,8 @@ class Purger {
   Pacer pacer_;
   TimePoint due_;
   bool busy_ = false;
-  std::string logged_;
+  bool announced_ = false;
+  std::string logged_;  ///< The failure that goes on.
 };
 
 }  // namespace weeklyd::drain

@@ -1,5 +1,6 @@
 #include "idgen/dispenser.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/log.h"
@@ -41,34 +42,36 @@ void Dispenser::run(const std::stop_token& stop) {
 
 void Dispenser::serve(const std::stop_token& stop) {
   batch_began_ = Clock::now();
+  const auto failure = attempt(batch_, stop);
+  if (!failure) return;
+  if (failure->kind() != db::ErrorClass::Row) return refuse(batch_, *failure);
+  // The last IDs of the range may be enough for the smaller requests.
+  std::ranges::stable_sort(batch_, {}, &Request::count);
+  for (std::span<Request> rest = batch_; !rest.empty(); rest = rest.subspan(1)) {
+    if (const auto error = attempt(rest.first(1), stop)) return refuse(rest, *error);
+  }
+}
+
+std::optional<db::Error> Dispenser::attempt(std::span<Request> requests,
+                                            const std::stop_token& stop) {
   // An old connection may have died unseen. To try again on a new one can only skip IDs.
-  for (bool fresh = false; !fresh;) {
-    fresh = !pot_;
+  for (;;) {
+    const bool fresh = !pot_;
     try {
-      if (!pot_) pot_.emplace(config_, [this, stop] { pulse(stop); });
-      batch_.empty() ? pot_->verify() : take_for(batch_);
-      if (status_.with([](Status& status) {
-            status.server_up = true;
-            return !std::exchange(status.problem, "").empty();
-          })) {
-        log::info("giving out IDs again");
-      }
-      return;
+      if (fresh) pot_.emplace(config_, [this, stop] { pulse(stop); });
+      requests.empty() ? pot_->verify() : take_for(requests);
+      break;
     } catch (const db::Error& error) {
       pot_.reset();
-      if (fresh && error.kind() == db::ErrorClass::Row && batch_.size() > 1) {
-        // The last IDs of the range may be enough for some.
-        std::uint64_t too_many = UINT64_MAX;
-        for (Request& request : std::exchange(batch_, {})) {
-          batch_ = {std::move(request)};
-          batch_[0].count < too_many ? serve(stop) : refuse(batch_, error);
-          if (!pot_) too_many = std::min(too_many, batch_[0].count);
-        }
-      } else if (fresh) {
-        refuse(batch_, error);
-      }
+      if (fresh) return error;
     }
   }
+  const bool recovered = status_.with([](Status& status) {
+    status.server_up = true;
+    return !std::exchange(status.problem, "").empty();
+  });
+  if (recovered) log::info("giving out IDs again");
+  return std::nullopt;
 }
 
 void Dispenser::take_for(std::span<Request> requests) {
@@ -99,11 +102,11 @@ void Dispenser::pulse(const std::stop_token& stop) {
 }
 
 void Dispenser::refuse(std::span<Request> requests, const db::Error& why) {
-  const bool first = status_.with([&why](Status& status) {
+  const bool news = status_.with([&why](Status& status) {
     status.server_up = why.kind() != db::ErrorClass::Connection;
-    return std::exchange(status.problem, why.what()).empty();
+    return std::exchange(status.problem, why.what()) != why.what();
   });
-  if (first) log::error("no IDs can be given out: {}", why.what());
+  if (news) log::error("no IDs can be given out: {}", why.what());
   for (Request& request : requests) {
     if (request.reply) std::exchange(request.reply, nullptr)(why);
   }

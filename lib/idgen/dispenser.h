@@ -45,6 +45,8 @@ class Dispenser {
   void run(const std::stop_token& stop);
   /// Answers `batch_`, or just tests the pot if that is empty.
   void serve(const std::stop_token& stop);
+  /// Answers all of `requests`, or none.
+  std::optional<db::Error> attempt(std::span<Request> requests, const std::stop_token& stop);
   void take_for(std::span<Request> requests);
   /// Runs while the server is awaited, and refuses those who have waited long enough.
   void pulse(const std::stop_token& stop);

@@ -53,9 +53,10 @@ std::uint64_t Pot::take(std::uint64_t count) {
                                     table_, column_, count));
   } catch (const db::Error& error) {
     if (error.kind() != ErrorClass::Row && error.code() != db::code::kOverflow) throw;
-    throw db::Error(ErrorClass::Row,
-                    fmt::format("{}.{} is at the end of its range; widen the column",
-                                config_.table.label(), config_.column));
+    throw db::Error(
+        ErrorClass::Row,
+        fmt::format("{}.{} is at the end of its range: its type has no room for that many more IDs",
+                    config_.table.label(), config_.column));
   }
   require_one_row(results.at(0).affected);
   const db::Record& row = results.at(1).rows.at(0);

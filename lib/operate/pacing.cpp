@@ -1,5 +1,9 @@
 #include "operate/pacing.h"
 
+#include <utility>
+
+#include "base/log.h"
+
 namespace weeklyd::operate {
 
 Pacing::Pacing(const config::Pipeline& pipeline, std::optional<std::uint64_t> rate)
@@ -20,11 +24,14 @@ std::vector<const db::ServerWatch*> Pacing::watch(const std::vector<config::Serv
 drain::Throttle::Slot Pacing::await(db::Rows rows, const db::Connection& destination,
                                     const db::Connection::Pulse& pulse) {
   drain::Throttle::Slot slot = throttle_.book(rows);
-  while (Clock::now() < slot.start || throttle_.lagging_replica(destination)) {
+  for (bool told = false;; pulse()) {
+    const auto lag = throttle_.lagging_replica(destination);
+    if (!lag && Clock::now() >= slot.start) return slot;
+    // The first word from a replica takes a moment, which is no news.
+    if (lag && Clock::now() > slot.start + 1s && !std::exchange(told, true))
+      log::warn("waiting: {}", *lag);
     std::this_thread::sleep_for(5ms);
-    pulse();
   }
-  return slot;
 }
 
 }  // namespace weeklyd::operate

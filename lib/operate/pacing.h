@@ -13,7 +13,8 @@ class Pacing {
   explicit Pacing(const config::Pipeline& pipeline,
                   std::optional<std::uint64_t> rate = std::nullopt);
 
-  /// Waits, calling `pulse`, until some of the first `rows` may go to `destination`.
+  /// Waits, calling `pulse`, until some of the first `rows` may go to `destination`. A wait for a
+  /// replica is logged.
   drain::Throttle::Slot await(db::Rows rows, const db::Connection& destination,
                               const db::Connection::Pulse& pulse);
 

@@ -67,7 +67,8 @@ void feed(const Settings& settings) {
   rig.reset();
   post(rig.weekly.sql(), 1, rows, "weekly_diary");
   rig.weekly.sql()("ANALYZE TABLE weekly_diary");
-  const std::string query = read_file(source_path("sql/feed.sql"));
+  const std::string query = read_file(
+      source_path(rig.weekly.sql().is_mariadb() ? "sql/feed_mariadb.sql" : "sql/feed.sql"));
   const auto read_feed = [&, random = std::minstd_rand()](Sql& reader) mutable {
     Lines friends(1000);
     for (std::string& member : friends) member = std::to_string(random() % 100'000);

@@ -43,7 +43,7 @@ TEST_F(Status, WithTheDaemonDownStillShowsDepthAndLag) {
   const Outcome outcome = command({"status"});
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.output, HasSubstr("The daemon is not running"));
-  EXPECT_THAT(outcome.output, ContainsRegex(" 1 +2d00h "));
+  EXPECT_THAT(outcome.output, ContainsRegex(" 1 +2d "));
 
   host.server().kill();
   const Outcome blind = command({"status", "--json"});

@@ -30,6 +30,8 @@ TEST_F(Retention, PurgesByTheDestinationsClockAndSparesZeroAndNull) {
     ASSERT_TRUE(eventually([&] { return daemon->metric("weeklyd_purged_rows_total") == 1; }))
         << type;
     EXPECT_THAT(delivered("id"), ElementsAre("2", "3", "4"));
+    EXPECT_TRUE(
+        daemon->logs("purging the rows of weekly/weekly_diary whose posted_at is over 7d old"));
     daemon->stop();
   }
 }
@@ -79,23 +81,46 @@ TEST_F(Retention, ALookThatTimesOutIsNotTriedBeforeEveryDelivery) {
   EXPECT_EQ(occurrences(proxy.requests(), "SELECT `diary_id` FROM"), 1);
 }
 
-TEST(Feed, IsTheNewestTwentyOfTheFriendsThatAreNotDeleted) {
+class Feed : public ::testing::Test {
+ protected:
+  Feed() {
+    weekly.sql().load(read_file(source_path("sql/weekly.sql")));
+    post(weekly.sql(), 1, 20'000, "weekly_diary");
+    if (weekly.sql().is_mariadb()) files.emplace_back("sql/feed_mariadb.sql");
+  }
+
+  Lines feed(const std::string& file, const Lines& friends) {
+    return weekly.sql().rows(
+        replaced(read_file(source_path(file)), ":friends", join(friends, ",")));
+  }
+
   Server weekly;
-  weekly.sql().load(read_file(source_path("sql/weekly.sql")));
-  post(weekly.sql(), 1, 20'000, "weekly_diary");
+  Lines files = {"sql/feed.sql"};
+};
+
+TEST_F(Feed, IsTheNewestTwentyOfTheFriendsThatAreNotDeleted) {
   weekly.sql()(
-      "UPDATE weekly_diary SET member_id = FLOOR(300 * POW(RAND(1), 3)), deleted = RAND(2) < 0.3");
-  Lines friends;
+      "UPDATE weekly_diary SET member_id = FLOOR(300 * POW(RAND(1), 3)), deleted = RAND(2) < 0.3;"
+      "UPDATE weekly_diary SET member_id = 18446744073709551615 WHERE member_id = 298");
+  // One has written nothing, one is listed twice, and one is quoted, as by many a driver.
+  Lines friends = {"18446744073709551615", "777", "299", "'295'"};
   for (int member = 299; member >= 0; --member) {
     if (member % 3 == 1) continue;
     friends.push_back(std::to_string(member));
-    EXPECT_EQ(weekly.sql().rows(
-                  replaced(read_file(source_path("sql/feed.sql")), ":friends", join(friends, ","))),
-              weekly.sql()("SELECT diary_id, member_id, title, posted_at FROM weekly_diary WHERE "
-                           "member_id IN ({}) AND NOT deleted"
-                           " ORDER BY posted_at DESC, member_id DESC, diary_id DESC LIMIT 20",
-                           join(friends, ",")));
+    const Lines wanted = weekly.sql()(
+        "SELECT diary_id, member_id, title, posted_at FROM weekly_diary WHERE member_id IN ({}) "
+        "AND NOT deleted"
+        " ORDER BY posted_at DESC, member_id DESC, diary_id DESC LIMIT 20",
+        join(friends, ","));
+    for (const std::string& file : files) ASSERT_EQ(feed(file, friends), wanted) << file;
   }
+}
+
+TEST_F(Feed, ReadsTheDiariesOfOnlyTwentyFriends) {
+  weekly.sql()("UPDATE weekly_diary SET member_id = diary_id % 200; ANALYZE TABLE weekly_diary");
+  Lines friends;
+  for (int member = 0; member < 200; ++member) friends.push_back(std::to_string(member));
+  EXPECT_LE(index_steps(weekly.sql(), [&] { feed(files.back(), friends); }), 20 * 100 + 4 * 200);
 }
 
 /// The queue host is also the manager and node "a".
@@ -158,6 +183,32 @@ TEST_F(Reconcile, WritesEditsAndDeletionsAndLeavesNewerOlderAndUnknownRows) {
       destination()(
           "SELECT diary_id, version, deleted FROM weekly_diary WHERE diary_id % 2 ORDER BY 1"),
       ElementsAre("1|10|0", "3|2|1", "5|11|0", "7|1|0", "9|1|0"));
+}
+
+TEST_F(Reconcile, SaysWhenItWaitsForAReplica) {
+  weekly.restart({"--log-bin=log", "--server-id=1"});
+  Server replica(Server::destination_program(), {"--server-id=2", "--read-only"});
+  replica.replicate_from(weekly);
+  destination()("CREATE TABLE copied (a INT)");
+  ASSERT_TRUE(eventually([&] { return !replica.sql()("SHOW TABLES").empty(); }));
+  replica.sql()("GRANT {} ON *.* TO weeklyd; FLUSH TABLES WITH READ LOCK",
+                replica.sql().is_mariadb() ? "SLAVE MONITOR" : "REPLICATION CLIENT");
+  destination()("INSERT INTO copied VALUES (1)");
+  write_on_nodes(10);
+  daemon = std::make_unique<Daemon>(replaced(
+      replaced(with_nodes(), "reconcile:", "replicas: {servers: [copy], max_lag: 1s}, reconcile:"),
+      "pipelines:", server_yaml("copy", replica.user()) + "pipelines:"));
+  ASSERT_TRUE(eventually([&] { return occurrences(command({"status"}).output, " behind") == 1; }));
+  const ConfigFile& config = daemon->config();
+  Process run({program(), "reconcile", "--since", "2026-12-01", "-c", config.path()},
+              config.folder() / "log");
+  ASSERT_TRUE(eventually([&] {
+    return occurrences(run.output(), "waiting: replica copy is ") == 1;
+  })) << run.output();
+  EXPECT_THAT(delivered(), IsEmpty());
+  replica.sql()("UNLOCK TABLES");
+  EXPECT_EQ(run.wait(), 0);
+  EXPECT_TRUE(has_all(10));
 }
 
 TEST_F(Reconcile, ANodeThatIsDownOrUnlistedFailsTheRunAndCostsNoRow) {

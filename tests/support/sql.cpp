@@ -74,4 +74,14 @@ void Sql::load(const std::string& script) {
 
 bool Sql::is_mariadb() { return mariadb_connection(mysql_.get()) != 0; }
 
+long index_steps(Sql& session, const std::function<void()>& work) {
+  session("FLUSH STATUS");
+  work();
+  long steps = 0;
+  for (const std::string& line :
+       session("SHOW SESSION STATUS WHERE Variable_name REGEXP '^Handler_read_(key|next|prev)$'"))
+    steps += std::stol(line.substr(line.find('|') + 1));
+  return steps;
+}
+
 }  // namespace weeklyd::test

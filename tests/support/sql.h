@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -59,5 +60,8 @@ class Sql {
  private:
   std::unique_ptr<st_mysql, void (*)(st_mysql*)> mysql_;
 };
+
+/// How many index entries the session reads during `work`: a cost that no clock can blur.
+long index_steps(Sql& session, const std::function<void()>& work);
 
 }  // namespace weeklyd::test
