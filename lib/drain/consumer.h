@@ -19,7 +19,8 @@ class Consumer {
  private:
   void round();
   bool on_duty();
-  /// Purges or rests if it is time to. Returns whether the next read may wait for a row.
+  /// Purges or rests if it is time to. Returns whether the next read may wait for a row: never in a
+  /// replay, which an empty window ends.
   bool prepare_to_read();
   void deliver_window(bool patient);
   void pulse();

@@ -57,7 +57,7 @@ std::size_t Courier::carry_batch(db::Rows rest, weekly::Writer& writer,
   }
   if (!attempt->refusals.empty()) route_.link.dead_letters.prepare();
 
-  crew_.throttle.observe(slot, batch.size(), attempt->time_with(route_.commit(writer, checkpoint)));
+  crew_.throttle.observe(slot, *attempt, route_.commit(writer, checkpoint));
   keep_dead_letters(batch, *attempt);
   if (!crew_.duty.accepts_dead()) crew_.precedents.history.record(*attempt);
   recalled_ = crew_.duty.recalled(route_.link);

@@ -59,10 +59,13 @@ Throttle::Slot Throttle::book(db::Rows rows) {
   return slot;
 }
 
-void Throttle::observe(const Slot& slot, std::size_t rows, std::optional<Duration> took) {
+void Throttle::observe(const Slot& slot, const weekly::Attempt& attempt, Duration commit) {
+  const std::size_t rows = attempt.rows;
+  const Duration took = attempt.busy + commit;
   const TimePoint now = Clock::now();
   if (rows > slot.rows) cap_.with([&](RateCap& cap) { cap.book(rows - slot.rows, now); });
-  if (took) pacer_.observe(rows, *took);
+  // Part of a time can show that a batch was slow, but not that it was quick.
+  if (!attempt.started_early || took > pipeline_.target_commit_time) pacer_.observe(rows, took);
   rested_at_ = now + pacer_.rest();
 }
 

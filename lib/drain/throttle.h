@@ -3,6 +3,7 @@
 #include "db/rows.h"
 #include "db/server_watch.h"
 #include "drain/pace.h"
+#include "weekly/writer.h"
 
 namespace weeklyd::drain {
 
@@ -27,9 +28,8 @@ class Throttle {
   /// How many rows book() would give, if nothing can hold them back.
   [[nodiscard]] std::optional<std::size_t> unhindered(db::Rows rows) const;
 
-  /// The batch of `slot` was committed with `rows` rows, and kept the destination busy for `took`,
-  /// if that is known.
-  void observe(const Slot& slot, std::size_t rows, std::optional<Duration> took);
+  /// The batch of `slot` has been written as `attempt`, and its `commit` took so long.
+  void observe(const Slot& slot, const weekly::Attempt& attempt, Duration commit);
   void start_over() { pacer_.start_over(); }
 
   /// Why no row may go until a replica has caught up. Throws db::Error if it will not by itself.

@@ -104,9 +104,9 @@ class Retrier {
     link_.lock.confirm();
     const weekly::Attempt attempt = writer.write(rows, rows.size());
     pacing_.throttle().observe(
-        slot, rows.size(),
-        attempt.time_with(route_->commit(
-            writer, ledger ? std::optional(ledger->prepare(rows, attempt)) : std::nullopt)));
+        slot, attempt,
+        route_->commit(writer,
+                       ledger ? std::optional(ledger->prepare(rows, attempt)) : std::nullopt));
     if (ledger) ledger->record();
 
     std::vector<std::uint64_t> written(ids.begin(), ids.end());

@@ -9,12 +9,12 @@
 
 namespace weeklyd::queue {
 
-void WindowSize::learn(db::Rows seen) {
-  if (seen.empty()) return;
-  const std::size_t fitting =
-      budget_ * 9 / 10 / std::max<std::size_t>(seen.bytes() / seen.size(), 1);
+void WindowSize::learn(const Window& seen) {
+  const std::size_t count = seen.rows.size();
+  if (count == 0) return;
+  const std::size_t fitting = budget_ * 9 / 10 / std::max<std::size_t>(seen.bytes() / count, 1);
   // A few rows say little about those behind them, so the size grows only when it was the limit.
-  const std::size_t grown = seen.size() >= rows_ ? rows_ * 8 : rows_;
+  const std::size_t grown = count >= rows_ ? rows_ * 8 : rows_;
   rows_ = std::clamp<std::size_t>(std::min(fitting, grown), 1, kMostRows);
 }
 
@@ -44,17 +44,19 @@ void Queue::require_unchanged(const db::Result& definition) const {
 
 Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size,
                          const Preview& preview) {
-  constexpr std::size_t kPreviewBytes = 4 * kMiB;
+  // Room for two batches. A budget is smaller only where several queues fill each other's gaps.
+  constexpr std::size_t kPreviewBytes = 5 * kMiB;
   Window window = empty_window();
   const std::size_t asked = size.rows();
   std::size_t skipped_bytes = 0;
   bool previewed = false;
   const auto keep = [&](std::span<const db::Value> values) {
-    const std::size_t bytes = db::Rows(window.rows).bytes();
+    const std::size_t bytes = window.bytes();
     if (bytes > 256 * kKiB && !window.more) window.rows.reserve(2 * size.budget());
     if (bytes >= kPreviewBytes && !std::exchange(previewed, true)) preview(db::Rows(window.rows));
     if (bytes < size.budget()) {
       window.rows.append(values);
+      // Here, where this thread mostly waits for the server, it costs no time.
       projection_.append_fingerprint(window.fingerprints, values);
       return;
     }
@@ -62,7 +64,7 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
     window.more = true;
     for (const db::Value& value : values) skipped_bytes += value ? value->size() : 0;
     if (skipped_bytes > 32 * kMiB) {
-      size.learn(db::Rows(window.rows));
+      size.learn(window);
       throw db::Outdated("the queue's rows have grown");
     }
   };
@@ -78,7 +80,7 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
   window.server_time = ServerTime::from(results.at(select + 2).rows.at(0));
   window.read_at = Clock::now();
   window.more = window.more || window.rows.size() == asked;
-  size.learn(db::Rows(window.rows));
+  size.learn(window);
   return window;
 }
 

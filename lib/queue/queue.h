@@ -12,10 +12,12 @@ namespace weeklyd::queue {
 /// The oldest rows of a queue, oldest first. They are still in it.
 struct Window {
   db::RowBuffer rows;
-  std::string fingerprints{};  ///< Made while the rows came in, when there was time to spare.
+  std::string fingerprints{};  ///< One for each row; see Projection.
   bool more = false;           ///< Rows may have been left unread.
   ServerTime server_time{};
   TimePoint read_at{};  ///< When the server's clock showed `server_time`.
+
+  [[nodiscard]] std::size_t bytes() const { return db::Rows(rows).bytes() + fingerprints.size(); }
 };
 
 /// Chooses how many rows to ask for, so that a window comes close to its budget of bytes.
@@ -24,11 +26,11 @@ class WindowSize {
   static constexpr std::size_t kMostRows = 100'000;
 
   /// `queues` share the memory of one pipeline.
-  explicit WindowSize(std::size_t queues) : budget_(std::max(15 * kMiB / queues, kMiB)) {}
+  explicit WindowSize(std::size_t queues) : budget_(std::max(18 * kMiB / queues, kMiB)) {}
 
   [[nodiscard]] std::size_t budget() const { return budget_; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
-  void learn(db::Rows seen);
+  void learn(const Window& seen);
   void limit(std::size_t rows) { rows_ = std::min(rows_, rows); }
 
  private:

@@ -118,7 +118,7 @@ class NodeJob {
         drain::Trial(*writer_, precedents_, rows, [](const db::Error&) {}).run(slot.rows);
     if (auto* error = std::get_if<db::Error>(&outcome)) throw std::move(*error);
     const weekly::Attempt& attempt = std::get<weekly::Attempt>(outcome);
-    pacing.throttle().observe(slot, attempt.rows, attempt.time_with(writer_->commit()));
+    pacing.throttle().observe(slot, attempt, writer_->commit());
     precedents_.history.record(attempt);
     tally.written += attempt.rows - attempt.refusals.size();
     if (!attempt.refusals.empty() && tally.failure.empty()) {

@@ -62,10 +62,6 @@ std::vector<db::Result> read_definition(db::Connection& connection, const std::s
 /// written.
 std::string savepoint(std::size_t number) { return fmt::format("SAVEPOINT s{};", number); }
 
-bool may_be_about_a_row(const db::Error& error) {
-  return error.kind() == ErrorClass::Row || error.kind() == ErrorClass::Unclear;
-}
-
 db::Error bad_row(unsigned code, const std::string& reason) {
   return {ErrorClass::Row, reason, {.code = code, .message = reason}};
 }
@@ -113,7 +109,11 @@ void Writer::start_early(db::Rows rows) {
   sends_ = 0;
   auto composed = compose(rows, true);
   if (auto* request = std::get_if<Request>(&composed)) {
-    connection_.send(request->sql);
+    try {
+      connection_.send(request->sql);
+    } catch (const db::Error&) {
+      return;  // The connection is lost, which write() will find at a better time.
+    }
     early_ = std::move(request->sql);
   }
 }
@@ -123,7 +123,7 @@ void Writer::cancel_early() {
   try {
     connection_.receive();
   } catch (const db::Error& error) {
-    if (!may_be_about_a_row(error)) throw;
+    if (error.kind() == ErrorClass::Connection) throw;
   }
   roll_back();
 }
@@ -166,7 +166,7 @@ Writer::Sent Writer::send(db::Rows rows, bool last) {
     if (request.verifying) require_unchanged(results);
     return {request.rows, std::nullopt};
   } catch (const db::Error& error) {
-    if (!may_be_about_a_row(error)) throw;
+    if (error.kind() != ErrorClass::Row && error.kind() != ErrorClass::Unclear) throw;
     // Some failures undo the whole transaction, and with it the rows counted as written. Then the
     // savepoint is gone too, and it is no longer about one row.
     try {

@@ -17,12 +17,7 @@ struct Attempt {
   std::size_t rows = 0;
   std::vector<Refusal> refusals{};  ///< In the order of their rows.
   Duration busy{};                  ///< Spent on the statements that succeeded.
-  bool started_early = false;
-
-  /// How long the destination took, given the time of the `commit`. Nobody timed an early start.
-  [[nodiscard]] std::optional<Duration> time_with(Duration commit) const {
-    return started_early ? std::nullopt : std::optional(busy + commit);
-  }
+  bool started_early = false;       ///< Then `busy` may lack the time of the first statement.
 };
 
 /// Writes rows of one source to one destination table, as that was defined at construction.

@@ -28,21 +28,25 @@ TEST_P(Rivals, ASecondDaemonStandsByAndTakesOver) {
 TEST_P(Rivals, ADaemonThatLostItsLockCannotOverwriteItsSuccessor) {
   tables("id INT, title TEXT", "id INT PRIMARY KEY, title TEXT");
   queue_keys = "timeout: 2s";
-  const std::string direct = yaml();
+  const std::string direct = yaml("journal: off");
   Proxy& proxy = intercept_destination();
-  proxy.at("INSERT INTO `weekly_diary`", Proxy::Fault::Stall);
-  enqueue("(1, 'old')");
-  start();
-  ASSERT_TRUE(eventually([&] { return proxy.fired(); }));
-  daemon->process().signal(SIGSTOP);
+  // With a journal, the checkpoint would stop it too.
+  for (const char* journal : {"journal: off", ""}) {
+    proxy.at("INSERT INTO `weekly_diary`", Proxy::Fault::Stall);
+    enqueue("(1, 'old')");
+    start(journal);
+    ASSERT_TRUE(eventually([&] { return proxy.fired(); }));
+    daemon->process().signal(SIGSTOP);
 
-  const Daemon successor(direct);
-  enqueue("(1, 'new')");
-  ASSERT_TRUE(drained());
-  proxy.release();
-  daemon->process().signal(SIGCONT);
-  ASSERT_TRUE(daemon->reaches("standby"));
-  EXPECT_THAT(delivered(), ElementsAre("1|new"));
+    const Daemon successor(replaced(direct, "journal: off", journal));
+    enqueue("(1, 'new')");
+    ASSERT_TRUE(drained());
+    proxy.release();
+    daemon->process().signal(SIGCONT);
+    ASSERT_TRUE(daemon->reaches("standby"));
+    EXPECT_THAT(delivered(), ElementsAre("1|new")) << journal;
+    ASSERT_EQ(daemon->stop(), 0);
+  }
 }
 
 TEST_P(Rivals, TheLockIsKeptWhileTheDestinationIsSlow) {
