@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "db/sql.h"
 #include "db/table.h"
 #include "embedded/checkpoints.sql.h"
@@ -11,7 +13,8 @@ namespace {
 
 /// Creation times are whole seconds, so the wait is between two and three.
 constexpr long kSettlingSeconds = 3;
-constexpr auto kMissingFor = 500ms;
+/// Longer than a dump takes from one table's last row, through its triggers, to the next table.
+constexpr auto kCalm = 500ms;
 constexpr std::string_view kMadeByUs = "made by weeklyd at ";
 
 std::string creation_sql(const std::string& table) {
@@ -32,13 +35,13 @@ bool is_new(const db::Record& table) {
   return !ours && std::abs(table.number<long>(2) - created) < kSettlingSeconds;
 }
 
-/// The name of a new table among the answers to creation_sql().
-std::optional<std::string> new_table(const std::vector<db::Result>& results) {
+/// The answers to creation_sql() among `results`.
+std::vector<db::Record> creations_in(const std::vector<db::Result>& results) {
+  std::vector<db::Record> tables;
   for (const db::Result& result : results) {
-    if (result.names.size() == 4 && !result.rows.empty() && is_new(result.rows[0]))
-      return result.rows[0].text();
+    if (result.names.size() == 4 && !result.rows.empty()) tables.push_back(result.rows[0]);
   }
-  return std::nullopt;
+  return tables;
 }
 
 }  // namespace
@@ -58,18 +61,21 @@ std::optional<std::string> Checkpoints::unsettled() {
                                        db::hold_sql(kCheckpointTable) + "; SELECT 1")
                           .empty();
   const auto results = connection_.run((there ? age_sql() : creation_sql(table_)) + "; COMMIT");
-  if (const auto name = new_table(results)) {
-    missing_since_.reset();
+  const std::vector<db::Record> tables = creations_in(results);
+  if (const auto young = std::ranges::find_if(tables, is_new); young != tables.end()) {
+    calm_since_.reset();
     return fmt::format(
         "{} has just been created or altered; waiting a moment, in case a dump is being loaded",
-        *name);
+        young->text());
   }
-  if (there) return std::nullopt;
-  if (!missing_since_) missing_since_ = Clock::now();
-  if (Clock::now() - *missing_since_ < kMissingFor)
-    return fmt::format("about to create {}", kCheckpointTable);
-  missing_since_.reset();
-  create();
+  created_ = tables.at(0).text(1);
+  // A dump loads the checkpoints last, so until they are the newer table, one may be under way.
+  if (there && tables.at(1).number<long>(1) >= tables[0].number<long>(1)) return std::nullopt;
+  if (!calm_since_) calm_since_ = Clock::now();
+  if (Clock::now() - *calm_since_ < kCalm)
+    return "waiting a moment, in case a dump is being loaded";
+  calm_since_.reset();
+  if (!there) create();
   return std::nullopt;
 }
 
@@ -114,7 +120,10 @@ void Checkpoints::start_swap(const std::string& identity, const std::optional<Ch
 void Checkpoints::finish_swap() {
   try {
     const std::vector<db::Result> results = connection_.receive();
-    if (results.at(0).affected == 1 && !new_table(results)) return;
+    const std::vector<db::Record> tables = creations_in(results);
+    if (results.at(0).affected == 1 && tables.at(0).text(1) == created_ &&
+        std::ranges::none_of(tables, is_new))
+      return;
   } catch (const db::Error& error) {
     if (error.code() != db::code::kDuplicateKey && error.code() != db::code::kNoSuchTable) throw;
   }

@@ -8,7 +8,8 @@ namespace weeklyd::weekly {
 constexpr const char* kCheckpointTable = "zz_weeklyd_checkpoints";
 
 /// The checkpoints for one destination table. It also keeps writers out of an operator's restore:
-/// a row written between a dump's CREATE TABLE and its LOCK TABLES would make the dump fail.
+/// a row written between a dump's CREATE TABLE and its LOCK TABLES would make the dump fail,
+/// and one written just after its UNLOCK TABLES would miss the table's triggers.
 /// Borrows `connection`.
 class Checkpoints {
  public:
@@ -23,7 +24,8 @@ class Checkpoints {
   /// Within a transaction that has written its rows, starts to replace `expected` by `next`.
   void start_swap(const std::string& identity, const std::optional<Checkpoint>& expected,
                   const Checkpoint& next);
-  /// Throws db::Outdated if the checkpoint was another, or either table is new.
+  /// Throws db::Outdated if the checkpoint was another, or a table has been made anew since
+  /// unsettled() let it pass.
   void finish_swap();
 
  private:
@@ -33,7 +35,8 @@ class Checkpoints {
 
   db::Connection& connection_;
   std::string table_;
-  std::optional<TimePoint> missing_since_;
+  std::string created_;  ///< When the destination table was, as unsettled() last saw.
+  std::optional<TimePoint> calm_since_;
 };
 
 }  // namespace weeklyd::weekly
