@@ -14,12 +14,12 @@ struct Scenario {
 };
 
 void run(const Lines& words) {
-  const std::vector<Scenario> all = {{"backlog", backlog},    {"innodb", innodb_backlog},
-                                     {"latency", latency},    {"idle", idle},
-                                     {"deep", deep},          {"producer", producer},
-                                     {"shapes", shapes},      {"pacing", pacing},
-                                     {"idgen", idgen},        {"feed", feed},
-                                     {"reconcile", reconcile}};
+  const std::vector<Scenario> all = {{"backlog", backlog},     {"innodb", innodb_backlog},
+                                     {"latency", latency},     {"idle", idle},
+                                     {"deep", deep},           {"producer", producer},
+                                     {"shapes", shapes},       {"pacing", pacing},
+                                     {"idgen", idgen},         {"feed", feed},
+                                     {"reconcile", reconcile}, {"comments", comment_graph}};
   Settings settings;
   std::vector<Scenario> chosen;
   for (const std::string& word : words) {

@@ -24,11 +24,15 @@ Rig::Rig(Engine engine)
   if (host.is_stand_in()) throw std::runtime_error("no figure may come from the stand-in");
 }
 
-void Rig::reset() {
+void Rig::clear() {
   for (Sql* server : {&host.sql(), &weekly.sql()}) {
     for (const std::string& table : server->rows("SHOW TABLES"))
       server->rows("DROP TABLE " + table);
   }
+}
+
+void Rig::reset() {
+  clear();
   host.create_shipped();
   weekly.sql().load(read_file(source_path("sql/weekly.sql")));
   weekly.sql().load(read_file(source_path("sql/checkpoints.sql")));

@@ -12,6 +12,8 @@ class Rig {
  public:
   explicit Rig(Engine engine);
 
+  /// Leaves no table on either server.
+  void clear();
   /// Leaves both tables empty, and no trace of an earlier run.
   void reset();
   /// Call it after creating or altering the destination table.

@@ -20,6 +20,7 @@ void shapes(const Settings& settings);
 void idgen(const Settings& settings);
 void reconcile(const Settings& settings);
 void feed(const Settings& settings);
+void comment_graph(const Settings& settings);
 void pacing(const Settings& settings);
 
 }  // namespace weeklyd::test

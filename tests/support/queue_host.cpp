@@ -81,12 +81,20 @@ void QueueHost::create(const std::string& table, const std::string& columns) {
   }
 }
 
-void QueueHost::create_shipped(const std::string& table) {
+void QueueHost::create_from(const std::string& folder, const std::string& diary_queue) {
   const std::string script =
-      read_file(source_path(engine_ == Engine::Q4m ? "sql/queue_q4m.sql" : "sql/queue_innodb.sql"));
-  if (!is_stand_in()) return sql().load(replaced(script, "diary_queue", table));
-  const std::size_t start = script.find("(\n") + 1;
-  create(table, script.substr(start, script.rfind(") ENGINE") - start));
+      replaced(read_file(source_path(folder) /
+                         (engine_ == Engine::Q4m ? "queue_q4m.sql" : "queue_innodb.sql")),
+               "diary_queue", diary_queue);
+  if (!is_stand_in()) return sql().load(script);
+  constexpr std::string_view kCreate = "CREATE TABLE IF NOT EXISTS ";
+  for (std::size_t at = script.find(kCreate); at != std::string::npos;
+       at = script.find(kCreate, at)) {
+    at += kCreate.size();
+    const std::size_t columns = script.find(" (\n", at) + 2;
+    create(script.substr(at, columns - 2 - at),
+           script.substr(columns, script.find(") ENGINE", at) - columns));
+  }
 }
 
 void QueueHost::alter(const std::string& table, const std::string& change) {

@@ -21,7 +21,9 @@ class QueueHost {
   /// `columns` as in CREATE TABLE. An InnoDB table also gets its key, `queue_id`, which is last.
   void create(const std::string& table, const std::string& columns);
   /// `table` with the columns of the shipped queue.
-  void create_shipped(const std::string& table = "diary_queue");
+  void create_shipped(const std::string& table = "diary_queue") { create_from("sql", table); }
+  /// The queues that the source's `folder` ships for this engine.
+  void create_from(const std::string& folder, const std::string& diary_queue = "diary_queue");
   void alter(const std::string& table, const std::string& change);
 
   /// With the rows that other sessions own.

@@ -159,6 +159,7 @@ TEST_F(Config, EachMistakeIsNamedWithItsLine) {
 TEST_F(Config, TheSampleLoads) {
   for (const char* name : {"queue.password", "weekly.password"}) write_file(folder / name, "x");
   EXPECT_EQ(load(read_file(source_path("conf/weeklyd.yaml"))).pipelines.at(0).name, "diary");
+  EXPECT_EQ(load(read_file(source_path("conf/comments.yaml"))).pipelines.size(), 3);
 }
 
 TEST_F(Config, EveryKeyIsDocumented) {

@@ -1,0 +1,31 @@
+-- The comment graph's queues, on a stock MariaDB or MySQL server. Give each event the time at
+-- which the user acted, and the same one if it is sent again.
+
+CREATE TABLE IF NOT EXISTS comment_queue (
+  queue_id    BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  comment_id  BIGINT UNSIGNED NOT NULL,
+  article_id  BIGINT UNSIGNED NULL,             -- exactly one of these two
+  parent_id   BIGINT UNSIGNED NULL,
+  author_id   BIGINT UNSIGNED NOT NULL,
+  posted_at   TIMESTAMP(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6),
+  body        TEXT NOT NULL,
+  version     INT UNSIGNED NOT NULL DEFAULT 1,  -- raise it with every edit
+  enqueued_at TIMESTAMP(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
+
+CREATE TABLE IF NOT EXISTS like_queue (
+  queue_id    BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  comment_id  BIGINT UNSIGNED NOT NULL,
+  user_id     BIGINT UNSIGNED NOT NULL,
+  liked       TINYINT NOT NULL DEFAULT 1,       -- 0 takes it back
+  changed_at  TIMESTAMP(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6),
+  enqueued_at TIMESTAMP(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6)
+) ENGINE = InnoDB;
+
+CREATE TABLE IF NOT EXISTS deletion_queue (
+  queue_id    BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  comment_id  BIGINT UNSIGNED NOT NULL,
+  user_id     BIGINT UNSIGNED NOT NULL,
+  deleted_at  TIMESTAMP(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6),
+  enqueued_at TIMESTAMP(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6)
+) ENGINE = InnoDB;
