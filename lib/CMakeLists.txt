@@ -1,7 +1,7 @@
 # One library per folder. Each may use only those listed before it.
 function(weeklyd_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;HIDES")
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_library(weeklyd_${name} STATIC ${sources})
   target_include_directories(weeklyd_${name} PUBLIC . ${PROJECT_BINARY_DIR}/generated)
   target_link_libraries(weeklyd_${name} PUBLIC ${arg_USES} PRIVATE strict ${arg_HIDES})

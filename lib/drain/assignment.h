@@ -1,7 +1,7 @@
 #pragma once
 
 #include "db/server_watch.h"
-#include "drain/pace.h"
+#include "drain/pacing/pace.h"
 #include "drain/status.h"
 
 namespace weeklyd::drain {

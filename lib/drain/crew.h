@@ -2,8 +2,8 @@
 
 #include "drain/duty.h"
 #include "drain/reporter.h"
-#include "drain/throttle.h"
-#include "drain/trial.h"
+#include "drain/pacing/throttle.h"
+#include "drain/refusals/trial.h"
 
 namespace weeklyd::drain {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "drain/pace.h"
+#include "drain/pacing/pace.h"
 #include "drain/reporter.h"
 #include "drain/route.h"
 

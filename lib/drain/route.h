@@ -1,7 +1,7 @@
 #pragma once
 
 #include "drain/assignment.h"
-#include "drain/ledger.h"
+#include "drain/journal/ledger.h"
 #include "queue/lock.h"
 #include "queue/queue.h"
 #include "store/dead_letters.h"

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "drain/service.h"
+#include "drain/service/service.h"
 #include "monitor/channel.h"
 #include "monitor/messages.h"
 

@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "drain/replay.h"
+#include "drain/service/replay.h"
 
 /// What travels over the control socket: one line of JSON each. Decoders throw std::runtime_error
 /// for a line that is malformed, or that carries the daemon's refusal.

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "drain/throttle.h"
+#include "drain/pacing/throttle.h"
 
 namespace weeklyd::operate {
 

@@ -1,7 +1,7 @@
 #include "operate/survey.h"
 
 #include "db/hosts.h"
-#include "drain/gauge.h"
+#include "drain/backlog/gauge.h"
 #include "queue/lock.h"
 #include "store/pause_mark.h"
 

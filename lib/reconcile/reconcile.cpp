@@ -6,7 +6,7 @@
 
 #include "db/hosts.h"
 #include "db/sql.h"
-#include "drain/trial.h"
+#include "drain/refusals/trial.h"
 #include "operate/pacing.h"
 #include "reconcile/manager.h"
 #include "reconcile/node_reader.h"

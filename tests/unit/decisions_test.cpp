@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "base/heartbeat.h"
-#include "drain/first_seen.h"
-#include "drain/verdict.h"
+#include "drain/backlog/first_seen.h"
+#include "drain/refusals/verdict.h"
 #include "monitor/health.h"
 #include "weekly/splitter.h"
 

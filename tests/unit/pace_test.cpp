@@ -1,13 +1,13 @@
 // Pacing, on a simulated clock.
 
-#include "drain/pace.h"
+#include "drain/pacing/pace.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
 #include <algorithm>
 
-#include "drain/replicas.h"
+#include "drain/pacing/replicas.h"
 
 namespace weeklyd::test {
 namespace {

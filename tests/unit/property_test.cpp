@@ -4,7 +4,7 @@
 #include <rapidcheck.h>
 
 #include "db/sql.h"
-#include "drain/verdict.h"
+#include "drain/refusals/verdict.h"
 #include "weekly/splitter.h"
 #include "weekly/statements.h"
 

@@ -1,6 +1,6 @@
 // The rewind's decisions: by name, and against a model under random crashes and restores.
 
-#include "drain/rewind.h"
+#include "drain/journal/rewind.h"
 
 #include <gmock/gmock.h>
 
@@ -8,7 +8,7 @@
 #include <random>
 
 #include "base/units.h"
-#include "drain/trimming.h"
+#include "drain/journal/trimming.h"
 
 namespace weeklyd::test {
 namespace {

@@ -1,10 +1,10 @@
-#include "drain/throttle.h"
+#include "drain/pacing/throttle.h"
 
 #include <fmt/format.h>
 
 #include "base/units.h"
-#include "drain/replicas.h"
-#include "drain/verdict.h"
+#include "drain/pacing/replicas.h"
+#include "drain/refusals/verdict.h"
 
 namespace weeklyd::drain {
 namespace {

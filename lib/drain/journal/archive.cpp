@@ -1,9 +1,9 @@
-#include "drain/archive.h"
+#include "drain/journal/archive.h"
 
 #include "base/log.h"
 #include "base/units.h"
 #include "db/sql.h"
-#include "drain/trimming.h"
+#include "drain/journal/trimming.h"
 #include "store/own_tables.h"
 
 namespace weeklyd::drain {

@@ -1,4 +1,4 @@
-#include "drain/trimming.h"
+#include "drain/journal/trimming.h"
 
 #include "base/units.h"
 

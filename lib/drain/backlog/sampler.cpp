@@ -1,8 +1,8 @@
-#include "drain/sampler.h"
+#include "drain/backlog/sampler.h"
 
 #include "db/stopped.h"
-#include "drain/flow.h"
-#include "drain/gauge.h"
+#include "drain/backlog/flow.h"
+#include "drain/backlog/gauge.h"
 
 namespace weeklyd::drain {
 

@@ -1,4 +1,4 @@
-#include "drain/pace.h"
+#include "drain/pacing/pace.h"
 
 #include <algorithm>
 #include <limits>

@@ -1,4 +1,4 @@
-#include "drain/rewind.h"
+#include "drain/journal/rewind.h"
 
 #include <algorithm>
 

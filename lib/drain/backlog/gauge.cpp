@@ -1,4 +1,4 @@
-#include "drain/gauge.h"
+#include "drain/backlog/gauge.h"
 
 #include <thread>
 

@@ -1,4 +1,4 @@
-#include "drain/trial.h"
+#include "drain/refusals/trial.h"
 
 #include <algorithm>
 #include <thread>

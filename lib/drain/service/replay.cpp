@@ -1,4 +1,4 @@
-#include "drain/replay.h"
+#include "drain/service/replay.h"
 
 #include <fmt/core.h>
 

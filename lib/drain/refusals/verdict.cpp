@@ -1,4 +1,4 @@
-#include "drain/verdict.h"
+#include "drain/refusals/verdict.h"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "drain/rewind.h"
+#include "drain/journal/rewind.h"
 #include "store/journal.h"
 
 namespace weeklyd::drain {

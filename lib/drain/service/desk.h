@@ -5,7 +5,7 @@
 
 #include "base/guarded.h"
 #include "config/config.h"
-#include "drain/pace.h"
+#include "drain/pacing/pace.h"
 #include "drain/status.h"
 
 namespace weeklyd::drain {

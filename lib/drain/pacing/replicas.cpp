@@ -1,4 +1,4 @@
-#include "drain/replicas.h"
+#include "drain/pacing/replicas.h"
 
 #include <fmt/core.h>
 

@@ -3,7 +3,7 @@
 #include <set>
 #include <variant>
 
-#include "drain/verdict.h"
+#include "drain/refusals/verdict.h"
 
 namespace weeklyd::drain {
 

@@ -2,7 +2,7 @@
 
 #include "db/rows.h"
 #include "db/server_watch.h"
-#include "drain/pace.h"
+#include "drain/pacing/pace.h"
 #include "weekly/writer.h"
 
 namespace weeklyd::drain {

@@ -1,4 +1,4 @@
-#include "drain/pipeline.h"
+#include "drain/service/pipeline.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "drain/desk.h"
+#include "drain/service/desk.h"
 
 namespace weeklyd::drain {
 

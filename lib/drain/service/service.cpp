@@ -1,4 +1,4 @@
-#include "drain/service.h"
+#include "drain/service/service.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
-#include "drain/worker.h"
+#include "drain/service/worker.h"
 
 #include "drain/consumer.h"
-#include "drain/sampler.h"
+#include "drain/backlog/sampler.h"
 
 namespace weeklyd::drain {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "drain/first_seen.h"
+#include "drain/backlog/first_seen.h"
 #include "drain/status.h"
 #include "queue/queue.h"
 #include "store/dead_letters.h"

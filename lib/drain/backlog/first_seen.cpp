@@ -1,4 +1,4 @@
-#include "drain/first_seen.h"
+#include "drain/backlog/first_seen.h"
 
 namespace weeklyd::drain {
 

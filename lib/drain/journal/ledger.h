@@ -1,6 +1,6 @@
 #pragma once
 
-#include "drain/archive.h"
+#include "drain/journal/archive.h"
 #include "weekly/checkpoints.h"
 #include "weekly/writer.h"
 

@@ -3,8 +3,8 @@
 #include <future>
 #include <mutex>
 
-#include "drain/pipeline.h"
-#include "drain/replay.h"
+#include "drain/service/pipeline.h"
+#include "drain/service/replay.h"
 
 namespace weeklyd::drain {
 

@@ -1,4 +1,4 @@
-#include "drain/ledger.h"
+#include "drain/journal/ledger.h"
 
 #include <utility>
 

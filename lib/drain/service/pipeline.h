@@ -2,8 +2,8 @@
 
 #include <list>
 
-#include "drain/desk.h"
-#include "drain/worker.h"
+#include "drain/service/desk.h"
+#include "drain/service/worker.h"
 
 namespace weeklyd::drain {
 

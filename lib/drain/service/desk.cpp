@@ -1,4 +1,4 @@
-#include "drain/desk.h"
+#include "drain/service/desk.h"
 
 #include <algorithm>
 
