@@ -8,23 +8,15 @@
 #include "check/columns.h"
 #include "check/diary_path.h"
 #include "check/grants.h"
+#include "check/missing.h"
 #include "check/server.h"
 #include "db/sql.h"
 #include "drain/route.h"
 #include "embedded/idpot.sql.h"
-#include "embedded/queue_innodb.sql.h"
-#include "embedded/queue_q4m.sql.h"
 #include "weekly/ddl.h"
 
 namespace weeklyd::check {
 namespace {
-
-std::string create_queue_sql(db::Connection& connection, const config::Queue& queue) {
-  const bool q4m = queue.type != config::QueueType::InnoDb && setting(connection, "queue_mmap_max");
-  const std::string_view shipped = q4m ? embedded::queue_q4m_sql : embedded::queue_innodb_sql;
-  return fmt::format("CREATE TABLE {} {}", db::quote_name(queue.table.name),
-                     shipped.substr(shipped.find("(\n")));
-}
 
 /// Runs `test`, and reports a failure as a finding. `create_table` gives the fix for a missing one.
 template <typename Test, typename Fix>
@@ -68,6 +60,16 @@ class Checker {
     return connection.get();
   }
 
+  /// None if they cannot be read, which that table's own section reports.
+  db::Columns columns_of(const config::Table& table) {
+    try {
+      const auto connection = db::connect_to_read(table.server);
+      return db::describe(*connection, table.name).columns;
+    } catch (const db::Error&) {
+      return {};
+    }
+  }
+
   /// Drops the findings that have been made before, as for each queue of a server.
   void add(Section section) {
     for (const Section& earlier : sections_) {
@@ -96,7 +98,11 @@ class Checker {
         drain::require_distinct(*connection, config.table, *destination, pipeline.to);
       }
     };
-    attempt(section, test, [&] { return create_queue_sql(*connection, config); });
+    attempt(section, test, [&] {
+      const bool q4m =
+          config.type != config::QueueType::InnoDb && setting(*connection, "queue_mmap_max");
+      return create_queue_sql(config, q4m, pipeline.columns, columns_of(pipeline.to));
+    });
     add(std::move(section));
   }
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "db/sql.h"
-#include "embedded/weekly.sql.h"
 #include "weekly/ddl.h"
 #include "weekly/fit.h"
 
@@ -71,27 +70,6 @@ weekly::Mapping check_columns(const weekly::Source& source, const db::Table& des
     }
   }
   return mapping;
-}
-
-std::string create_destination_sql(const weekly::Source& source, const config::Pipeline& pipeline) {
-  const std::string_view shipped = embedded::weekly_sql;
-  if (pipeline.to.name == "weekly_diary" && db::find_column(source.columns, "member_id")) {
-    return std::string(shipped.substr(shipped.find("CREATE")));
-  }
-  std::vector<std::string> lines;
-  for (std::size_t i = 0; i < source.columns.size(); ++i) {
-    const db::Column& from = source.columns[i];
-    if (i == source.sequence || i == source.enqueued_at || pipeline.columns.ignores(from.name))
-      continue;
-    lines.push_back(
-        weekly::column_sql({.name = pipeline.columns.new_name(from.name).value_or(from.name),
-                            .type = from.type,
-                            .nullable = from.nullable && !lines.empty(),
-                            .collation = from.case_sensitive() ? "_bin" : ""}) +
-        (lines.empty() ? " PRIMARY KEY /* or whichever columns identify a row */" : ""));
-  }
-  return fmt::format("CREATE TABLE {} (\n  {}\n) ENGINE = InnoDB;",
-                     db::quote_name(pipeline.to.name), join(lines, ",\n  "));
 }
 
 }  // namespace weeklyd::check

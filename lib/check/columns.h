@@ -10,7 +10,4 @@ namespace weeklyd::check {
 weekly::Mapping check_columns(const weekly::Source& source, const db::Table& destination,
                               const config::ColumnRules& rules, Section& section);
 
-/// A CREATE TABLE for a destination that `source` fits.
-std::string create_destination_sql(const weekly::Source& source, const config::Pipeline& pipeline);
-
 }  // namespace weeklyd::check

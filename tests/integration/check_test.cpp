@@ -90,6 +90,14 @@ TEST_F(Check, FixesAMissingDestinationOfTheUsersOwn) {
   expect_fixable(1, {"`post_id` int"}, "columns: {id: post_id}, ignore: trace");
 }
 
+TEST_F(Check, FixesAMissingQueueOfTheUsersOwn) {
+  destination()(
+      "CREATE TABLE weekly_diary (post_id INT AUTO_INCREMENT PRIMARY KEY, mood VARCHAR(9) NOT NULL "
+      "DEFAULT 'it''s', twice INT AS (LENGTH(mood)) VIRTUAL)");
+  expect_fixable(1, {"`id` int", "`mood` varchar(9)", "`gone` TINYINT"},
+                 "columns: {id: post_id}, delete_when: gone");
+}
+
 TEST_F(Check, FixesEachMissingGrant) {
   shipped_tables();
   queue()("REVOKE DELETE, CREATE ON diary.* FROM weeklyd");
@@ -163,6 +171,15 @@ TEST(CommandLine, HelpAndVersionWorkEverywhereWithNoFile) {
       EXPECT_EQ(outcome.status, 0);
       EXPECT_THAT(outcome.output, HasSubstr(answer));
     }
+  }
+}
+
+TEST(CommandLine, HelpIsAlsoACommandAndFitsATerminal) {
+  for (const Lines& words : {Lines{"help"}, {"help", "replay"}, {"help", "dead", "retry"}}) {
+    std::istringstream help(weeklyd(words).output);
+    EXPECT_THAT(help.str(),
+                HasSubstr("Usage: weeklyd " + (words.size() > 1 ? words[1] : "COMMAND")));
+    for (std::string line; std::getline(help, line);) EXPECT_LE(line.size(), 80) << line;
   }
 }
 
