@@ -70,8 +70,8 @@ Command check_command() {
   return {.name = "check",
           .summary = "Test the configuration, then each server, grant, key and column",
           .details =
-              "Prints the statement that would fix each finding, and changes nothing.\n"
-              "Exits 1 after an error; warnings alone exit 0.",
+              "Prints the statement that would fix each finding, and changes nothing. Exits 1\n"
+              "after an error; warnings alone exit 0.",
           .options = {{"offline", nullptr, "test only the file; connect to no server"}},
           .run = check};
 }

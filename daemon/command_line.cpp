@@ -17,7 +17,7 @@ constexpr const char* kDefaultConfig = "/etc/weeklyd/weeklyd.yaml";
 constexpr int kStyle = po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
 
 po::options_description describe(const std::vector<Option>& own) {
-  po::options_description options("Options", 100, 60);
+  po::options_description options("Options", 80, 50);
   for (const Option& option : own) {
     if (option.value_name == nullptr) {
       options.add_options()(option.name, option.help);
@@ -92,12 +92,15 @@ Exit dispatch(const std::vector<std::string>& words, std::span<const Command> co
     fmt::print("weeklyd {}\n", WEEKLYD_VERSION);
     return Exit::Done;
   }
-  const std::string typed = join(outline.operands, " ") + ' ';
+  std::string typed = join(outline.operands, " ") + ' ';
+  constexpr std::string_view kHelp = "help ";
+  const bool help = outline.has("help") || typed.starts_with(kHelp);
+  if (typed.starts_with(kHelp)) typed.erase(0, kHelp.size());
   const auto command = std::ranges::find_if(
       commands, [&](const Command& candidate) { return typed.starts_with(candidate.name + ' '); });
 
   if (command == commands.end()) {
-    if (outline.has("help") || typed == "help ") {
+    if (help) {
       print_overview(commands);
       return Exit::Done;
     }
@@ -112,7 +115,7 @@ Exit dispatch(const std::vector<std::string>& words, std::span<const Command> co
     throw UsageError(
         fmt::format("unknown command '{}'; did you mean '{}'?", name, nearest(name, names)));
   }
-  if (outline.has("help")) {
+  if (help) {
     print_help(*command);
     return Exit::Done;
   }

@@ -55,10 +55,10 @@ Command on_letters(Command command) {
 Command dead_retry_command() {
   return on_letters(
       {.name = "dead retry",
-       .summary = "Write dead letters to the destination, and remove those that it takes",
-       .details = "A retry never replaces a newer row. Where no version tells which is newer, a "
-                  "letter whose\n"
-                  "key is already there is listed and left alone. Exits 1 if any letter stays.",
+       .summary = "Write dead letters to the destination, and remove those it takes",
+       .details = "A retry never replaces a newer row. Where no version tells which is newer, a\n"
+                  "letter whose key is already there is listed and left alone. Exits 1 if any\n"
+                  "letter stays.",
        .options = {{"overwrite", nullptr, "write those letters all the same"}},
        .run = retry});
 }

@@ -37,12 +37,12 @@ Exit idgen(const Arguments& arguments) {
 }  // namespace
 
 Command idgen_command() {
-  return {
-      .name = "idgen",
-      .summary = "Give out IDs over HTTP, in the foreground, until stopped",
-      .details =
-          "GET or POST /id[?count=N] answers one ID a line. It also serves /metrics and /healthz.",
-      .run = idgen};
+  return {.name = "idgen",
+          .summary = "Give out IDs over HTTP, in the foreground, until stopped",
+          .details =
+              "GET or POST /id[?count=N] answers one ID a line. It also serves /metrics and\n"
+              "/healthz.",
+          .run = idgen};
 }
 
 }  // namespace weeklyd::cli

@@ -7,6 +7,7 @@
 
 #include "db/hosts.h"
 #include "selection.h"
+#include "terminal.h"
 
 namespace weeklyd::cli {
 
@@ -88,9 +89,7 @@ bool Letters::for_each_queue(const Visit& visit) const {
     try {
       visit(target, filter);
     } catch (const std::runtime_error& error) {
-      std::fflush(stdout);
-      fmt::print(stderr, "weeklyd: {}\n",
-                 printable(fmt::format("{}: {}", target.label(), error.what())));
+      complain(fmt::format("{}: {}", target.label(), error.what()));
       complete = false;
     }
   }

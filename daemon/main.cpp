@@ -3,17 +3,12 @@
 
 #include <csignal>
 
-#include "base/text.h"
 #include "command_line.h"
 #include "config/load.h"
+#include "terminal.h"
 
 namespace weeklyd::cli {
 namespace {
-
-Exit complain(const std::exception& error, Exit status, std::string_view hint = "") {
-  fmt::print(stderr, "weeklyd: {}\n{}", printable(error.what()), hint);
-  return status;
-}
 
 Exit run(const std::vector<std::string>& words) {
   try {
@@ -23,11 +18,15 @@ Exit run(const std::vector<std::string>& words) {
         dead_retry_command(), dead_drop_command(), reconcile_command(), idgen_command()};
     return dispatch(words, commands);
   } catch (const UsageError& error) {
-    return complain(error, Exit::Misused, "Try 'weeklyd --help'.\n");
+    complain(error.what());
+    fmt::print(stderr, "Try 'weeklyd --help'.\n");
+    return Exit::Misused;
   } catch (const config::Error& error) {
-    return complain(error, Exit::Misused);
+    complain(error.what());
+    return Exit::Misused;
   } catch (const std::exception& error) {
-    return complain(error, Exit::Failed);
+    complain(error.what());
+    return Exit::Failed;
   }
 }
 

@@ -62,9 +62,8 @@ Command clear_gap_command() {
           .most_operands = 1,
           .summary = "Say that the rows of a reported gap have been dealt with",
           .details =
-              "A gap is a time whose rows the destination has lost and the journal no longer has. "
-              "This\n"
-              "ends its alert, and restores no row.",
+              "A gap is a time whose rows the destination has lost and the journal no longer\n"
+              "has. This ends its alert, and restores no row.",
           .run = clear_gap};
 }
 
@@ -74,9 +73,9 @@ Command pause_command() {
           .most_operands = 1,
           .summary = "Stop delivery from every queue in the file, until 'resume'",
           .details =
-              "Returns once nothing is in flight. The mark is kept beside each queue, so it binds "
-              "every\n"
-              "daemon, running or not, and survives a reboot. Exits 1 if it missed a queue.",
+              "Returns once nothing is in flight. The mark is kept beside each queue, so it\n"
+              "binds every daemon, running or not, and survives a reboot. Exits 1 if it missed\n"
+              "a queue.",
           .run = pause};
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -32,7 +34,7 @@ bool reconcile_pipeline(const config::Pipeline& pipeline, const reconcile::Optio
         });
   }
   std::vector<std::vector<Cell>> rows;
-  std::string failures;
+  std::vector<std::string> problems;
   bool complete = true;
   std::uint64_t differing = 0;
   for (const reconcile::Tally& tally : tallies) {
@@ -44,12 +46,11 @@ bool reconcile_pipeline(const config::Pipeline& pipeline, const reconcile::Optio
                     {grouped(tally.written)},
                     result_of(tally)});
     if (!tally.failure.empty())
-      failures += printable(fmt::format("weeklyd: node {}: {}", tally.node, tally.failure)) + '\n';
+      problems.push_back(fmt::format("node {}: {}", tally.node, tally.failure));
     if (tally.homeless > 0) {
-      failures += printable(fmt::format(
-                      "weeklyd: node {}: ignored {} of members that the manager does not know",
-                      tally.node, count_of(tally.homeless, "row"))) +
-                  '\n';
+      problems.push_back(
+          fmt::format("node {}: ignored {} of members that the manager does not know", tally.node,
+                      count_of(tally.homeless, "row")));
     }
     complete = complete && tally.failure.empty();
     differing += tally.missing + tally.older - tally.written;
@@ -60,8 +61,7 @@ bool reconcile_pipeline(const config::Pipeline& pipeline, const reconcile::Optio
           tabulate({"NODE", ">READ", ">IGNORED", ">MISSING", ">OLDER", ">WRITTEN", "RESULT"}, rows),
           "\n"));
   if (differing > 0) fmt::print("The destination still lacks {}.\n", count_of(differing, "change"));
-  std::fflush(stdout);
-  fmt::print(stderr, "{}", failures);
+  std::ranges::for_each(problems, complain);
   return complete && differing == 0;
 }
 
@@ -92,9 +92,9 @@ Command reconcile_command() {
       .most_operands = 1,
       .summary = "Repair the destination from the nodes that hold the originals",
       .details =
-          "Writes what is missing or older, and removes nothing. It is safe beside a live drain, "
-          "and to\n"
-          "interrupt. Exits 1 if a node is out of reach, or if a difference is left.",
+          "Writes what is missing or older, and removes nothing. It is safe beside a live\n"
+          "drain, and to interrupt. Exits 1 if a node is out of reach, or if a difference\n"
+          "is left.",
       .options = {{"since", "TIME", "rows from TIME on: 7d (the default), or '2027-01-02 03:00'"},
                   {"rate", "N", "write at most N rows a second"},
                   {"dry-run", nullptr, "only report"}},

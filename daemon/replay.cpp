@@ -46,7 +46,6 @@ Exit summarise(const drain::ReplayReport& report, Duration took) {
           : count_of(report.redelivered, "row") + " delivered again from the journal; ",
       count_of(report.written, "row"), grouped(report.dead), format_duration(took),
       grouped(static_cast<std::uint64_t>(static_cast<double>(report.done) / to_seconds(took))));
-  std::fflush(stdout);
   std::vector<std::string> problems = report.failures;
   for (const std::string& gap : report.gaps) fmt::print("{}.\n", printable(gap));
   if (!report.over)
@@ -54,8 +53,7 @@ Exit summarise(const drain::ReplayReport& report, Duration took) {
   if (report.dead > 0)
     problems.push_back(count_of(report.dead, "row") +
                        " went to the dead letters; see 'weeklyd dead list'");
-  for (const std::string& problem : problems)
-    fmt::print(stderr, "weeklyd: {}\n", printable(problem));
+  std::ranges::for_each(problems, complain);
   return problems.empty() ? Exit::Done : Exit::Failed;
 }
 
@@ -110,10 +108,9 @@ Command replay_command() {
       .most_operands = 1,
       .summary = "Drain what is queued now, with a progress bar, and exit",
       .details =
-          "Drives the daemon if one runs here with these queues, and otherwise does the work "
-          "itself.\n"
-          "A paused pipeline is replayed and stays paused. Ctrl-C is safe. Exits 1 if a server is\n"
-          "out of reach, or a row went to the dead letters.",
+          "Drives the daemon if one runs here with these queues, and otherwise does the\n"
+          "work itself. A paused pipeline is replayed and stays paused. Ctrl-C is safe.\n"
+          "Exits 1 if a server is out of reach, or a row went to the dead letters.",
       .options = {{"rate", "N", "at most N rows a second for each pipeline, until the replay ends"},
                   {"since", "TIME",
                    "first deliver again, from the journal, all that was delivered since TIME: 6h, "

@@ -101,9 +101,9 @@ Command run_command() {
   return {.name = "run",
           .summary = "Drain the queues, in the foreground, until stopped",
           .details =
-              "Rows stay in their queue while a server is down. SIGTERM or Ctrl-C finishes the "
-              "batch in\n"
-              "flight and exits; SIGHUP reads the file again. The log goes to standard error.",
+              "Rows stay in their queue while a server is down. SIGTERM or Ctrl-C finishes the\n"
+              "batch in flight and exits; SIGHUP reads the file again. The log goes to\n"
+              "standard error.",
           .run = run};
 }
 

@@ -146,15 +146,14 @@ Exit status(const Arguments& arguments) {
 }  // namespace
 
 Command status_command() {
-  return {
-      .name = "status",
-      .summary = "Show each queue's state, depth, lag, rate and time to empty",
-      .details =
-          "Asks the daemon or, if none runs here, the queue servers. '-' is a figure that is not\n"
-          "known. Exits 1 if a queue can be seen in neither way.",
-      .options = {{"json", nullptr, "print one line of JSON"},
-                  {"watch", nullptr, "show it again every second, until Ctrl-C"}},
-      .run = status};
+  return {.name = "status",
+          .summary = "Show each queue's state, depth, lag, rate and time to empty",
+          .details =
+              "Asks the daemon or, if none runs here, the queue servers. '-' is a figure that\n"
+              "is not known. Exits 1 if a queue can be seen in neither way.",
+          .options = {{"json", nullptr, "print one line of JSON"},
+                      {"watch", nullptr, "show it again every second, until Ctrl-C"}},
+          .run = status};
 }
 
 }  // namespace weeklyd::cli

@@ -23,6 +23,11 @@ std::string paint(std::string_view text, Colour colour) {
   return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text);
 }
 
+void complain(std::string_view problem) {
+  std::fflush(stdout);
+  fmt::print(stderr, "weeklyd: {}\n", printable(problem));
+}
+
 std::string grouped(std::uint64_t number) { return fmt::to_string(fmt::group_digits(number)); }
 
 std::size_t terminal_width() {

@@ -5,13 +5,16 @@
 #include <string_view>
 #include <vector>
 
-/// Output for people, on standard output.
+/// Output for people, on standard output unless it says otherwise.
 namespace weeklyd::cli {
 
 enum class Colour { None = 0, Bold = 1, Red = 31, Green = 32, Yellow = 33, Cyan = 36 };
 
 /// `text` in colour, if standard output is a terminal whose user wants that.
 std::string paint(std::string_view text, Colour colour);
+
+/// A line on standard error, after all that has been printed. `problem` may be any bytes.
+void complain(std::string_view problem);
 
 /// "1,234,567".
 std::string grouped(std::uint64_t number);

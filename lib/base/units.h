@@ -25,7 +25,7 @@ std::optional<UnixTime> parse_time(const std::string& text);
 /// "2027-01-02 03:04:05 UTC".
 std::string format_time(UnixTime time);
 
-/// For people: "250ms", "42s", "3m05s", "2h10m", "3d04h".
+/// For people: "250ms", "42s", "3m05s", "2h10m", "7d".
 std::string format_duration(Duration length);
 
 }  // namespace weeklyd

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "drain/duty.h"
-#include "drain/reporter.h"
 #include "drain/pacing/throttle.h"
 #include "drain/refusals/trial.h"
+#include "drain/reporter.h"
 
 namespace weeklyd::drain {
 

@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "base/text.h"
 #include "soak/world.h"
 
 namespace weeklyd::test {
@@ -44,14 +45,15 @@ bool break_statement(World& world) {
   Proxy& proxy = *std::next(world.proxies.begin(),
                             static_cast<long>(index < 2 ? index : 2 + world.primary_index));
   const Lines texts = index < 2 ? Lines{"DELETE ", "INSERT INTO weeklyd_journal ", "IS_USED_LOCK",
-                                        "BEGIN; SELECT `"}
+                                        "`member_id`, `title`"}
                                 : Lines{kCommit, "INSERT INTO `weekly_diary`", "UPDATE zz_weeklyd"};
   const std::size_t kind = world.pick(8);
-  proxy.at(texts[world.pick(texts.size())], kind == 0  ? Proxy::Fault::Freeze
-                                            : kind < 4 ? Proxy::Fault::Cut
-                                                       : Proxy::Fault::DropReply);
+  const std::string& text = texts[world.pick(texts.size())];
+  proxy.at(text, kind == 0  ? Proxy::Fault::Freeze
+                 : kind < 4 ? Proxy::Fault::Cut
+                            : Proxy::Fault::DropReply);
   if (!eventually([&] { return proxy.fired(); }, 120s))
-    throw std::runtime_error("delivery has not resumed");
+    throw std::runtime_error("the daemon has not sent " + printable(text));
   return true;
 }
 

@@ -8,8 +8,8 @@ struct ReplayRequest {
   std::vector<std::string> pipelines{};
   std::optional<std::uint64_t> rate{};  ///< For each pipeline.
   bool accept_dead = false;
-  std::optional<Duration>
-      since{};  ///< First deliver again what was delivered this long ago or later.
+  /// First deliver again what was delivered this long ago or later.
+  std::optional<Duration> since{};
 };
 
 /// How far a replay has come, over all its queues.

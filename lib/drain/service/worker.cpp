@@ -1,7 +1,7 @@
 #include "drain/service/worker.h"
 
-#include "drain/consumer.h"
 #include "drain/backlog/sampler.h"
+#include "drain/consumer.h"
 
 namespace weeklyd::drain {
 
