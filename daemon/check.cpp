@@ -32,10 +32,10 @@ void print_section(const check::Section& section, const config::Config& config) 
     print_line(error ? "error" : "warning", error ? Colour::Red : Colour::Yellow, section.subject,
                problem);
     if (fix.empty()) continue;
-    fmt::print(
-        "        Fix, on server {}, in database {}:\n", section.server,
-        printable(
-            std::ranges::find(config.servers, section.server, &config::Server::name)->database));
+    const std::string& database =
+        std::ranges::find(config.servers, section.server, &config::Server::name)->database;
+    fmt::print("        Fix, on server {}{}:\n", section.server,
+               fix.starts_with("CREATE DATABASE") ? "" : ", in database " + printable(database));
     std::istringstream lines(fix);
     for (std::string line; std::getline(lines, line);)
       fmt::print("          {}\n", printable(line));

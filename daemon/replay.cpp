@@ -41,9 +41,9 @@ drain::ReplayReport follow(Replay& replay, const Signals& signals) {
 Exit summarise(const drain::ReplayReport& report, Duration took) {
   fmt::print(
       "{}{} written and {} dead, in {} ({}/s).\n",
-      report.redelivered == 0
-          ? ""
-          : count_of(report.redelivered, "row") + " delivered again from the journal; ",
+      report.redelivered == 0 ? ""
+                              : count_of(report.redelivered, "row") +
+                                    " delivered again from the journal. From the queue, ",
       count_of(report.written, "row"), grouped(report.dead), format_duration(took),
       grouped(static_cast<std::uint64_t>(static_cast<double>(report.done) / to_seconds(took))));
   std::vector<std::string> problems = report.failures;

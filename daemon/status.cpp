@@ -5,9 +5,10 @@
 
 #include "base/environment.h"
 #include "base/units.h"
+#include "command.h"
+#include "config/load.h"
 #include "monitor/control.h"
 #include "operate/survey.h"
-#include "selection.h"
 #include "signals.h"
 #include "terminal.h"
 

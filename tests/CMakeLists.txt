@@ -20,7 +20,7 @@ foreach(suite unit integration faults)
   target_compile_options(${suite}_tests PRIVATE -O0 -Wall -U_FORTIFY_SOURCE)
   target_link_libraries(${suite}_tests PRIVATE support GTest::gmock_main)
   gtest_discover_tests(${suite}_tests TEST_PREFIX ${suite}. DISCOVERY_MODE PRE_TEST
-                       DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+                       DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 400)
 endforeach()
 target_link_libraries(integration_tests PRIVATE weeklyd_monitor nlohmann_json::nlohmann_json)
 target_link_libraries(faults_tests PRIVATE weeklyd_weekly)

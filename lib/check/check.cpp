@@ -24,6 +24,8 @@ void attempt(Section& section, Test test, Fix create_table) {
   try {
     test();
   } catch (const db::Error& error) {
+    if (error.code() == db::code::kTableDenied && !section.findings.empty())
+      return;  // Said already.
     section.error(error.what(), error.code() == db::code::kNoSuchTable ? create_table() : "");
   }
 }
@@ -60,11 +62,11 @@ class Checker {
     return connection.get();
   }
 
-  /// None if they cannot be read, which that table's own section reports.
-  db::Columns columns_of(const config::Table& table) {
+  /// With no columns if it cannot be read, which that table's own section reports.
+  static db::Table described(const config::Table& table) {
     try {
       const auto connection = db::connect_to_read(table.server);
-      return db::describe(*connection, table.name).columns;
+      return db::describe(*connection, table.name);
     } catch (const db::Error&) {
       return {};
     }
@@ -101,7 +103,7 @@ class Checker {
     attempt(section, test, [&] {
       const bool q4m =
           config.type != config::QueueType::InnoDb && setting(*connection, "queue_mmap_max");
-      return create_queue_sql(config, q4m, pipeline.columns, columns_of(pipeline.to));
+      return create_queue_sql(config, q4m, pipeline.columns, described(pipeline.to));
     });
     add(std::move(section));
   }
@@ -187,12 +189,11 @@ class Checker {
   void check_idgen(const config::Idgen& idgen) {
     db::Connection* connection = connection_to(idgen.table.server);
     if (connection == nullptr) return;
-    const std::string_view shipped = embedded::idpot_sql;
     const bool as_shipped = idgen.table.name == "idpot" && idgen.column == "id";
     examine(
         "idgen " + idgen.table.label(), idgen.table.server,
         [&](Section& section) { check_pot(*connection, idgen, section); },
-        as_shipped ? std::string(shipped.substr(shipped.find("CREATE"))) : "");
+        as_shipped ? without_preface(embedded::idpot_sql) : "");
   }
 
   static std::string summary_of(const weekly::Mapping& mapping) {
@@ -204,7 +205,8 @@ class Checker {
     const weekly::Copy& last = mapping.copies.back();
     return fmt::format("{}, key ({}), {}", count_of(mapping.copies.size(), "column"),
                        join(key, ", "),
-                       last.version ? "newest by " + last.to.name : "no version column");
+                       last.version ? "newest by " + last.to.name
+                                    : "no version column, so the last row to arrive wins");
   }
 
   const config::Config& config_;

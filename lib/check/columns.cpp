@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "db/sql.h"
 #include "weekly/ddl.h"
 #include "weekly/fit.h"
 

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 
+#include "check/missing.h"
 #include "db/sql.h"
 #include "db/table.h"
 #include "embedded/checkpoints.sql.h"
-#include "weekly/checkpoints.h"
+#include "weekly/checkpoint.h"
 
 namespace weeklyd::check {
 namespace {
@@ -99,7 +100,9 @@ bool check_grants(db::Connection& connection, const Need& need, Section& section
   if (lacking.privileges.empty()) return true;
   const std::string account = account_of(connection);
   section.error(
-      fmt::format("{} lacks {} on {}", account, join(lacking.privileges, ", "), need.table),
+      fmt::format(
+          "{} lacks {} on {}{}", account, join(lacking.privileges, ", "), need.table,
+          lacking.privileges == need.privileges ? ", and so cannot see whether that exists" : ""),
       grant_sql(lacking, account));
   return false;
 }
@@ -113,7 +116,7 @@ void check_own_tables(db::Connection& connection, const store::OwnTables& tables
     section.error(
         fmt::format("{} is missing or hidden, and weeklyd may not create it; it is for {}",
                     join(tables.names(), " or "), tables.purpose),
-        std::string(tables.definition.substr(tables.definition.find("CREATE"))));
+        without_preface(tables.definition));
   }
   for (const Need& need : needs_of(tables)) {
     // A grant on a table that is not there yet is refused unless it has CREATE.

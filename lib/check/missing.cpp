@@ -20,32 +20,53 @@ std::string create_sql(const std::string& table, const std::vector<std::string>&
                      join(lines, ",\n  "), engine);
 }
 
-std::string without_preface(std::string_view shipped) {
-  return std::string(shipped.substr(shipped.find("CREATE")));
+/// The destination numbers its rows in it, and knows them by another key.
+bool is_surrogate(const db::Column& column, const db::Table& table) {
+  return column.auto_increment() && std::ranges::any_of(table.indexes, [&](const db::Index& index) {
+           return index.unique && std::ranges::count(index.columns, column.name) == 0;
+         });
+}
+
+/// `column` as any server can have it. A default is left behind, since it may be an expression.
+db::Column portable(const db::Column& column, std::string name) {
+  return {.name = std::move(name),
+          .type = column.type,
+          .nullable = column.nullable,
+          .default_value = column.type.family == db::Family::Timestamp && !column.nullable
+                               ? std::optional("CURRENT_TIMESTAMP")
+                               : std::nullopt,
+          .collation = column.case_sensitive() ? "_bin" : ""};
 }
 
 }  // namespace
 
+std::string without_preface(std::string_view shipped) {
+  return std::string(shipped.substr(shipped.find("CREATE")));
+}
+
 std::string create_queue_sql(const config::Queue& queue, bool q4m, const config::ColumnRules& rules,
-                             const db::Columns& destination) {
-  if (destination.empty()) {
+                             const db::Table& destination) {
+  if (destination.columns.empty()) {
     return queue.table.name != "diary_queue"
-               ? ""
+               ? "-- Create either the queue or its destination, and 'weeklyd check' prints the "
+                 "other."
                : without_preface(q4m ? embedded::queue_q4m_sql : embedded::queue_innodb_sql);
   }
   db::Columns columns;
-  for (db::Column column : destination) {
-    if (column.generated()) continue;
-    for (const auto& [from, to] : rules.renamed) {
-      if (!same_name(to, column.name)) continue;
-      column.name = from;
-      break;
+  for (const db::Column& column : destination.columns) {
+    const auto renamed = std::ranges::find_if(
+        rules.renamed, [&](const auto& names) { return same_name(names.second, column.name); });
+    if (renamed != rules.renamed.end()) {
+      columns.push_back(portable(column, renamed->first));
+    } else if (!column.generated() && !is_surrogate(column, destination)) {
+      columns.push_back(portable(column, column.name));
     }
-    column.extra.clear();
-    columns.push_back(std::move(column));
   }
   std::vector<std::string> lines;
-  if (!q4m) lines.emplace_back("queue_id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY");
+  std::string sequence = "queue_id";
+  while (db::find_column(destination.columns, sequence) || db::find_column(columns, sequence))
+    sequence += '_';
+  if (!q4m) lines.push_back(sequence + " BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY");
   std::ranges::transform(columns, std::back_inserter(lines), weekly::column_sql);
   const auto add = [&](const std::optional<std::string>& name, std::string_view definition) {
     if (name && !db::find_column(columns, *name))
@@ -62,17 +83,19 @@ std::string create_destination_sql(const weekly::Source& source, const config::P
     return without_preface(embedded::weekly_sql);
   }
   std::vector<std::string> lines;
+  std::string key = "/* the columns that identify a row */";
   for (std::size_t i = 0; i < source.columns.size(); ++i) {
     const db::Column& from = source.columns[i];
     if (i == source.sequence || i == source.enqueued_at || pipeline.columns.ignores(from.name))
       continue;
-    lines.push_back(
-        weekly::column_sql({.name = pipeline.columns.new_name(from.name).value_or(from.name),
-                            .type = from.type,
-                            .nullable = from.nullable && !lines.empty(),
-                            .collation = from.case_sensitive() ? "_bin" : ""}) +
-        (lines.empty() ? " PRIMARY KEY /* or whichever columns identify a row */" : ""));
+    db::Column column = portable(from, pipeline.columns.new_name(from.name).value_or(from.name));
+    if (same_name(from.name, "id")) {
+      key = db::quote_name(column.name);
+      column.nullable = false;
+    }
+    lines.push_back(weekly::column_sql(column));
   }
+  lines.push_back(fmt::format("PRIMARY KEY ({})", key));
   return create_sql(pipeline.to.name, lines, "InnoDB");
 }
 

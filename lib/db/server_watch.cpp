@@ -1,7 +1,5 @@
 #include "db/server_watch.h"
 
-#include <algorithm>
-
 #include "base/backoff.h"
 #include "db/stopped.h"
 

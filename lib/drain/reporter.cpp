@@ -31,7 +31,6 @@ void Reporter::enter(State state, std::string reason) {
   status_.with([&](QueueStatus& status) {
     status.state = state;
     status.reason = std::move(reason);
-    if (state == State::Holding) status.failed_at = Clock::now();
   });
 }
 
@@ -73,8 +72,9 @@ std::uint64_t Reporter::count_refusals(const weekly::Attempt& attempt) {
     status.totals.dead += attempt.refusals.size();
     for (const weekly::Refusal& refusal : attempt.refusals) ++errors_like(refusal.error, status);
   });
-  log::warn("{}: {} went to the dead letters: {}", label_, count_of(attempt.refusals.size(), "row"),
-            attempt.refusals.front().error.what());
+  log::warn(
+      "{}: {} went to the dead letters{}: {}", label_, count_of(attempt.refusals.size(), "row"),
+      attempt.refusals.size() > 1 ? "; the first" : "", attempt.refusals.front().error.what());
   return attempt.rows - attempt.refusals.size();
 }
 
@@ -104,10 +104,7 @@ void Reporter::redelivered(const weekly::Attempt& attempt, std::uint64_t rows_le
 
 void Reporter::rewound() { log::info("{}: the rewind is complete", label_); }
 
-void Reporter::waiting(const std::string& reason) {
-  enter(State::Holding, reason);
-  status_.with([](QueueStatus& status) { status.failed_at = {}; });
-}
+void Reporter::waiting(const std::string& reason) { enter(State::Holding, reason); }
 
 void Reporter::removed(std::size_t rows) {
   status_.with([&](QueueStatus& status) { status.totals.removed += rows; });
@@ -127,6 +124,8 @@ void Reporter::holding(const db::Error& error) {
     log::error("{}: holding rows in the queue: {}", label_, error.what());
   }
   enter(State::Holding, error.what());
+  if (!stop_.stop_requested())
+    status_.with([](QueueStatus& status) { status.failed_at = Clock::now(); });
 }
 
 }  // namespace weeklyd::drain

@@ -29,7 +29,7 @@ class Reporter {
   void rewinding(std::uint64_t rows_left, const std::string& pace);
   void redelivered(const weekly::Attempt& attempt, std::uint64_t rows_left);
   void rewound();
-  /// A short, ordinary wait, which is no fault.
+  /// A short, ordinary wait, which is no fault, and ends none.
   void waiting(const std::string& reason);
   void purged(std::size_t rows) {
     status_.with([rows](QueueStatus& status) { status.totals.purged += rows; });

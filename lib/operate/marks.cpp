@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/units.h"
 #include "db/hosts.h"
 #include "operate/borrow.h"
 #include "store/pause_mark.h"

@@ -6,6 +6,8 @@
 
 namespace weeklyd::weekly {
 
+constexpr const char* kCheckpointTable = "zz_weeklyd_checkpoints";
+
 /// What a destination says about how much of a queue's journal it has. It is set in the transaction
 /// of each batch, before that batch's entry is written.
 struct Checkpoint {

@@ -23,7 +23,8 @@ class Check : public Site {
       }
       if (!script.empty()) (server == "queue" ? queue() : destination()).rows(script + "DO 0");
       script.clear();
-      if (line.starts_with("        Fix")) server = line.substr(23, line.rfind(',') - 23);
+      if (line.starts_with("        Fix"))
+        server = line.substr(23, line.find_first_of(",:", 23) - 23);
     }
   }
 
@@ -96,6 +97,23 @@ TEST_F(Check, FixesAMissingQueueOfTheUsersOwn) {
       "DEFAULT 'it''s', twice INT AS (LENGTH(mood)) VIRTUAL)");
   expect_fixable(1, {"`id` int", "`mood` varchar(9)", "`gone` TINYINT"},
                  "columns: {id: post_id}, delete_when: gone");
+}
+
+TEST_F(Check, AQueueGetsNoSurrogateKeyOrComputedDefault) {
+  destination()(
+      "CREATE TABLE weekly_diary (n INT AUTO_INCREMENT PRIMARY KEY, queue_id INT NOT NULL UNIQUE, "
+      "tag CHAR(36) /*M! DEFAULT (UUID()) */)");
+  expect_fixable(1, {"queue_id_ BIGINT"});
+  queue()("INSERT INTO diary_queue (queue_id) VALUES (7)");
+  EXPECT_THAT(queue()("SELECT queue_id, tag FROM diary_queue"), ElementsAre("7|NULL"));
+}
+
+TEST_F(Check, DoesNotGuessADestinationsKey) {
+  host.create("diary_queue", "comment_id INT NOT NULL, user_id INT NOT NULL");
+  const std::string report = command({"check"}).output;
+  EXPECT_THROW(apply_fixes(report), SqlError);
+  apply_fixes(replaced(report, "/* the columns that identify a row */", "comment_id, user_id"));
+  EXPECT_THAT(command({"check"}).output, HasSubstr("key (comment_id, user_id)"));
 }
 
 TEST_F(Check, FixesEachMissingGrant) {

@@ -50,7 +50,8 @@ TEST_F(Journal, AnIdleDaemonNoticesALossAndRewindsUnderThePauseAndTheCap) {
   daemon->restart();
   post(queue(), 101, 110);
   const Outcome replayed = command({"replay"});
-  EXPECT_THAT(replayed.output, HasSubstr("delivered again from the journal; 10 rows written"));
+  EXPECT_THAT(replayed.output,
+              HasSubstr("delivered again from the journal. From the queue, 10 rows written"));
   EXPECT_TRUE(has_all(110));
 
   ASSERT_EQ(command({"resume"}).status, 0);

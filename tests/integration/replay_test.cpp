@@ -115,6 +115,14 @@ TEST_F(Replaying, FailsWithTheReasonIfTheDestinationIsDown) {
   EXPECT_EQ(depth(), 10);
 }
 
+TEST_F(Replaying, FailsIfEachTryEndsInAFaultAfterAnOrdinaryWait) {
+  destination()("REVOKE CREATE ON diary.* FROM weeklyd");
+  post(queue(), 1, 1);
+  const Outcome outcome = command({"replay"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.output, HasSubstr("cannot create the table for checkpoints"));
+}
+
 TEST_F(Replaying, AFloodPassesOnlyWhenItIsAccepted) {
   destination()("ALTER TABLE weekly_diary CONVERT TO CHARACTER SET latin1");
   post(queue(), 1, 1800);

@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "db/sql.h"
 #include "drain/journal/trimming.h"
 #include "store/own_tables.h"
 

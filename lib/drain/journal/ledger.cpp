@@ -38,7 +38,7 @@ Ledger::Ledger(db::Connection& queue_server, db::Connection& destination,
 
 std::optional<std::string> Ledger::open(LedgerMemory& memory) {
   if (open_) return std::nullopt;
-  if (auto reason = checkpoints_.unsettled()) return reason;
+  if (auto reason = checkpoints_.unsettled(memory.settled)) return reason;
   if (memory.had_outage) archive_.note_trouble();
   memory.had_outage = false;
 

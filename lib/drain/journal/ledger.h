@@ -10,6 +10,7 @@ namespace weeklyd::drain {
 struct LedgerMemory {
   bool had_outage = false;
   bool announced_rewind = false;
+  weekly::LoadGuard::Passed settled{};
   std::string doubted{};  ///< See Decision.
 };
 

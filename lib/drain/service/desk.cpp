@@ -1,7 +1,5 @@
 #include "drain/service/desk.h"
 
-#include <algorithm>
-
 namespace weeklyd::drain {
 
 Desk::Desk(const config::Pipeline& config, const Desk* earlier)
