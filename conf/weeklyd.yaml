@@ -1,5 +1,5 @@
-# weeklyd's configuration. Every key is described in docs/configuration.md.
-# After a change: weeklyd check
+# weeklyd's configuration. Every key is described in docs/configuration.md, which the package has
+# in /usr/share/doc/weeklyd. After a change: weeklyd check
 
 servers:
   queue:
