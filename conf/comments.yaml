@@ -18,7 +18,7 @@ pipelines:
     from:
       - {server: queue, table: comment_queue}
     to: {server: store, table: comment}
-    version: version
+    version: posted_at
   likes:
     from:
       - {server: queue, table: like_queue}

@@ -1,5 +1,5 @@
 -- "People who liked this also liked": the 10 other comments that most of the last 100 people to
--- like :comment like too, without deleted ones. That limit keeps a popular comment as cheap as any.
+-- like :comment like too, without deleted ones.
 SELECT c.comment_id, c.author_id, c.body, shared.people
 FROM (
   SELECT other.comment_id, COUNT(*) AS people
@@ -13,6 +13,8 @@ FROM (
     ON other.user_id = fan.user_id AND other.liked = 1
   WHERE other.comment_id <> :comment
   GROUP BY other.comment_id
+  ORDER BY people DESC, other.comment_id DESC
+  LIMIT 200  -- only these are looked up, to see whether they are deleted
 ) AS shared
 STRAIGHT_JOIN comment AS c ON c.comment_id = shared.comment_id
 LEFT JOIN comment_deletion AS d ON d.comment_id = c.comment_id AND d.user_id = c.author_id

@@ -8,7 +8,6 @@ CREATE TABLE IF NOT EXISTS comment_queue (
   author_id   BIGINT UNSIGNED NOT NULL,
   posted_at   TIMESTAMP(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6),
   body        TEXT NOT NULL,
-  version     INT UNSIGNED NOT NULL DEFAULT 1,  -- raise it with every edit
   enqueued_at TIMESTAMP(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6)
 ) ENGINE = QUEUE DEFAULT CHARSET = utf8mb4;
 

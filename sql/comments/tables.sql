@@ -1,5 +1,5 @@
--- The comment graph, on MariaDB 10.2 or MySQL 8.0.29 and later. Articles and users are IDs that the
--- application owns. There is no foreign key, since any event may arrive before any other.
+-- The comment graph. Articles and users are IDs that the application owns.
+-- There is no foreign key, since any event may arrive before any other.
 
 -- A comment, with the two edges that it has from birth: `about` and `post`.
 CREATE TABLE IF NOT EXISTS comment (
@@ -9,7 +9,6 @@ CREATE TABLE IF NOT EXISTS comment (
   author_id  BIGINT UNSIGNED NOT NULL,
   posted_at  TIMESTAMP(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6),
   body       TEXT NOT NULL,
-  version    INT UNSIGNED NOT NULL DEFAULT 1,
   KEY by_article (article_id, posted_at, comment_id),
   KEY by_parent (parent_id),
   CONSTRAINT about_an_article_or_a_comment CHECK ((article_id IS NULL) <> (parent_id IS NULL))

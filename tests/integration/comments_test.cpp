@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <list>
 #include <random>
 
 #include "base/text.h"
@@ -24,7 +25,9 @@ std::string field(const std::string& row, int index) {
 /// Two queue hosts, one of each engine, each with a daemon of its own.
 class Comments : public ::testing::Test {
  protected:
-  Comments() {
+  void SetUp() override {
+    if (store.sql().value("SELECT VERSION()").starts_with("5."))
+      GTEST_SKIP() << "it needs WITH RECURSIVE";
     create_tables(store.sql());
     for (QueueHost& host : hosts) create_queues(host);
   }
@@ -109,7 +112,11 @@ TEST_P(ShuffledComments, EveryReadEqualsTheModelsHoweverOftenEventsCome) {
   }
 }
 
-TEST_F(Comments, CountsAreRightAfterADumpIsLoadedUnderRunningDaemons) {
+/// The parameter is whether the dump goes onto a blank server.
+class RestoredComments : public Comments, public ::testing::WithParamInterface<bool> {};
+INSTANTIATE_TEST_SUITE_P(, RestoredComments, ::testing::Bool());
+
+TEST_P(RestoredComments, CountsAreRightAfterADumpIsLoadedUnderRunningDaemons) {
   const Model model(4);
   Lines events = model.events();
   std::ranges::shuffle(events, random);
@@ -121,30 +128,45 @@ TEST_F(Comments, CountsAreRightAfterADumpIsLoadedUnderRunningDaemons) {
   store.dump(folder / "dump");
   scatter({events.begin() + third, events.begin() + 2 * third});
   ASSERT_TRUE(all_drained());
-
   ASSERT_TRUE(eventually([&] {  // Creation times tell only seconds apart.
     return store.sql().count(
                "information_schema.TABLES WHERE TABLE_SCHEMA = 'diary' AND CREATE_TIME >= NOW()") ==
            0;
   }));
+  if (GetParam()) store.sql()("DROP TABLE {}", join(store.sql()("SHOW TABLES"), ", "));
 
   // As for a table that is large: it is no longer new when it is unlocked, ahead of its triggers.
   std::string dump = read_file(folder / "dump");
   const std::size_t unlock =
       dump.find("UNLOCK TABLES;", dump.find("LOCK TABLES `comment_like` WRITE"));
   write_file(folder / "dump",
-             dump.replace(unlock, 14, "DO SLEEP(4); UNLOCK TABLES; DO SLEEP(0.15);"));
+             dump.replace(unlock, 14, "DO SLEEP(4.5); UNLOCK TABLES; DO SLEEP(0.1);"));
   auto loaded = std::async(std::launch::async, [&] { return store.load_dump(folder / "dump"); });
   ASSERT_TRUE(eventually([&] {
-    return store.sql().count("information_schema.PROCESSLIST WHERE INFO = 'DO SLEEP(4)'") == 1;
+    return store.sql().count("information_schema.PROCESSLIST WHERE INFO = 'DO SLEEP(4.5)'") == 1;
   }));
   scatter({events.begin() + 2 * third, events.end()});
   ASSERT_EQ(loaded.get().status, 0);
 
-  for (const Daemon& daemon : daemons) {
-    ASSERT_TRUE(
-        eventually([&] { return occurrences(daemon.log(), "the rewind is complete") >= 3; }));
-  }
+  // Once the dump's last table has settled, a queue is empty only if its rewind is over too.
+  for (QueueHost& host : hosts)
+    host.sql()(
+        "INSERT INTO comment_queue (comment_id, article_id, author_id, body) VALUES (999, 999, 1, "
+        "'');"
+        "INSERT INTO like_queue (comment_id, user_id, liked) VALUES (999, 1, 0); INSERT INTO "
+        "deletion_queue (comment_id, user_id) VALUES (999, 2)");
+  ASSERT_TRUE(all_drained());
+  expect_reads_of(model);
+}
+
+TEST_F(Comments, ARecountMendsCountsThatWereLost) {
+  const Model model(5);
+  scatter(model.events());
+  start();
+  ASSERT_TRUE(all_drained());
+  store.sql()("DELETE FROM comment_like_count WHERE comment_id % 2");
+  store.sql().load(read_file(source_path("sql/comments/recount.sql")));
+  scatter(model.events());
   ASSERT_TRUE(all_drained());
   expect_reads_of(model);
 }
@@ -167,36 +189,57 @@ TEST_F(Comments, CheckPassesAndMalformedEventsAreDeadLetters) {
   EXPECT_EQ(field(one(store.sql(), {{"comment", "3"}}).at(0), 6), "1");
 }
 
-TEST_F(Comments, APageCostsTheSameAtAnyDepthAndForAnyNumberOfLikes) {
-  store.sql()(
-      "CREATE TABLE n (n INT PRIMARY KEY); INSERT INTO n WITH RECURSIVE d (d) AS (SELECT 0 UNION "
-      "ALL SELECT d + 1 FROM d WHERE d < 99)"
-      " SELECT 1 + a.d * 100 + b.d FROM d AS a, d AS b;"
-      "INSERT INTO comment SELECT n, n % 2, NULL, 1, FROM_UNIXTIME(1798729200 + n), '', 1 FROM n;"
-      "INSERT INTO comment_deletion SELECT n, 1, FROM_UNIXTIME(1798729200 + n) FROM n WHERE n % 10 "
-      "= 0;"
-      "INSERT INTO comment_like SELECT 9999, n, 1, NOW() FROM n;"
-      "ANALYZE TABLE comment, comment_deletion, comment_like");
-  for (const char* after : {"NULL", "9001", "5001", "101"}) {
-    EXPECT_LT(index_steps(store.sql(),
-                          [&] {
-                            EXPECT_THAT(page(store.sql(),
-                                             {{"article", "1"}, {"user", "1"}, {"after", after}}),
-                                        SizeIs(20));
-                          }),
-              200)
-        << after;
-    EXPECT_LT(index_steps(
-                  store.sql(),
-                  [&] {
-                    deleted(store.sql(),
-                            {{"after", after},
-                             {"after_time", fmt::format("FROM_UNIXTIME(1798729200 + {})", after)}});
-                  }),
-              100)
-        << after;
+/// Comments 1 to 10,000 on two articles, a second apart; each tenth is deleted.
+class ManyComments : public Comments {
+ protected:
+  void SetUp() override {
+    Comments::SetUp();
+    if (IsSkipped()) return;
+    store.sql()(
+        "CREATE TABLE n (n INT PRIMARY KEY); INSERT INTO n"
+        " WITH RECURSIVE d (d) AS (SELECT 0 UNION ALL SELECT d + 1 FROM d WHERE d < 99)"
+        " SELECT 1 + a.d * 100 + b.d FROM d AS a, d AS b;"
+        "INSERT INTO comment SELECT n, n % 2, NULL, 1, {0}, '' FROM n;"
+        "INSERT INTO comment_deletion SELECT n, 1, {0} FROM n WHERE n % 10 = 0;"
+        "INSERT INTO comment_like SELECT 9999, n, 1, {0} FROM n;"
+        "ANALYZE TABLE comment, comment_deletion, comment_like",
+        time_of("n"));
   }
-  EXPECT_LT(index_steps(store.sql(), [&] { also_liked(store.sql(), {{"comment", "9999"}}); }), 500);
+
+  static std::string time_of(std::string_view id) {
+    return fmt::format("FROM_UNIXTIME({} + {})", kNewYear, id);
+  }
+
+  void expect_cheap(const Read& read, const std::map<std::string, std::string>& values,
+                    std::size_t rows, long most_steps) {
+    EXPECT_LE(
+        index_steps(store.sql(), [&] { EXPECT_THAT(read(store.sql(), values), SizeIs(rows)); }),
+        most_steps);
+  }
+};
+
+TEST_F(ManyComments, APageCostsTheSameAtAnyDepthAndForAnyNumberOfLikes) {
+  for (const char* after : {"NULL", "9001", "5001", "301"}) {
+    SCOPED_TRACE(after);
+    expect_cheap(
+        page, {{"article", "1"}, {"user", "1"}, {"after", after}, {"after_time", time_of(after)}},
+        20, 200);
+    expect_cheap(deleted, {{"after", after}, {"after_time", time_of(after)}}, 20, 100);
+  }
+}
+
+TEST_F(ManyComments, AlsoLikedAsksTheLastHundredFans) {
+  store.sql()(
+      "INSERT INTO comment_like SELECT 1 + n % 2 + 2 * (n <= 9900), n, 1, NOW() FROM n WHERE n <> "
+      "9902");
+  EXPECT_THAT(also_liked(store.sql(), {{"comment", "9999"}}), ElementsAre("2|1||50", "1|1||49"));
+  expect_cheap(also_liked, {{"comment", "9999"}}, 2, 600);
+}
+
+TEST_F(ManyComments, AVeryDeepThreadIsCutShortAndNotRefused) {
+  store.sql()(
+      "UPDATE comment SET article_id = NULL, parent_id = comment_id - 1 WHERE comment_id > 1");
+  EXPECT_THAT(thread(store.sql(), {{"comment", "1"}}), SizeIs(1000));
 }
 
 }  // namespace

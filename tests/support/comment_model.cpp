@@ -10,9 +10,7 @@ namespace {
 
 std::string stamp(long time) { return fmt::format("2027-01-01 00:00:00.{:06}", time); }
 std::string id_or_null(long id) { return id == 0 ? "NULL" : std::to_string(id); }
-std::string text(long comment, long version) {
-  return fmt::format("🎍 it's {} v{}", comment, version);
-}
+std::string body(long comment) { return fmt::format("🎍 it's {}", comment); }
 
 /// Lines, ordered by the numbers that go with each.
 class Sorted {
@@ -40,7 +38,7 @@ Model::Model(unsigned seed) {
   for (long id = 1; id <= kComments; ++id) {
     const bool reply = id > 1 && up_to(2) == 1;
     const Comment comment{reply ? 0 : up_to(kArticles), reply ? up_to(id - 1) : 0, up_to(kUsers),
-                          up_to(20), up_to(3)};
+                          up_to(20)};
     if (up_to(20) > 1) comments_[id] = comment;
     for (long left = up_to(25) - 1; left > 0; --left)
       likes_.emplace(id, Edge{id, up_to(kUsers), up_to(3), up_to(3) > 1});
@@ -52,13 +50,11 @@ Model::Model(unsigned seed) {
 Lines Model::events() const {
   Lines events;
   for (const auto& [id, comment] : comments_) {
-    for (long version = 1; version <= comment.versions; ++version) {
-      events.push_back(
-          fmt::format("INSERT INTO comment_queue (comment_id, article_id, parent_id, author_id, "
-                      "posted_at, body, version) VALUES ({}, {}, {}, {}, '{}', '{}', {})",
-                      id, id_or_null(comment.article), id_or_null(comment.parent), comment.author,
-                      stamp(comment.time), replaced(text(id, version), "'", "''"), version));
-    }
+    events.push_back(fmt::format(
+        "INSERT INTO comment_queue (comment_id, article_id, parent_id, author_id, posted_at, body)"
+        " VALUES ({}, {}, {}, {}, '{}', '{}')",
+        id, id_or_null(comment.article), id_or_null(comment.parent), comment.author,
+        stamp(comment.time), replaced(body(id), "'", "''")));
   }
   for (const auto& [id, like] : likes_) {
     events.push_back(
@@ -98,10 +94,6 @@ std::set<long> Model::fans(long comment) const {
     if (time > taken_back[user]) users.insert(user);
   }
   return users;
-}
-
-std::string Model::body(long comment) const {
-  return text(comment, comments_.at(comment).versions);
 }
 
 std::string Model::details(long comment, long user) const {

@@ -34,7 +34,6 @@ class Model {
     long parent;
     long author;
     long time;
-    long versions;
   };
   struct Edge {
     long comment;
@@ -49,7 +48,6 @@ class Model {
   [[nodiscard]] std::set<long> fans(long comment) const;
   /// "author|time|body|likes|liked".
   [[nodiscard]] std::string details(long comment, long user) const;
-  [[nodiscard]] std::string body(long comment) const;
 
   std::map<long, Comment>
       comments_;                     ///< Some IDs are liked, answered or deleted, but never posted.

@@ -1,13 +1,11 @@
 #include "support/comment_site.h"
 
 #include <algorithm>
+#include <regex>
+
+#include "base/text.h"
 
 namespace weeklyd::test::comments {
-namespace {
-
-const auto kQueues = {"comment_queue", "like_queue", "deletion_queue"};
-
-}  // namespace
 
 void create_tables(Sql& store) { store.load(read_file(source_path("sql/comments/tables.sql"))); }
 
@@ -29,13 +27,23 @@ bool drained(QueueHost& host) {
 }
 
 Read::Read(const std::string& name)
-    : sql_(read_file(source_path(fmt::format("sql/comments/{}.sql", name)))) {}
+    : sql_(std::regex_replace(read_file(source_path(fmt::format("sql/comments/{}.sql", name))),
+                              std::regex("--.*|;"), "")) {
+  const std::regex placeholder(":([a-z_]+)");
+  for (std::smatch found; std::regex_search(sql_, found, placeholder); sql_ = found.format("$`?$'"))
+    placeholders_.push_back(found[1]);
+}
 
 Lines Read::operator()(Sql& store, const std::map<std::string, std::string>& values) const {
-  std::string sql = sql_;
-  for (const std::string name : {"after_time", "after", "article", "comment", "user"})
-    sql = replaced(sql, ':' + name, values.contains(name) ? values.at(name) : "NULL");
-  return store.rows(sql);
+  Lines settings;
+  Lines variables;
+  for (const std::string& name : placeholders_) {
+    settings.push_back(
+        fmt::format("@{} = {}", name, values.contains(name) ? values.at(name) : "NULL"));
+    variables.push_back('@' + name);
+  }
+  return store("PREPARE it FROM '{}'; SET {}; EXECUTE it USING {}", sql_, join(settings, ", "),
+               join(variables, ", "));
 }
 
 }  // namespace weeklyd::test::comments

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <map>
 
 #include "support/daemon.h"
 
 /// The comment graph as it is shipped, in conf/comments.yaml and sql/comments/.
 namespace weeklyd::test::comments {
+
+inline constexpr std::array kQueues = {"comment_queue", "like_queue", "deletion_queue"};
 
 void create_tables(Sql& store);
 void create_queues(QueueHost& host);
@@ -21,11 +24,13 @@ class Read {
  public:
   explicit Read(const std::string& name);
 
-  /// `values` are SQL, by the names of their placeholders. The other placeholders are NULL.
+  /// Prepares it, and binds `values`, which are SQL, to the placeholders of their names. The other
+  /// placeholders are NULL.
   Lines operator()(Sql& store, const std::map<std::string, std::string>& values) const;
 
  private:
-  std::string sql_;
+  std::string sql_;  ///< With a '?' for each of the next.
+  Lines placeholders_;
 };
 
 }  // namespace weeklyd::test::comments

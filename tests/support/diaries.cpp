@@ -7,8 +7,6 @@
 namespace weeklyd::test {
 namespace {
 
-constexpr long kNewYear = 1798729200;
-
 long member_of(const Diary& diary) { return diary.id * 7919 % 100'000; }
 long time_of(const Diary& diary) { return kNewYear + diary.id / 100; }
 

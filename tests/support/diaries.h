@@ -5,6 +5,8 @@
 /// Made-up diaries for the shipped tables. Each is a function of its ID and version alone.
 namespace weeklyd::test {
 
+constexpr long kNewYear = 1798729200;  ///< In seconds since 1970.
+
 struct Diary {
   long id;
   int version = 1;
