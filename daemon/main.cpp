@@ -35,9 +35,10 @@ Exit run(const std::vector<std::string>& words) {
 
 int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);  // A peer that hangs up is an error to handle, not a death.
-  // Left to itself, malloc learns to keep large blocks in each thread's heap, for good.
-  mallopt(M_MMAP_THRESHOLD, 2 * 1024 * 1024);
-  // But to give back a batch's buffers, only to fault them in again, is a third of our work.
+  // malloc is to keep a batch's buffers, since to fault them in again would be a third of our work;
+  // but not a window's, and not once for every thread.
   mallopt(M_TRIM_THRESHOLD, 4 * 1024 * 1024);
+  mallopt(M_MMAP_THRESHOLD, 2 * 1024 * 1024);
+  mallopt(M_ARENA_MAX, 1);
   return static_cast<int>(weeklyd::cli::run({argv + 1, argv + argc}));
 }

@@ -14,6 +14,7 @@ class InnoDbQueue final : public Queue {
   [[nodiscard]] std::optional<std::size_t> sequence_column() const override { return key_; }
   Window await(WindowSize& size, const Preview& preview, const std::stop_token& stop) override;
   std::optional<std::uint64_t> depth() override { return counter_.count(); }
+  [[nodiscard]] bool sure_when_empty() const override { return true; }
 
  private:
   [[nodiscard]] std::string oldest_first() const override { return " ORDER BY " + quoted_key_; }

@@ -90,6 +90,9 @@ class Queue {
 
   /// Rows waiting. Empty while a very deep queue is still being counted, over several calls.
   virtual std::optional<std::uint64_t> depth() = 0;
+  /// Whether a depth() of 0 shows that it is empty.
+  [[nodiscard]] virtual bool sure_when_empty() const { return false; }
+
   /// Empty if no row is to be seen.
   std::optional<Head> head(std::optional<std::size_t> enqueue_column);
 

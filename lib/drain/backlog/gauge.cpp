@@ -26,7 +26,8 @@ Backlog Gauge::read(FirstSeen& first_seen, const Removed& removed) {
   for (const TimePoint deadline = Clock::now() + 500ms;; std::this_thread::sleep_for(3ms)) {
     removed_before = removed();
     backlog.rows = queue_->depth();
-    head = queue_->head(enqueue_column_);
+    head = backlog.rows == 0 && queue_->sure_when_empty() ? std::nullopt
+                                                          : queue_->head(enqueue_column_);
     backlog.read_at = Clock::now();
     if (!backlog.rows || (backlog.rows > 0) == head.has_value() || backlog.read_at > deadline)
       break;
