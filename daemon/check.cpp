@@ -23,9 +23,7 @@ void print_line(std::string_view verdict, Colour colour, std::string_view subjec
 }
 
 void print_section(const check::Section& section, const config::Config& config) {
-  const bool sound =
-      std::ranges::count(section.findings, Severity::Error, &weekly::Finding::severity) == 0;
-  if (sound && !section.summary.empty())
+  if (section.sound() && !section.summary.empty())
     print_line("ok", Colour::Green, section.subject, section.summary);
   for (const auto& [severity, problem, fix] : section.findings) {
     const bool error = severity == Severity::Error;

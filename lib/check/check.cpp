@@ -24,8 +24,8 @@ void attempt(Section& section, Test test, Fix create_table) {
   try {
     test();
   } catch (const db::Error& error) {
-    if (error.code() == db::code::kTableDenied && !section.findings.empty())
-      return;  // Said already.
+    // A missing grant has been reported with its fix.
+    if (error.code() == db::code::kTableDenied && !section.sound()) return;
     section.error(error.what(), error.code() == db::code::kNoSuchTable ? create_table() : "");
   }
 }

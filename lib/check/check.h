@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include <vector>
 
 #include "config/config.h"
@@ -15,6 +17,10 @@ struct Section {
   std::string summary{};  ///< What is right about it; may be empty.
   std::vector<weekly::Finding> findings{};
 
+  [[nodiscard]] bool sound() const {
+    return std::ranges::count(findings, weekly::Finding::Severity::Error,
+                              &weekly::Finding::severity) == 0;
+  }
   void error(std::string problem, std::string fix = "") {
     findings.push_back({weekly::Finding::Severity::Error, std::move(problem), std::move(fix)});
   }

@@ -29,10 +29,10 @@ class Projection {
 
   /// Appends the fingerprint of a row that was read, as kMatchBytesPerRow bytes.
   void append_fingerprint(std::string& fingerprints, std::span<const db::Value> row) const;
+  static constexpr std::size_t kMatchBytesPerRow = 35;
 
   /// A condition that holds for exactly the table's rows that have one of these `fingerprints`.
   [[nodiscard]] std::string matching(std::string_view fingerprints) const;
-  static constexpr std::size_t kMatchBytesPerRow = 35;
 
  private:
   std::shared_ptr<const db::Columns> columns_;

@@ -1,8 +1,8 @@
 #include "queue/q4m_queue.h"
 
-#include <array>
-
 #include <fmt/core.h>
+
+#include <array>
 
 #include "db/sql.h"
 

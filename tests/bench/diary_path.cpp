@@ -99,7 +99,8 @@ void reconcile(const Settings& settings) {
                   config.folder() / "log");
       eventually(
           [&] {
-            memory = std::max(memory, run.peak_memory());
+            // The last reading counts: the first may be of our own fork.
+            if (const std::size_t peak = run.peak_memory()) memory = peak;
             return !run.running();
           },
           30min);
