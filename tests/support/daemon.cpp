@@ -50,11 +50,13 @@ Daemon::Daemon(const std::string& yaml, Environment environment)
 
 void Daemon::restart() {
   process_.reset();
+  const auto starts = [this] {
+    return occurrences(read_file(config_.folder() / "log"), " is draining ");
+  };
+  const std::size_t before = starts();
   process_ = std::make_unique<Process>(Lines{program(), "run", "-c", config_.path()},
                                        config_.folder() / "log", environment_);
-  eventually([&] {
-    return !process_->running() || http_get(config_.metrics_port(), "/healthz").status == 200;
-  });
+  eventually([&] { return !process_->running() || starts() > before; });
   if (!process_->running()) throw std::runtime_error("weeklyd did not start: " + log());
 }
 

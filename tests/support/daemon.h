@@ -38,7 +38,7 @@ class ConfigFile {
 /// `weeklyd run`, seen from outside. It is killed with this object.
 class Daemon {
  public:
-  /// Returns once /healthz answers.
+  /// Returns once its metrics port and its control socket are open.
   explicit Daemon(const std::string& yaml, Environment environment = {});
 
   /// Kills it if it runs, and starts it again. The log goes on.
