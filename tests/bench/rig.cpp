@@ -71,9 +71,11 @@ double Rig::destination_limit(long rows) {
     statements.push_back(insert_sql("weekly_diary", diaries(id, std::min(rows, id + 7999))) +
                          " ON DUPLICATE KEY UPDATE title = VALUES(title)");
   }
-  return static_cast<double>(rows) / timed([&] {
-           for (const std::string& statement : statements) weekly.sql().rows(statement);
-         });
+  const double seconds = timed([&] {
+    for (const std::string& statement : statements) weekly.sql().rows(statement);
+  });
+  verify(rows);
+  return static_cast<double>(rows) / seconds;
 }
 
 void Rig::verify(long rows) {

@@ -72,11 +72,12 @@ class EarlyStart : public ::testing::Test {
   std::optional<weekly::Writer> writer;
 };
 
-TEST_F(EarlyStart, IsNotSentAgain) {
+TEST_F(EarlyStart, IsSentAtOnceAndNotAgain) {
   server.sql()(
       "CREATE TABLE seen (id INT) ENGINE = MEMORY;"
       "CREATE TRIGGER log BEFORE INSERT ON t FOR EACH ROW INSERT INTO seen VALUES (NEW.id)");
   writer->start_early(rows({"1", "2"}));
+  ASSERT_TRUE(eventually([&] { return server.sql().count("seen") == 2; }));
   EXPECT_EQ(writer->write(rows({"1", "2"}), 1).rows, 2);
   writer->commit();
   EXPECT_THAT(server.sql()("SELECT id FROM t"), ElementsAre("1", "2"));
