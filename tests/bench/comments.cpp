@@ -13,7 +13,6 @@ namespace weeklyd::test {
 namespace {
 
 /// A graph in which a few articles have most of the comments, and a few comments most of the likes.
-/// It is made from the IDs alone, so that any part of it can be queued or checked.
 class Graph {
  public:
   explicit Graph(long comments) : comments_(comments), likes_(comments * 10 / 3) {}

@@ -6,8 +6,8 @@
 namespace weeklyd::test {
 namespace {
 
-Proxy& any_proxy(World& world) {
-  const std::size_t index = world.pick(3);
+/// 0 and 1 are the queues', and 2 is the primary's.
+Proxy& proxy_of(World& world, std::size_t index) {
   return *std::next(world.proxies.begin(),
                     static_cast<long>(index < 2 ? index : 2 + world.primary_index));
 }
@@ -42,8 +42,7 @@ bool second_daemon(World& world) {
 
 bool break_statement(World& world) {
   const std::size_t index = world.pick(3);
-  Proxy& proxy = *std::next(world.proxies.begin(),
-                            static_cast<long>(index < 2 ? index : 2 + world.primary_index));
+  Proxy& proxy = proxy_of(world, index);
   const Lines texts = index < 2 ? Lines{"DELETE ", "INSERT INTO weeklyd_journal ", "IS_USED_LOCK",
                                         "`member_id`, `title`"}
                                 : Lines{kCommit, "INSERT INTO `weekly_diary`", "UPDATE zz_weeklyd"};
@@ -58,7 +57,7 @@ bool break_statement(World& world) {
 }
 
 bool cut_network(World& world) {
-  Proxy& proxy = any_proxy(world);
+  Proxy& proxy = proxy_of(world, world.pick(3));
   proxy.take_down(true);
   world.linger();
   proxy.take_down(false);
