@@ -82,6 +82,13 @@ groups:
         annotations:
           summary: 'The destination of {{ $labels.queue }} on {{ $labels.instance }} lost rows that the journal lacks'
 
+      - alert: WeeklydJournalShortOfRoom
+        expr: weeklyd_journal_short_of_room == 1
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: 'The journal of {{ $labels.queue }} on {{ $labels.instance }} gives up entries for lack of room'
+
       # Four hours' growth against the free space that node_exporter reports for the same host; with
       # no node_exporter, against 10 GiB. Name your data directory's mount point if it is another.
       - record: host:weeklyd_queue_growth_bytes:4h

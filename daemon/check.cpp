@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "base/text.h"
+#include "check_daemon.h"
 #include "command.h"
 #include "config/load.h"
 #include "terminal.h"
@@ -26,13 +27,20 @@ void print_section(const check::Section& section, const config::Config& config) 
   if (section.sound() && !section.summary.empty())
     print_line("ok", Colour::Green, section.subject, section.summary);
   for (const auto& [severity, problem, fix] : section.findings) {
+    const bool note = severity == Severity::Note;
     const bool error = severity == Severity::Error;
-    print_line(error ? "error" : "warning", error ? Colour::Red : Colour::Yellow, section.subject,
-               problem);
+    print_line(note    ? "note"
+               : error ? "error"
+                       : "warning",
+               note    ? Colour::Cyan
+               : error ? Colour::Red
+                       : Colour::Yellow,
+               section.subject, problem);
     if (fix.empty()) continue;
     const std::string& database =
         std::ranges::find(config.servers, section.server, &config::Server::name)->database;
-    fmt::print("        Fix, on server {}{}:\n", section.server,
+    fmt::print("        {} on server {}{}:\n", note ? "For an administrator," : "Fix,",
+               section.server,
                fix.starts_with("CREATE DATABASE") ? "" : ", in database " + printable(database));
     std::istringstream lines(fix);
     for (std::string line; std::getline(lines, line);)
@@ -50,12 +58,17 @@ Exit check(const Arguments& arguments) {
 
   std::uint64_t errors = 0;
   std::uint64_t warnings = 0;
-  for (const check::Section& section : check::check(config)) {
-    print_section(section, config);
-    for (const weekly::Finding& finding : section.findings) {
-      ++(finding.severity == Severity::Error ? errors : warnings);
+  const auto report = [&](const std::vector<check::Section>& sections) {
+    for (const check::Section& section : sections) {
+      print_section(section, config);
+      for (const weekly::Finding& finding : section.findings) {
+        if (finding.severity != Severity::Note)
+          ++(finding.severity == Severity::Error ? errors : warnings);
+      }
     }
-  }
+  };
+  report(check::check(config));
+  report(check_daemon(config, errors == 0));
   fmt::print("\n{}\n", errors + warnings == 0 ? "All is well."
                                               : fmt::format("{}, {}.", count_of(errors, "error"),
                                                             count_of(warnings, "warning")));
@@ -68,8 +81,8 @@ Command check_command() {
   return {.name = "check",
           .summary = "Test the configuration, then each server, grant, key and column",
           .details =
-              "Prints the statement that would fix each finding, and changes nothing. Exits 1\n"
-              "after an error; warnings alone exit 0.",
+              "Changes nothing. Prints a statement for each finding that one can fix safely.\n"
+              "Exits 1 after an error, or if the daemon is holding; warnings alone exit 0.",
           .options = {{"offline", nullptr, "test only the file; connect to no server"}},
           .run = check};
 }

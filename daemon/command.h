@@ -2,8 +2,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -18,12 +16,10 @@ enum class Exit { Done = 0, Failed = 1, Misused = 2 };
 /// How long consumers get to finish their batches when the process is to end.
 constexpr std::chrono::milliseconds kTimeToStop(2500);
 
-/// Ends the process without its destructors. They would wait for any thread that is connecting to
-/// a frozen server, which cannot be woken; to leave it behind is as safe as kill -9.
-[[noreturn]] inline void exit_at_once(Exit status) {
-  std::fflush(nullptr);
-  std::_Exit(static_cast<int>(status));
-}
+/// Ends the process, with Exit::Failed in place of Exit::Done if its output could not be written.
+/// It runs no destructor: one could wait for a thread that is stuck on a server, and to leave that
+/// behind is as safe as kill -9.
+[[noreturn]] void exit_at_once(Exit status);
 
 /// A mistake on the command line.
 class UsageError : public std::runtime_error {

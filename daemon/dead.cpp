@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "base/log.h"
-#include "db/hosts.h"
 #include "letters.h"
 #include "operate/retry.h"
 
@@ -33,7 +32,7 @@ Exit drop(const Arguments& arguments) {
   const bool complete =
       Letters(arguments, true)
           .for_each_queue([&](const operate::Target& target, const store::LetterFilter& filter) {
-            const auto connection = db::connect(target.queue.table.server);
+            const auto connection = target.connect();
             store::LetterBox box(*connection, target.queue.table.name, filter);
             for (auto ids = box.next_ids(); !ids.empty(); ids = box.next_ids())
               dropped += box.remove(ids);

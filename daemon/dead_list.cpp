@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/units.h"
-#include "db/hosts.h"
 #include "letters.h"
 #include "store/row_format.h"
 #include "terminal.h"
@@ -84,7 +83,7 @@ Exit list(const Arguments& arguments) {
   if (json) fmt::print("[");
   const bool complete =
       letters.for_each_queue([&](const operate::Target& target, const store::LetterFilter& filter) {
-        const auto connection = db::connect_to_read(target.queue.table.server);
+        const auto connection = target.connect_to_read();
         connection->allow_idling();  // The reader may be a pager.
         store::LetterBox box(*connection, target.queue.table.name, filter);
         for (auto page = box.next_page(); !page.empty(); page = box.next_page()) {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "db/hosts.h"
 #include "selection.h"
 #include "terminal.h"
 
@@ -28,7 +27,7 @@ Letters::Letters(const Arguments& arguments, bool explicit_choice)
   }
   config_ = load_selected(arguments, arguments.value("pipeline"));
   std::set<std::string> servers;
-  for (const operate::Target& target : operate::targets_of(config_))
+  for (const operate::Target& target : operate::targets_of(config_, limits_))
     servers.insert(target.queue.table.server.name);
   several_servers_ = servers.size() > 1;
   if (!arguments.operands.empty()) resolve(arguments.operands);
@@ -50,7 +49,7 @@ void Letters::resolve(const std::vector<std::string>& typed) {
   }
 
   auto& ids = ids_.emplace();
-  for (const operate::Target& target : operate::targets_of(config_)) {
+  for (const operate::Target& target : operate::targets_of(config_, limits_)) {
     const config::Table& table = target.queue.table;
     const auto here = [&](const Wanted& one) {
       return one.server.empty() || one.server == table.server.name;
@@ -61,7 +60,7 @@ void Letters::resolve(const std::vector<std::string>& typed) {
       if (here(one)) candidates.push_back(one.id);
     }
     if (candidates.empty()) continue;
-    const auto connection = db::connect_to_read(table.server);
+    const auto connection = target.connect_to_read();
     store::LetterBox box(*connection, table.name, filter);
     for (auto page = box.next_ids(); !page.empty(); page = box.next_ids()) {
       std::ranges::copy(page, std::back_inserter(ids[target.label()]));
@@ -82,7 +81,7 @@ void Letters::resolve(const std::vector<std::string>& typed) {
 
 bool Letters::for_each_queue(const Visit& visit) const {
   bool complete = true;
-  for (const operate::Target& target : operate::targets_of(config_)) {
+  for (const operate::Target& target : operate::targets_of(config_, limits_)) {
     if (ids_ && !ids_->contains(target.label())) continue;
     store::LetterFilter filter = filter_;
     if (ids_) filter.ids = ids_->at(target.label());

@@ -27,6 +27,7 @@ class Letters {
   void resolve(const std::vector<std::string>& typed);
 
   config::Config config_;
+  mutable db::HandshakeLimits limits_;
   bool several_servers_ = false;
   store::LetterFilter filter_;
   std::optional<std::map<std::string, std::vector<std::uint64_t>>> ids_;  ///< By queue label.

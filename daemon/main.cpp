@@ -1,7 +1,10 @@
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <malloc.h>
+#include <unistd.h>
 
 #include <csignal>
+#include <cstring>
 
 #include "command_line.h"
 #include "config/load.h"
@@ -19,7 +22,7 @@ Exit run(const std::vector<std::string>& words) {
     return dispatch(words, commands);
   } catch (const UsageError& error) {
     complain(error.what());
-    fmt::print(stderr, "Try 'weeklyd --help'.\n");
+    std::fputs("Try 'weeklyd --help'.\n", stderr);
     return Exit::Misused;
   } catch (const config::Error& error) {
     complain(error.what());
@@ -30,7 +33,28 @@ Exit run(const std::vector<std::string>& words) {
   }
 }
 
+/// A standard stream that is closed would become the first connection to a server, and get our
+/// output. In its place goes a descriptor that refuses writes.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
 }  // namespace
+
+void exit_at_once(Exit status) {
+  const bool failed_before = std::ferror(stdout) != 0;
+  // Some file systems report a failure only at the close.
+  const bool failed_now = std::fclose(stdout) != 0;
+  if (failed_before || failed_now) {
+    std::fprintf(stderr, "weeklyd: the output could not be written%s%s\n", failed_now ? ": " : "",
+                 failed_now ? std::strerror(errno) : "");
+    if (status == Exit::Done) status = Exit::Failed;
+  }
+  std::_Exit(static_cast<int>(status));
+}
+
 }  // namespace weeklyd::cli
 
 int main(int argc, char** argv) {
@@ -40,5 +64,6 @@ int main(int argc, char** argv) {
   mallopt(M_TRIM_THRESHOLD, 4 * 1024 * 1024);
   mallopt(M_MMAP_THRESHOLD, 2 * 1024 * 1024);
   mallopt(M_ARENA_MAX, 1);
-  return static_cast<int>(weeklyd::cli::run({argv + 1, argv + argc}));
+  weeklyd::cli::occupy_closed_streams();
+  weeklyd::cli::exit_at_once(weeklyd::cli::run({argv + 1, argv + argc}));
 }

@@ -9,12 +9,22 @@
 namespace weeklyd::cli {
 namespace {
 
+using Action = std::string (*)(const operate::Target&);
+
 /// `action` returns the word for what it did to a queue, and `verb` is what a failure did not.
-Exit on_every_queue(const Arguments& arguments, std::string_view verb,
-                    std::string (*action)(const operate::Target&)) {
+/// Where there is a `first` step, it is taken on all queues before the action is on any.
+Exit on_every_queue(const Arguments& arguments, std::string_view verb, Action action,
+                    void (*first)(const operate::Target&) = nullptr) {
   const config::Config config = load_selected(arguments, arguments.first_operand());
-  const std::vector<operate::Target> targets = operate::targets_of(config);
-  auto results = operate::on_each(targets, action);
+  db::HandshakeLimits limits;
+  const std::vector<operate::Target> targets = operate::targets_of(config, limits);
+  auto first_results = operate::on_each(targets, [first](const operate::Target& target) {
+    if (first != nullptr) first(target);
+  });
+  auto results = operate::on_each(targets, [&](const operate::Target& target) {
+    first_results.at(static_cast<std::size_t>(&target - targets.data())).get();
+    return action(target);
+  });
   std::size_t missed = 0;
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const std::string queue =
@@ -25,7 +35,6 @@ Exit on_every_queue(const Arguments& arguments, std::string_view verb,
       fmt::print("{}: {}: {}\n", queue, paint("MISSED", Colour::Red), printable(error.what()));
       ++missed;
     }
-    std::fflush(stdout);
   }
   if (missed > 0) {
     throw std::runtime_error(fmt::format("could not {} {} of {}; it is safe to run this again",
@@ -35,10 +44,13 @@ Exit on_every_queue(const Arguments& arguments, std::string_view verb,
 }
 
 Exit pause(const Arguments& arguments) {
-  return on_every_queue(arguments, "pause", [](const operate::Target& target) -> std::string {
-    operate::pause(target);
-    return "paused";
-  });
+  return on_every_queue(
+      arguments, "pause",
+      [](const operate::Target& target) -> std::string {
+        operate::await_pause(target);
+        return "paused";
+      },
+      operate::set_pause_mark);
 }
 
 Exit resume(const Arguments& arguments) {

@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "monitor/control.h"
-#include "operate/target.h"
 #include "progress.h"
 #include "selection.h"
 #include "signals.h"
@@ -16,13 +15,14 @@ namespace {
 
 bool daemon_serves(const config::Config& config) {
   const auto status = monitor::ask_status(config.state_dir);
-  return status &&
-         std::ranges::all_of(operate::targets_of(config), [&](const operate::Target& target) {
-           return std::ranges::any_of(status->queues, [&](const monitor::QueueView& queue) {
-             return queue.pipeline == target.pipeline.name &&
-                    queue.location == target.queue.table.location();
-           });
-         });
+  const auto serves = [&](const config::Pipeline& pipeline) {
+    return std::ranges::all_of(pipeline.from, [&](const config::Queue& wanted) {
+      return std::ranges::any_of(status->queues, [&](const monitor::QueueView& queue) {
+        return queue.pipeline == pipeline.name && queue.location == wanted.table.location();
+      });
+    });
+  };
+  return status && std::ranges::all_of(config.pipelines, serves);
 }
 
 /// Shows the replay until it is over or interrupted, and returns its last report.

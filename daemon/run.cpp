@@ -17,8 +17,9 @@ class Daemon {
   /// Throws, having changed nothing, if the metrics port cannot be had.
   void apply(const config::Config& config) {
     if (!config_ || config.metrics != config_->metrics) move_metrics(config.metrics);
-    service_.apply(config);
+    // Its thread comes first: if there are too few, it is what can say so.
     if (!control_ || config.state_dir != config_->state_dir) open_control_socket(config.state_dir);
+    service_.apply(config);
     config_ = config;
     log::info("weeklyd {} is draining {}{}", WEEKLYD_VERSION,
               count_of(service_.snapshot().queues.size(), "queue"),
@@ -83,6 +84,7 @@ Exit run(const Arguments& arguments) {
   for (std::optional<int> signal; !signal || signal == SIGHUP;
        signal = signals.wait(systemd.interval())) {
     if (signal) daemon.reload(arguments.config_file);
+    daemon.service().tend();
     const drain::Snapshot snapshot = daemon.service().snapshot();
     systemd.report(monitor::ailment(snapshot), monitor::status_line(snapshot));
   }

@@ -38,7 +38,7 @@ QueueView look_directly(const operate::Target& target) {
 }
 
 /// The daemon's word on its queues, then the servers' on the file's other queues.
-StatusView gather(const Arguments& arguments) {
+StatusView gather(const Arguments& arguments, db::HandshakeLimits& limits) {
   config::Config outline;
   try {
     outline = config::load(arguments.config_file, config::Use::Outline);
@@ -52,7 +52,7 @@ StatusView gather(const Arguments& arguments) {
   StatusView status = monitor::ask_status(outline.state_dir).value_or(StatusView());
   const auto unserved = [&](const config::Config& config) {
     std::vector<operate::Target> targets;
-    for (const operate::Target& target : operate::targets_of(config)) {
+    for (const operate::Target& target : operate::targets_of(config, limits)) {
       if (std::ranges::count(status.queues, target.queue.table.location(), &QueueView::location) ==
           0)
         targets.push_back(target);
@@ -106,6 +106,19 @@ std::string render(const StatusView& status) {
           "'weeklyd clear-gap'\n",
           printable(queue.queue), paint("has a gap", Colour::Red), journal.gap->describe());
     }
+    if (journal.replay_since) {
+      reasons +=
+          printable(fmt::format("{} has a new destination; to give it the journal's rows: weeklyd "
+                                "replay {} --since '{}'",
+                                queue.queue, queue.pipeline, format_time(*journal.replay_since))) +
+          '\n';
+    }
+    if (journal.short_of_room) {
+      reasons += fmt::format(
+          "{} {}: its journal gives up entries, so a restore may lose rows; free some disk on the "
+          "queue host, and see the log\n",
+          printable(queue.queue), paint("is short of room", Colour::Red));
+    }
     if (journal.rows_owed > 0 && queue.state != "rewinding") {
       reasons += fmt::format("{} has {} to rewind\n", printable(queue.queue),
                              count_of(journal.rows_owed, "row"));
@@ -129,8 +142,9 @@ std::string render(const StatusView& status) {
 
 Exit status(const Arguments& arguments) {
   const bool json = arguments.has("json");
+  db::HandshakeLimits limits;
   if (!arguments.has("watch")) {
-    const StatusView status = gather(arguments);
+    const StatusView status = gather(arguments, limits);
     fmt::print("{}", json ? encode(status) + '\n' : render(status));
     return std::ranges::count(status.queues, "unknown", &QueueView::state) == 0 ? Exit::Done
                                                                                 : Exit::Failed;
@@ -138,7 +152,7 @@ Exit status(const Arguments& arguments) {
   const Signals signals{SIGINT, SIGTERM};
   const bool in_place = !json && is_terminal(STDOUT_FILENO);
   do {
-    const StatusView status = gather(arguments);
+    const StatusView status = gather(arguments, limits);
     fmt::print("{}{}\n", in_place ? "\x1b[H\x1b[J" : "", json ? encode(status) : render(status));
   } while (std::fflush(stdout) == 0 && !signals.wait(1s));
   return Exit::Done;

@@ -25,7 +25,7 @@ std::string paint(std::string_view text, Colour colour) {
 
 void complain(std::string_view problem) {
   std::fflush(stdout);
-  fmt::print(stderr, "weeklyd: {}\n", printable(problem));
+  std::fprintf(stderr, "weeklyd: %s\n", printable(problem).c_str());
 }
 
 std::string grouped(std::uint64_t number) { return fmt::to_string(fmt::group_digits(number)); }

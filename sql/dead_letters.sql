@@ -8,7 +8,7 @@ CREATE TABLE IF NOT EXISTS weeklyd_dead_letters (
   failed_at     TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP,
   error_code    INT UNSIGNED NOT NULL,
   error_message VARBINARY(1024) NOT NULL,
-  digest        BINARY(32) NOT NULL,    -- of the queue table's name and the row
+  digest        BINARY(32) NOT NULL,    -- of the queue table's name and the row; see internals.md
   more_parts    INT UNSIGNED NOT NULL,  -- how many pieces of the row are in the next table
   payload       LONGBLOB NOT NULL,      -- the row, with its column names and types
   UNIQUE KEY (digest),

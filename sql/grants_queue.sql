@@ -7,3 +7,4 @@ GRANT SELECT, INSERT, DELETE ON weeklyd_dead_letter_parts TO 'weeklyd'@'localhos
 GRANT SELECT, INSERT, DELETE ON weeklyd_pauses TO 'weeklyd'@'localhost';
 GRANT SELECT, INSERT, DELETE ON weeklyd_journal TO 'weeklyd'@'localhost';
 GRANT SELECT, INSERT, UPDATE, DELETE ON weeklyd_journal_state TO 'weeklyd'@'localhost';
+GRANT SELECT, INSERT, UPDATE ON weeklyd_journal_heads TO 'weeklyd'@'localhost';

@@ -37,3 +37,19 @@ CREATE TABLE IF NOT EXISTS weeklyd_journal_state (
   gap_from        BIGINT NOT NULL DEFAULT 0,           -- 0: from the beginning
   gap_to          BIGINT NOT NULL DEFAULT 0            -- 0: there is no gap
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8 COLLATE = utf8_bin;
+
+-- One row per queue: its newest entry, so that a journal which loses entries can tell, and the
+-- settings under which it was last written.
+CREATE TABLE IF NOT EXISTS weeklyd_journal_heads (
+  queue_table       VARCHAR(64) NOT NULL PRIMARY KEY,
+  identity          BINARY(32) NOT NULL,
+  seq               BIGINT UNSIGNED NOT NULL,  -- these five are of the newest entry
+  token             BINARY(32) NOT NULL,
+  written_at        BIGINT NOT NULL,
+  total_rows        BIGINT UNSIGNED NOT NULL,
+  total_bytes       BIGINT UNSIGNED NOT NULL,
+  destination_table VARCHAR(64) NOT NULL,
+  skipped_to        BIGINT NOT NULL,           -- that table never got the entries up to this time
+  keep_seconds      BIGINT NOT NULL,
+  served_at         BIGINT NOT NULL            -- a daemon had the queue within an hour of this
+) ENGINE = InnoDB DEFAULT CHARSET = utf8 COLLATE = utf8_bin;

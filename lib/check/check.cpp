@@ -4,16 +4,17 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "check/columns.h"
 #include "check/diary_path.h"
 #include "check/grants.h"
 #include "check/missing.h"
+#include "check/queue.h"
 #include "check/server.h"
 #include "db/sql.h"
 #include "drain/route.h"
 #include "embedded/idpot.sql.h"
-#include "weekly/ddl.h"
 
 namespace weeklyd::check {
 namespace {
@@ -37,13 +38,11 @@ class Checker {
   std::vector<Section> run() && {
     for (const config::Server& server : config_.servers) {
       Section section{.subject = "server " + server.name, .server = server.name};
-      connections_[server.name] = check_server(server, config_, section);
+      connections_[server.name] = check_server(server, config_, limits_, section);
       add(std::move(section));
     }
     for (const config::Pipeline& pipeline : config_.pipelines) {
-      std::vector<weekly::Source> sources;
-      for (const config::Queue& queue : pipeline.from) check_queue(pipeline, queue, sources);
-      check_destination(pipeline, sources);
+      check_pipeline(pipeline);
       check_upkeep(pipeline);
     }
     if (config_.idgen) check_idgen(*config_.idgen);
@@ -51,114 +50,127 @@ class Checker {
   }
 
  private:
-  /// Null if the server is out of reach, which has been reported.
-  db::Connection* connection_to(const config::Server& server) {
-    std::unique_ptr<db::Connection>& connection = connections_[server.name];
-    // The wait for one server may have outlasted our session on another.
-    if (connection) {
-      connection = std::make_unique<db::Connection>(server, connection->address(),
-                                                    db::Connection::Options());
-    }
-    return connection.get();
-  }
-
-  /// With no columns if it cannot be read, which that table's own section reports.
-  static db::Table described(const config::Table& table) {
-    try {
-      const auto connection = db::connect_to_read(table.server);
-      return db::describe(*connection, table.name);
-    } catch (const db::Error&) {
-      return {};
-    }
+  /// A new session, since the wait for one server may have outlasted the last on another. Null if
+  /// the server is out of reach, which has been reported.
+  std::unique_ptr<db::Connection> connect(const config::Server& server) {
+    const std::unique_ptr<db::Connection>& first = connections_[server.name];
+    if (!first) return nullptr;
+    auto connection =
+        std::make_unique<db::Connection>(server, first->address(), db::Connection::Options());
+    connection->allow_idling();
+    return connection;
   }
 
   /// Drops the findings that have been made before, as for each queue of a server.
   void add(Section section) {
-    for (const Section& earlier : sections_) {
-      if (earlier.server != section.server || !earlier.subject.starts_with("queue")) continue;
-      std::erase_if(section.findings, [&](const weekly::Finding& finding) {
-        return std::ranges::count(earlier.findings, finding.problem, &weekly::Finding::problem) > 0;
-      });
+    std::vector<weekly::Finding> findings = std::exchange(section.findings, {});
+    for (weekly::Finding& finding : findings) {
+      const auto has_it = [&](const Section& other) {
+        return std::ranges::any_of(other.findings, [&](const weekly::Finding& made) {
+          return made.problem == finding.problem && made.fix == finding.fix;
+        });
+      };
+      const bool repeated =
+          has_it(section) || std::ranges::any_of(sections_, [&](const Section& earlier) {
+            return earlier.server == section.server && earlier.subject.starts_with("queue") &&
+                   has_it(earlier);
+          });
+      if (!repeated) section.findings.push_back(std::move(finding));
     }
     sections_.push_back(std::move(section));
   }
 
-  void check_queue(const config::Pipeline& pipeline, const config::Queue& config,
-                   std::vector<weekly::Source>& sources) {
-    db::Connection* connection = connection_to(config.table.server);
-    if (connection == nullptr) return;
-    Section section{.subject = "queue " + config.table.label(), .server = config.table.server.name};
-    const auto test = [&] {
-      const bool granted = check_grants(*connection, queue_need(config), section);
-      for (const auto& tables : store::tables_beside_queue(pipeline))
-        check_own_tables(*connection, tables, section);
-      if (!granted) return;
-      const auto queue = queue::open(*connection, config);
-      sources.push_back(drain::source_of(*queue, config, pipeline));
-      check_queue_table(*connection, *queue, sources.back(), section);
-      if (const auto& destination = connections_[pipeline.to.server.name]) {
-        drain::require_distinct(*connection, config.table, *destination, pipeline.to);
-      }
+  /// A pipeline's destination, as the checks of its queues have left it so far.
+  struct Destination {
+    std::unique_ptr<db::Connection> connection;
+    Section section;
+    db::Table table{};  ///< With no columns if it cannot be read.
+    db::Table fixed{};  ///< With the fixes that have been printed.
+    std::optional<weekly::Source> first_source{};
+  };
+
+  void check_pipeline(const config::Pipeline& pipeline) {
+    Destination to{
+        connect(pipeline.to.server),
+        {.subject = "destination " + pipeline.to.label(), .server = pipeline.to.server.name}};
+    const auto open = [&] {
+      check_grants(*to.connection, destination_need(pipeline), to.section);
+      if (pipeline.journal) check_own_tables(*to.connection, checkpoint_tables(), to.section);
+      to.fixed = to.table = db::describe(*to.connection, pipeline.to.name);
+      check_engine(pipeline, to.table, to.section);
     };
-    attempt(section, test, [&] {
+    bool missing = false;
+    if (to.connection) {
+      attempt(to.section, open, [&] {
+        missing = true;
+        return "";
+      });
+    }
+    for (const config::Queue& queue : pipeline.from) check_source(pipeline, queue, to);
+    if (missing && to.first_source)
+      to.section.findings.back().fix = create_destination_sql(*to.first_source, pipeline);
+    if (to.connection) add(std::move(to.section));
+  }
+
+  static void check_engine(const config::Pipeline& pipeline, const db::Table& table,
+                           Section& section) {
+    if (table.transactional || table.engine.empty()) return;
+    const std::string fix =
+        fmt::format("ALTER TABLE {} ENGINE = InnoDB;", db::quote_name(table.name));
+    const std::string problem =
+        fmt::format("commits are not durable: {} has engine {}", table.name, table.engine);
+    pipeline.journal ? section.error(problem + ", which needs 'journal: off'", fix)
+                     : section.warn(problem, fix);
+  }
+
+  void check_source(const config::Pipeline& pipeline, const config::Queue& config,
+                    Destination& to) {
+    const auto connection = connect(config.table.server);
+    if (!connection) return;
+    Section section{.subject = "queue " + config.table.label(), .server = config.table.server.name};
+    std::unique_ptr<queue::Queue> queue;
+    std::optional<db::Columns> owed;
+    const auto open = [&] {
+      if (!check_beside_queue(*connection, pipeline, config, section)) return;
+      queue = queue::open(*connection, config, pipeline.columns);
+      check_queue(*queue, pipeline, config, section);
+      if (pipeline.journal) owed = columns_owed(*connection, config);
+    };
+    attempt(section, open, [&] {
       const bool q4m =
           config.type != config::QueueType::InnoDb && setting(*connection, "queue_mmap_max");
-      return create_queue_sql(config, q4m, pipeline.columns, described(pipeline.to));
+      return create_queue_sql(config, q4m, pipeline.columns, to.table);
     });
     add(std::move(section));
+    if (!queue) return;
+    if (!to.first_source) {
+      to.first_source = drain::source_of(*queue, config, pipeline);
+      to.first_source->equal = {};  // Its connection ends here.
+    }
+    if (to.table.columns.empty()) return;
+    attempt(
+        to.section, [&] { check_delivery(*queue, owed, pipeline, config, to); }, [] { return ""; });
   }
 
-  static void check_queue_table(db::Connection& connection, queue::Queue& queue,
-                                const weekly::Source& source, Section& section) {
-    const bool q4m = !queue.sequence_column();
-    section.summary = q4m ? "Q4M" : "InnoDB";
-    try {
-      queue.rehearse_wait();
-    } catch (const db::Error& error) {
-      section.error(fmt::format("Q4M's functions are not installed: {}", error.what()),
-                    "CREATE FUNCTION queue_wait RETURNS INT SONAME 'libqueue_engine.so';\n"
-                    "CREATE FUNCTION queue_abort RETURNS INT SONAME 'libqueue_engine.so';");
+  /// Opens the way from `queue` with the daemon's own code, and has its statements prepared.
+  static void check_delivery(queue::Queue& queue, const std::optional<db::Columns>& owed,
+                             const config::Pipeline& pipeline, const config::Queue& config,
+                             Destination& to) {
+    const weekly::Source source = drain::source_of(queue, config, pipeline);
+    const weekly::Mapping mapping = weekly::map_columns(source, to.table, pipeline.columns);
+    std::ranges::copy(mapping.findings, std::back_inserter(to.section.findings));
+    if (!mapping.findings.empty()) return;  // Advice on the rest would be built on sand.
+    to.section.summary = summary_of(mapping);
+    check_columns(source, mapping, pipeline.columns, to.fixed, to.section);
+    check_unwritten(*to.connection, mapping, to.fixed, to.section);
+    if (!to.section.sound()) return;
+    drain::open_writer(queue, config, pipeline, *to.connection).rehearse();
+    if (owed) {
+      weekly::Writer(*to.connection, pipeline.to.name,
+                     drain::source_of(queue, config, pipeline).as_stored(*owed, pipeline.columns),
+                     pipeline.columns)
+          .rehearse();
     }
-    if (q4m && setting(connection, "queue_use_concurrent_compaction") == "0") {
-      section.warn("producers will stall for seconds while Q4M compacts a long queue",
-                   "-- In the option file, then restart: queue_use_concurrent_compaction = 1");
-    }
-    if (!source.enqueued_at) {
-      section.summary += "; with no enqueued_at column, its lag is a lower bound";
-    } else if (const db::Column& column = source.columns[*source.enqueued_at];
-               !queue::can_hold_enqueue_time(column.type)) {
-      section.warn(fmt::format("column {} is {}, so the lag is only a lower bound", column.name,
-                               column.type.declared),
-                   weekly::retype_sql(queue.name(), column, db::Type::parse("timestamp", "")));
-    }
-  }
-
-  void check_destination(const config::Pipeline& pipeline,
-                         const std::vector<weekly::Source>& sources) {
-    db::Connection* connection = connection_to(pipeline.to.server);
-    if (connection == nullptr) return;
-    Section section{.subject = "destination " + pipeline.to.label(),
-                    .server = pipeline.to.server.name};
-    const auto test = [&] {
-      check_grants(*connection, destination_need(pipeline), section);
-      if (pipeline.journal) check_own_tables(*connection, checkpoint_tables(), section);
-      const db::Table table = db::describe(*connection, pipeline.to.name);
-      if (!table.transactional && !table.engine.empty()) {
-        const std::string fix =
-            fmt::format("ALTER TABLE {} ENGINE = InnoDB;", db::quote_name(table.name));
-        const std::string problem =
-            fmt::format("commits are not durable: {} has engine {}", table.name, table.engine);
-        pipeline.journal ? section.error(problem + ", which needs 'journal: off'", fix)
-                         : section.warn(problem, fix);
-      }
-      for (const weekly::Source& source : sources) {
-        section.summary = summary_of(check_columns(source, table, pipeline.columns, section));
-      }
-    };
-    attempt(section, test, [&] {
-      return sources.empty() ? "" : create_destination_sql(sources.front(), pipeline);
-    });
-    add(std::move(section));
   }
 
   void examine(const std::string& subject, const config::Server& server,
@@ -170,8 +182,9 @@ class Checker {
   }
 
   void check_upkeep(const config::Pipeline& pipeline) {
-    db::Connection* destination = connection_to(pipeline.to.server);
-    if (destination == nullptr) return;
+    const auto destination =
+        pipeline.retention || pipeline.reconcile ? connect(pipeline.to.server) : nullptr;
+    if (!destination) return;
     if (pipeline.retention) {
       examine("retention in " + pipeline.to.label(), pipeline.to.server,
               [&](Section& section) { check_retention(*destination, pipeline, section); });
@@ -179,16 +192,16 @@ class Checker {
     if (!pipeline.reconcile) return;
     const config::Table& manager = pipeline.reconcile->manager;
     examine("manager " + manager.label(), manager.server,
-            [&](Section& section) { check_manager(*pipeline.reconcile, section); });
+            [&](Section& section) { check_manager(*pipeline.reconcile, limits_, section); });
     for (const config::DiaryNode& node : pipeline.reconcile->nodes) {
       examine("node " + node.name, node.server,
-              [&](Section& section) { check_node(pipeline, node, section); });
+              [&](Section& section) { check_node(pipeline, node, limits_, section); });
     }
   }
 
   void check_idgen(const config::Idgen& idgen) {
-    db::Connection* connection = connection_to(idgen.table.server);
-    if (connection == nullptr) return;
+    const auto connection = connect(idgen.table.server);
+    if (!connection) return;
     const bool as_shipped = idgen.table.name == "idpot" && idgen.column == "id";
     examine(
         "idgen " + idgen.table.label(), idgen.table.server,
@@ -210,6 +223,7 @@ class Checker {
   }
 
   const config::Config& config_;
+  db::HandshakeLimits limits_;
   std::map<std::string, std::unique_ptr<db::Connection>> connections_;
   std::vector<Section> sections_;
 };

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-
 #include <vector>
 
 #include "config/config.h"
@@ -23,6 +22,9 @@ struct Section {
   }
   void error(std::string problem, std::string fix = "") {
     findings.push_back({weekly::Finding::Severity::Error, std::move(problem), std::move(fix)});
+  }
+  void note(std::string problem, std::string query = "") {
+    findings.push_back({weekly::Finding::Severity::Note, std::move(problem), std::move(query)});
   }
   void warn(std::string problem, std::string fix = "") {
     findings.push_back({weekly::Finding::Severity::Warning, std::move(problem), std::move(fix)});

@@ -4,71 +4,161 @@
 
 #include <algorithm>
 
+#include "check/grants.h"
+#include "check/widen.h"
+#include "db/sql.h"
 #include "weekly/ddl.h"
 #include "weekly/fit.h"
 
 namespace weeklyd::check {
 namespace {
 
+bool in_index(const db::Table& table, const db::Column& column, bool (*wanted)(const db::Index&)) {
+  return std::ranges::any_of(table.indexes, [&](const db::Index& index) {
+    return wanted(index) && std::ranges::count(index.columns, column.name) > 0;
+  });
+}
+
+bool in_unique_key(const db::Table& table, const db::Column& column) {
+  return in_index(table, column, [](const db::Index& index) { return index.unique; });
+}
+
+bool may_be_null(const db::Table& table, const db::Column& column) {
+  return !column.auto_increment() &&
+         !in_index(table, column, [](const db::Index& index) { return index.name == "PRIMARY"; });
+}
+
+/// Returns the statement, and changes `column`; or neither, if no safe statement is known.
+std::string modify(const std::string& table, db::Column& column, const db::Column& wanted) {
+  std::string sql = wanted == column ? "" : weekly::modify_sql(table, column, wanted);
+  if (!sql.empty()) column = wanted;
+  return sql;
+}
+
+/// A binary collation tells apart all that another does, unless that other minds trailing spaces.
+bool binary_would_help(const weekly::Copy& copy) {
+  const std::string& collation = copy.to.collation;
+  const std::string& theirs = copy.from.collation;
+  const bool binary = theirs.ends_with("_bin") && std::ranges::count(theirs, '_') == 1;
+  return binary && collation.find("nopad") == std::string::npos &&
+         collation.find("0900") == std::string::npos;
+}
+
 /// One warning and one statement per column, since a second MODIFY would undo the first.
-void check_width(const weekly::Copy& copy, const weekly::Source& source, const std::string& table,
+void check_width(const weekly::Copy& copy, const weekly::Source& source, db::Table& table,
                  Section& section) {
+  db::Column& column = table.columns[db::find_column(table.columns, copy.to.name).value()];
   const db::Type& from = copy.from.type;
   const db::Type& to = copy.to.type;
   const bool same_moments = from.family == db::Family::DateTime &&
                             to.family == db::Family::Timestamp && from.scale <= to.scale;
-  db::Column wanted = copy.to;
+  db::Column wanted = column;
   std::vector<std::string> faults;
   if (weekly::narrower(from, to) && !same_moments) {
     faults.push_back(fmt::format("is narrower than the queue's {}", weekly::type_sql(from)));
-    wanted.type = from;
+    wanted = widen(column, from, in_unique_key(table, column)).value_or(column);
   }
   if (copy.from.nullable && !copy.to.nullable && !copy.key) {
     faults.emplace_back("is NOT NULL, unlike the queue's");
-    wanted.nullable = true;
+    wanted.nullable = may_be_null(table, column);
   }
   if (copy.merges_keys()) {
-    faults.emplace_back("ignores case, unlike the queue's");
-    wanted.collation = "_bin";
+    faults.push_back(fmt::format("has collation {}, and the queue's has {}", copy.to.collation,
+                                 copy.from.collation.empty() ? "none" : copy.from.collation));
+    if (binary_would_help(copy)) wanted.collation = "_bin";
   }
   if (faults.empty()) return;
+  std::string fix = modify(table.name, column, wanted);
   section.warn(
-      fmt::format("column {} ({}) {}; a row of {} that does not fit becomes a dead letter, "
-                  "and many such rows hold the queue",
-                  copy.to.name, weekly::type_sql(to), join(faults, ", and "), source.label),
-      weekly::retype_sql(table, wanted, wanted.type));
+      fmt::format(
+          "column {} ({}) {}; a row of {} that does not fit becomes a dead letter, and many such "
+          "rows hold the queue{}{}",
+          copy.to.name, weekly::type_sql(to), join(faults, ", and "), source.label,
+          copy.merges_keys() ? "; keys that only the destination tells apart stay separate rows"
+                             : "",
+          fix.empty()
+              ? "; no ALTER is sure to keep its values, so change it by hand if that matters"
+              : ""),
+      fix);
 }
 
-void check_unwritten(const weekly::Mapping& mapping, const db::Table& destination,
-                     Section& section) {
-  for (db::Column column : destination.columns) {
-    const bool written = std::ranges::any_of(
-        mapping.copies, [&](const weekly::Copy& copy) { return copy.to.name == column.name; });
-    if (written || !column.needs_value()) continue;
-    column.nullable = true;
-    section.error(fmt::format("column {} gets no value from the queue and has no default; map a "
-                              "queue column to it in 'columns', or let it be NULL",
-                              column.name),
-                  weekly::retype_sql(destination.name, column, column.type));
+enum class Filler { None, Trigger, Unknown };
+
+/// Only MariaDB says that a value is missing before it computes the others, and only if there is no
+/// trigger. This statement cannot get as far as a trigger, or a row.
+bool surely_has_no_trigger(db::Connection& connection, const weekly::Mapping& mapping) {
+  try {
+    connection.run(fmt::format("INSERT INTO {} ({}) VALUES (~0 + (RAND() < 2))",
+                               db::quote_name(mapping.table),
+                               db::quote_name(mapping.copies.front().to.name)));
+  } catch (const db::Error& error) {
+    connection.recover_from(error);
+    return error.code() == db::code::kNoDefault;
   }
+  return false;
+}
+
+Filler filler_of(db::Connection& connection, const weekly::Mapping& mapping,
+                 const db::Column& column) {
+  const auto triggers = connection.rows(fmt::format(
+      "SELECT ACTION_STATEMENT IS NULL OR LOCATE(LOWER({}), LOWER(ACTION_STATEMENT)) > 0"
+      " FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = DATABASE() AND"
+      " EVENT_OBJECT_TABLE = {} AND EVENT_MANIPULATION = 'INSERT' AND ACTION_TIMING = 'BEFORE'",
+      db::literal(column.name), db::literal(mapping.table)));
+  if (std::ranges::any_of(triggers, [](const db::Record& row) { return row.number() == 1; }))
+    return Filler::Trigger;
+  if (!triggers.empty() || sees_triggers(connection, mapping.table)) return Filler::None;
+  if (connection.flavour() != db::Flavour::MariaDb) return Filler::Unknown;
+  return surely_has_no_trigger(connection, mapping) ? Filler::None : Filler::Trigger;
 }
 
 }  // namespace
 
-weekly::Mapping check_columns(const weekly::Source& source, const db::Table& destination,
-                              const config::ColumnRules& rules, Section& section) {
-  weekly::Mapping mapping = weekly::map_columns(source, destination, rules);
-  std::ranges::copy(mapping.findings, std::back_inserter(section.findings));
-  if (!mapping.findings.empty()) return mapping;  // Advice on the rest would be built on sand.
-  for (const weekly::Copy& copy : mapping.copies)
-    check_width(copy, source, destination.name, section);
-  check_unwritten(mapping, destination, section);
-  for (const std::string& name : rules.ignored) {
-    if (!db::find_column(source.columns, name)) {
-      section.warn(fmt::format("'ignore' names column {}, which {} lacks", name, source.label));
+void check_columns(const weekly::Source& source, const weekly::Mapping& mapping,
+                   const config::ColumnRules& rules, db::Table& destination, Section& section) {
+  for (const weekly::Copy& copy : mapping.copies) {
+    check_width(copy, source, destination, section);
+    if (copy.key && copy.to.type.family == db::Family::Bytes && !copy.from.collation.empty() &&
+        !copy.from.case_sensitive()) {
+      section.warn(
+          fmt::format("key column {} compares bytes, and the queue's has collation {}; keys that "
+                      "only the destination tells apart stay separate rows",
+                      copy.to.name, copy.from.collation));
     }
   }
-  return mapping;
+  const auto absent = [&](std::string_view key, const std::string& name) {
+    if (db::find_column(source.columns, name)) return;
+    section.warn(
+        fmt::format("'{}' names column {}, which {} lacks; that is right only as a former name, "
+                    "for rows stored earlier",
+                    key, name, source.label));
+  };
+  for (const std::string& name : rules.ignored) absent("ignore", name);
+  for (const auto& [name, target] : rules.renamed) absent("columns", name);
+}
+
+void check_unwritten(db::Connection& connection, const weekly::Mapping& mapping,
+                     db::Table& destination, Section& section) {
+  for (db::Column& column : destination.columns) {
+    const bool written = std::ranges::any_of(
+        mapping.copies, [&](const weekly::Copy& copy) { return copy.to.name == column.name; });
+    if (written || !column.needs_value()) continue;
+    const std::string problem =
+        fmt::format("column {} gets no value from the queue and has no default", column.name);
+    const Filler filler = filler_of(connection, mapping, column);
+    if (filler == Filler::Trigger) {
+      section.note(problem + ", so it is taken that the table's trigger fills it");
+    } else if (filler == Filler::Unknown) {
+      section.warn(
+          problem +
+          "; the pipeline will hold unless a trigger fills it, and this user may not see triggers");
+    } else {
+      db::Column wanted = column;
+      wanted.nullable = may_be_null(destination, column);
+      section.error(problem + "; map a queue column to it in 'columns', or give it a default",
+                    modify(destination.name, column, wanted));
+    }
+  }
 }
 
 }  // namespace weeklyd::check

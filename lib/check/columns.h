@@ -5,9 +5,14 @@
 
 namespace weeklyd::check {
 
-/// Reports what would stop rows of `source` from reaching `destination`, and the columns in which
-/// some would become dead letters. Returns the mapping. Asks no server.
-weekly::Mapping check_columns(const weekly::Source& source, const db::Table& destination,
-                              const config::ColumnRules& rules, Section& section);
+/// Reports the columns in which some rows of `source` would become dead letters, or keys would
+/// part. `mapping` has no findings. Each fix is also applied to `destination`, so that a fix for
+/// another queue builds on it. Asks no server.
+void check_columns(const weekly::Source& source, const weekly::Mapping& mapping,
+                   const config::ColumnRules& rules, db::Table& destination, Section& section);
+
+/// Reports the columns that need a value and get none.
+void check_unwritten(db::Connection& connection, const weekly::Mapping& mapping,
+                     db::Table& destination, Section& section);
 
 }  // namespace weeklyd::check

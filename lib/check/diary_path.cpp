@@ -44,21 +44,24 @@ void check_pot(db::Connection& connection, const config::Idgen& idgen, Section& 
   section.summary = "one row";
 }
 
-void check_manager(const config::Reconcile& settings, Section& section) {
+void check_manager(const config::Reconcile& settings, db::HandshakeLimits& limits,
+                   Section& section) {
   const auto unknown =
-      reconcile::Manager(*db::connect_to_read(settings.manager.server), settings).unknown_nodes();
+      reconcile::Manager(*db::connect_to_read(settings.manager.server, limits), settings)
+          .unknown_nodes();
   if (!unknown.empty())
     section.error(
         fmt::format("it names nodes that are not under 'nodes': {}", join(unknown, ", ")));
   section.summary = "every node that it names is known";
 }
 
-void check_node(const config::Pipeline& pipeline, const config::DiaryNode& node, Section& section) {
+void check_node(const config::Pipeline& pipeline, const config::DiaryNode& node,
+                db::HandshakeLimits& limits, Section& section) {
   const config::Reconcile& settings = pipeline.reconcile.value();
-  const auto connection = db::connect_to_read(node.server);
+  const auto connection = db::connect_to_read(node.server, limits);
   const reconcile::NodeReader reader(
       *connection, pipeline, node,
-      db::describe(*db::connect_to_read(pipeline.to.server), pipeline.to.name), 0s);
+      db::describe(*db::connect_to_read(pipeline.to.server, limits), pipeline.to.name), 0s);
   if (!reader.indexed()) {
     section.warn(
         fmt::format("column {} has no index, so each chunk reads the whole table", settings.time),

@@ -15,7 +15,7 @@ namespace {
 
 std::string statement_needing(const std::string& privilege, const std::string& table) {
   const std::string name = db::quote_name(table);
-  if (privilege == "SELECT") return "SELECT * FROM " + name;
+  if (privilege == "SELECT") return "SELECT 1 FROM " + name;
   if (privilege == "DELETE") return "DELETE FROM " + name;
   if (privilege == "CREATE") return fmt::format("CREATE TABLE IF NOT EXISTS {} (c INT)", name);
   if (privilege == "INSERT") return fmt::format("INSERT INTO {} () VALUES ()", name);
@@ -30,6 +30,19 @@ bool granted(db::Connection& connection, const std::string& privilege, const std
     return error.code() != db::code::kTableDenied && error.code() != db::code::kColumnDenied;
   }
   return true;
+}
+
+bool can_make_innodb_tables(db::Connection& connection) {
+  return !connection
+              .rows(
+                  "SELECT 1 FROM information_schema.ENGINES WHERE ENGINE = 'InnoDB' AND SUPPORT IN "
+                  "('YES', 'DEFAULT')")
+              .empty() &&
+         connection
+             .rows(
+                 "SHOW VARIABLES WHERE Variable_name = 'disabled_storage_engines' AND LOWER(Value) "
+                 "LIKE '%innodb%'")
+             .empty();
 }
 
 std::vector<Need> needs_of(const store::OwnTables& tables) {
@@ -82,6 +95,7 @@ std::vector<Need> needs_on(const config::Server& server, const config::Config& c
       if (queue.table.server.name != server.name) continue;
       needs.push_back(queue_need(queue));
       std::ranges::for_each(store::tables_beside_queue(pipeline), add_own);
+      if (pipeline.journal) add_own(store::journal_head_tables());
     }
   }
   return needs;
@@ -107,6 +121,34 @@ bool check_grants(db::Connection& connection, const Need& need, Section& section
   return false;
 }
 
+bool sees_triggers(db::Connection& connection, const std::string& table) {
+  return !connection
+              .rows(fmt::format(
+                  "SELECT 1 FROM information_schema.USER_PRIVILEGES WHERE {0}"
+                  " UNION SELECT 1 FROM information_schema.SCHEMA_PRIVILEGES WHERE {0} AND "
+                  "DATABASE() LIKE TABLE_SCHEMA"
+                  " UNION SELECT 1 FROM information_schema.TABLE_PRIVILEGES WHERE {0} AND "
+                  "TABLE_SCHEMA = DATABASE() AND TABLE_NAME = {1}",
+                  "PRIVILEGE_TYPE = 'TRIGGER' AND GRANTEE = " + db::literal(account_of(connection)),
+                  db::literal(table)))
+              .empty();
+}
+
+Sight sight_of(db::Connection& connection) {
+  const auto sees = [&](std::string_view table) {
+    try {
+      db::rehearse(connection, fmt::format("DELETE FROM {}", table));
+    } catch (const db::Error& error) {
+      connection.recover_from(error);
+      return error.code() == db::code::kNoSuchTable || error.code() == db::code::kNoSuchDatabase;
+    }
+    return true;
+  };
+  return sees("no_such_database.no_such_table") ? Sight::Server
+         : sees("no_such_table")                ? Sight::Database
+                                                : Sight::NamedTables;
+}
+
 void check_own_tables(db::Connection& connection, const store::OwnTables& tables,
                       Section& section) {
   const bool creatable = std::ranges::all_of(
@@ -117,6 +159,12 @@ void check_own_tables(db::Connection& connection, const store::OwnTables& tables
         fmt::format("{} is missing or hidden, and weeklyd may not create it; it is for {}",
                     join(tables.names(), " or "), tables.purpose),
         without_preface(tables.definition));
+  }
+  if (!there && !can_make_innodb_tables(connection)) {
+    section.error(
+        fmt::format("InnoDB is disabled on this server, and weeklyd needs it for {}; enable it in "
+                    "the option file, and restart",
+                    tables.purpose));
   }
   for (const Need& need : needs_of(tables)) {
     // A grant on a table that is not there yet is refused unless it has CREATE.

@@ -31,6 +31,13 @@ std::string grant_sql(const Need& need, const std::string& account);
 /// checks them before it looks for the table, so this also works on one that is missing.
 bool check_grants(db::Connection& connection, const Need& need, Section& section);
 
+/// Whether the session has a grant that shows it the triggers of `table`.
+bool sees_triggers(db::Connection& connection, const std::string& table);
+
+/// How far the session sees the tables, and so the foreign keys, that no grant names one by one.
+enum class Sight { NamedTables, Database, Server };
+Sight sight_of(db::Connection& connection);
+
 /// Reports unless the daemon can use `tables`, or create and then use them.
 void check_own_tables(db::Connection& connection, const store::OwnTables& tables, Section& section);
 

@@ -83,7 +83,7 @@ std::string create_destination_sql(const weekly::Source& source, const config::P
     return without_preface(embedded::weekly_sql);
   }
   std::vector<std::string> lines;
-  std::string key = "/* the columns that identify a row */";
+  std::string key(weekly::kKeyToBeNamed);
   for (std::size_t i = 0; i < source.columns.size(); ++i) {
     const db::Column& from = source.columns[i];
     if (i == source.sequence || i == source.enqueued_at || pipeline.columns.ignores(from.name))

@@ -6,6 +6,7 @@
 #include "check/grants.h"
 #include "db/hosts.h"
 #include "db/sql.h"
+#include "drain/backlog/sampler.h"
 
 namespace weeklyd::check {
 namespace {
@@ -50,6 +51,28 @@ void check_durability(db::Connection& connection, Section& section) {
   }
 }
 
+/// Half is the most, since a standby, or a command that does the work itself, takes as many again.
+void check_connections(db::Connection& connection, const config::Server& server,
+                       const config::Config& config, Section& section) {
+  const auto is_here = [&](const config::Table& table) {
+    return table.server.addresses == server.addresses;
+  };
+  std::size_t queues = 0;
+  std::size_t writers = 0;
+  for (const config::Pipeline& pipeline : config.pipelines) {
+    queues += static_cast<std::size_t>(
+        std::ranges::count_if(pipeline.from, is_here, &config::Queue::table));
+    if (is_here(pipeline.to)) writers += pipeline.from.size();
+  }
+  const std::size_t needed = queues + std::min(queues, drain::Samplers::kMostThreads) + writers + 1;
+  const std::uint64_t limit = connection.row("SELECT @@max_connections").number();
+  if (2 * needed <= limit) return;
+  section.warn(fmt::format("weeklyd takes {} of its {} connections, which leaves few for others",
+                           needed, limit),
+               fmt::format("SET GLOBAL max_connections = {}; -- and in the option file",
+                           limit + 2 * needed));
+}
+
 /// A server that nothing is written to: a replica, a node, or one that nothing names.
 std::nullptr_t check_bystander(const config::Server& server, std::span<const db::Probe> probes,
                                Section& section) {
@@ -70,8 +93,8 @@ std::nullptr_t check_bystander(const config::Server& server, std::span<const db:
     } else if (replication.configured && replication.lag) {
       section.summary = fmt::format("a replica, {} behind", format_duration(*replication.lag));
     } else {
-      section.error("is not replicating, so its pipeline would hold",
-                    replication.configured ? "START REPLICA; -- START SLAVE on MySQL 5.7" : "");
+      section.error(
+          "is not replicating, so its pipeline would hold; find out why before you start it");
     }
   }
   return nullptr;
@@ -86,9 +109,10 @@ std::optional<std::string> setting(db::Connection& connection, std::string_view 
 }
 
 std::unique_ptr<db::Connection> check_server(const config::Server& server,
-                                             const config::Config& config, Section& section) {
+                                             const config::Config& config,
+                                             db::HandshakeLimits& limits, Section& section) {
   const std::vector<Need> needs = needs_on(server, config);
-  std::vector<db::Probe> probes = db::probe_hosts(server);
+  std::vector<db::Probe> probes = db::probe_hosts(server, limits);
   if (needs.empty()) return check_bystander(server, probes, section);
   try {
     auto connection = std::make_unique<db::Connection>(server, db::choose_host(server, probes),
@@ -101,16 +125,18 @@ std::unique_ptr<db::Connection> check_server(const config::Server& server,
         section.warn(probe.failure->what(), fix_for_login(*probe.failure, server, needs));
     }
     check_durability(*connection, section);
+    check_connections(*connection, server, config, section);
+    connection->allow_idling();
     return connection;
   } catch (const db::Error& error) {
-    section.error(
+    const std::string_view advice =
         error.code() == db::code::kTlsFailed
-            ? fmt::format("{}; name its CA in 'tls_ca', or set 'tls: off' on a trusted network",
-                          error.what())
-            : error.what(),
-        error.kind() == db::ErrorClass::ReadOnly
-            ? "SET GLOBAL read_only = 0; -- only on the host that is meant to be the primary"
-            : fix_for_login(error, server, needs));
+            ? "; name its CA in 'tls_ca', or set 'tls: off' on a trusted network"
+        : error.kind() == db::ErrorClass::ReadOnly
+            ? "; if it is meant to be the primary, turn off its read_only, innodb_read_only and "
+              "transaction_read_only"
+            : "";
+    section.error(fmt::format("{}{}", error.what(), advice), fix_for_login(error, server, needs));
     return nullptr;
   }
 }

@@ -51,6 +51,7 @@ enum class QueueType { ByEngine, Q4m, InnoDb };
 struct Queue {
   Table table{};
   QueueType type = QueueType::ByEngine;
+  bool producer_ids = false;  ///< Producers choose the values of its auto-increment column.
 
   bool operator==(const Queue&) const = default;
 };
@@ -72,6 +73,7 @@ struct ColumnRules {
 struct Journal {
   Duration keep = 48h;
   std::uint64_t max_size = std::uint64_t{4} << 30;  ///< For each queue.
+  std::optional<std::uint64_t> min_free{};  ///< By default it depends on the size of the disk.
 
   bool operator==(const Journal&) const = default;
 };

@@ -21,11 +21,13 @@ Table read_table(const Node& node, const Config& config) {
 bool same_table(const Table& a, const Table& b) { return a.location() == b.location(); }
 
 Queue read_queue(const Node& node, const Config& config) {
-  node.allow_only({"server", "table", "type"});
+  node.allow_only({"server", "table", "type", "ids"});
   Queue queue{.table = read_table(node, config)};
   if (const auto type = node.find("type")) {
     queue.type = type->one_of({"q4m", "innodb"}) == "q4m" ? QueueType::Q4m : QueueType::InnoDb;
   }
+  if (const auto ids = node.find("ids"))
+    queue.producer_ids = ids->one_of({"counter", "producer"}) == "producer";
   return queue;
 }
 
@@ -34,7 +36,6 @@ std::map<std::string, std::string> read_renames(const Node& node) {
   for (const Node& entry : node.entries()) {
     for (const auto& [from, to] : renamed) {
       if (same_name(from, entry.key())) entry.fail("is repeated");
-      if (same_name(to, entry.text())) entry.fail(fmt::format("'{}' already goes there", from));
     }
     renamed[entry.key()] = entry.text();
   }
@@ -65,10 +66,11 @@ ColumnRules read_column_rules(const Node& node) {
 std::optional<Journal> read_journal(const Node& node) {
   if (node.is("off")) return std::nullopt;
   if (node.is_single()) node.fail("must be 'off', or limits such as {keep: 48h, max_size: 4GiB}");
-  node.allow_only({"keep", "max_size"});
+  node.allow_only({"keep", "max_size", "min_free"});
   Journal journal;
   if (const auto keep = node.find("keep")) journal.keep = keep->duration(1s, 3650 * 24h);
   if (const auto size = node.find("max_size")) journal.max_size = size->size(kKiB);
+  if (const auto size = node.find("min_free")) journal.min_free = size->size(0);
   return journal;
 }
 

@@ -61,10 +61,9 @@ std::vector<std::string> parse_members(std::string_view list) {
   std::vector<std::string> members;
   bool inside = false;
   for (std::size_t i = 0; i < list.size(); ++i) {
-    const bool doubled =
-        (list[i] == '\'' || list[i] == '\\') && list.substr(i + 1, 1) == list.substr(i, 1);
-    if (inside && doubled) {
-      members.back() += list[i++];
+    if (inside && (list.substr(i, 2) == "''" || (list[i] == '\\' && i + 1 < list.size()))) {
+      const char c = list[++i];
+      members.back() += c == 'n' ? '\n' : c == 'r' ? '\r' : c == '0' ? '\0' : c;
     } else if (list[i] == '\'') {
       inside = !inside;
       if (inside) members.emplace_back();

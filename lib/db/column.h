@@ -48,6 +48,11 @@ struct Column {
            collation.ends_with("_cs");
   }
 
+  /// The collation, under the name that every server has for it.
+  [[nodiscard]] std::string portable_collation() const {
+    return collation.starts_with("utf8mb3_") ? "utf8" + collation.substr(7) : collation;
+  }
+
   [[nodiscard]] bool auto_increment() const {
     return extra.find("auto_increment") != std::string::npos;
   }

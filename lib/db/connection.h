@@ -5,9 +5,11 @@
 #include <future>
 #include <memory>
 #include <span>
+#include <utility>
 
 #include "config/config.h"
 #include "db/error.h"
+#include "db/handshakes.h"
 #include "db/result.h"
 
 struct st_mysql;
@@ -29,7 +31,10 @@ class Connection {
 
   struct Options {
     Pulse pulse{};
-    std::optional<std::chrono::seconds> connect_timeout{};  ///< By default the server's `timeout`.
+    /// For the host to accept the connection. By default the server's `timeout`.
+    std::optional<Duration> accept_timeout{};
+    std::shared_ptr<HandshakeLimit> limit{};
+    bool patient = false;  ///< See HandshakeLimit::Caller.
   };
 
   Connection(const config::Server& server, const config::Address& address, Options options);
@@ -53,9 +58,26 @@ class Connection {
   void send(std::string_view sql);
   std::vector<Result> receive(const RowSink& sink = {}, std::size_t sunk = 0);
 
+  /// As rows(), between a send() and its receive(). It waits for that reply, and keeps it.
+  std::vector<Record> rows_meanwhile(std::string_view sql);
+
   /// Cheap enough to call often, also from a Pulse. A failure is thrown by the next real call, and
   /// a reply that has come is kept for receive().
   void keep_alive();
+
+  /// From a Pulse: since when a call has been waiting for the server, if one is.
+  [[nodiscard]] std::optional<TimePoint> waiting_since() const;
+  /// When the last request went out, if a transaction may be open.
+  [[nodiscard]] std::optional<TimePoint> in_transaction_since() const;
+  /// From a Pulse: has the transaction rolled back, and drops any reply. So that nobody takes a
+  /// later COMMIT for that transaction's, calls then throw Interrupted until resume().
+  void interrupt();
+  /// Returns whether it was interrupted.
+  bool resume() { return std::exchange(interrupted_, false); }
+
+  /// After a statement was refused: rolls back, so that the session is known to be sound again.
+  /// Throws `error` if it is of a kind that calls for another connection.
+  void recover_from(const Error& error);
 
   /// For a session that holds no lock: the server keeps it through long silences.
   void allow_idling() { run("SET wait_timeout = 28800"); }
@@ -71,15 +93,22 @@ class Connection {
   [[nodiscard]] std::size_t statement_limit() const { return statement_limit_; }
   /// Equal for two sessions in the same database of the same server, however they reached it.
   [[nodiscard]] const std::string& place() const { return place_; }
+  /// Whether a setting that this session cannot outlive forbids writes, whatever read_only is.
+  [[nodiscard]] bool always_read_only();
 
  private:
-  void connect(const config::Server& server, std::chrono::seconds timeout);
+  enum class Phase { Ready, Sending, Sent, Pinged, Receiving };
+
+  void set_options(const config::Server& server);
+  void shake_hands(const config::Server& server, Duration accept_timeout, Duration patience);
   void start_session();
-  [[nodiscard]] bool readable(std::chrono::milliseconds patience) const;
+  /// Waits for `events` on the socket, and calls the Pulse meanwhile.
+  bool await(int socket, short events, Duration limit);
+  [[nodiscard]] bool readable() const;
   void transmit(std::string_view sql);
+  void finish_ping();
+  void keep_reply();
   std::vector<Result> collect(const RowSink& sink, std::size_t sunk);
-  void await_reply();
-  std::vector<Result> read_reply(const RowSink& sink, std::size_t sunk);
   Result read_result(const RowSink& sink);
   void hang_up();
   [[noreturn]] void fail();
@@ -94,10 +123,15 @@ class Connection {
   Flavour flavour_ = Flavour::MySql;
   std::size_t statement_limit_ = 0;
   std::string place_;
+  std::optional<bool> always_read_only_;
 
-  enum class Phase { Ready, Sent, Receiving };
   Phase phase_ = Phase::Ready;
+  TimePoint requested_at_;  ///< Pings do not count.
+  TimePoint waiting_since_;
   TimePoint last_heard_ = Clock::now();
+  TimePoint pulsed_at_ = Clock::now();
+  bool timed_out_ = false;
+  bool interrupted_ = false;
   bool failed_ = false;
   std::future<std::vector<Result>> early_reply_;  ///< Picked up by keep_alive(); may be an error.
   std::exception_ptr failed_ping_;

@@ -15,11 +15,29 @@ std::string_view row_fault(unsigned code) {
   return "a row clashes with another on a unique key";
 }
 
+constexpr unsigned kEngineError = 1030;
+
+/// Whether the text of error 1030 gives one of these numbers.
+bool engine_says(std::string_view message, std::initializer_list<std::string_view> numbers) {
+  constexpr std::string_view kStart = "Got error ";
+  if (!message.starts_with(kStart)) return false;
+  message.remove_prefix(kStart.size());
+  return std::ranges::count(numbers, message.substr(0, message.find(' '))) > 0;
+}
+
+bool is_foreign_key(unsigned code) {
+  return code == 1216 || code == 1217 || code == 1451 || code == 1452;
+}
+
 }  // namespace
 
-bool is_full(unsigned code) { return code == 1021 || code == 1030 || code == 1114; }
+bool Error::is_full() const {
+  // No space, no quota, and a data or index file at its largest.
+  return code() == 1021 || code() == 1114 ||
+         (code() == kEngineError && engine_says(origin_.message, {"28", "122", "135", "136"}));
+}
 
-ErrorClass classify(unsigned code, Flavour flavour) {
+ErrorClass classify(unsigned code, Flavour flavour, std::string_view message) {
   const auto any = [code](std::initializer_list<unsigned> codes) {
     return std::ranges::find(codes, code) != codes.end();
   };
@@ -41,13 +59,19 @@ ErrorClass classify(unsigned code, Flavour flavour) {
   if (any({1020, 1180, 1205, 1213, 1317, 1412}) || code == (mariadb ? 1969 : 3024)) {
     return ErrorClass::Contention;
   }
-  // Something is full; a grant is missing; a database, column, table or default is missing.
-  if (is_full(code) || any({1044, 1045, 1142, 1143, 1227, 1698, 1049, 1054, 1146, 1364})) {
+  // An engine's error is about the server, unless the row is too large or a trigger raised it.
+  if (code == kEngineError) {
+    const bool of_a_row = engine_says(message, {"139"}) || !message.starts_with("Got error ");
+    return of_a_row ? ErrorClass::Unclear : ErrorClass::NeedsPerson;
+  }
+  // Something is full; the host or a grant is refused; a database, column, table or default is
+  // missing.
+  if (any({1021, 1114, 1129, 1130, 1044, 1045, 1142, 1143, 1227, 1698, 1049, 1054, 1146, 1364})) {
     return ErrorClass::NeedsPerson;
   }
   // A value the column cannot take; a clash on a second unique key; a foreign key, a trigger or a
   // CHECK that objects; bad JSON; a character that the column's set lacks.
-  if (any({1048, 1264, 1265, 1292, 1300, 1366, 1406, 1062, 1451, 1452, 1644}) ||
+  if (any({1048, 1264, 1265, 1292, 1300, 1366, 1406, 1062, 1644}) || is_foreign_key(code) ||
       (mariadb ? any({4025}) : any({3140, 3819, 3988}))) {
     return ErrorClass::Row;
   }
@@ -62,7 +86,7 @@ std::string without_values(unsigned code, std::string_view message, ErrorClass k
     return "refused by a trigger";
   }
   // These name a constraint, and no value.
-  const bool constraint = code == 1451 || code == 1452 || code == 3819 || code == 4025;
+  const bool constraint = is_foreign_key(code) || code == 3819 || code == 4025;
   if (kind == ErrorClass::Row && constraint) return std::string(message);
   if (kind == ErrorClass::Row) return std::string(row_fault(code));
   if (kind != ErrorClass::Unclear) return std::string(message);

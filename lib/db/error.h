@@ -23,10 +23,7 @@ enum class ErrorClass {
 constexpr std::array<std::string_view, 6> kErrorClassNames = {
     "connection", "read_only", "contention", "needs_person", "unclear", "row"};
 
-ErrorClass classify(unsigned code, Flavour flavour);
-
-/// Whether the code means that a disk or a table has no room.
-bool is_full(unsigned code);
+ErrorClass classify(unsigned code, Flavour flavour, std::string_view message = {});
 
 /// `message` without the parts in which a server may repeat a row's values.
 std::string without_values(unsigned code, std::string_view message, ErrorClass kind,
@@ -40,6 +37,7 @@ class Error : public std::runtime_error {
     std::string server{};   ///< Its name in the configuration.
     unsigned code = 0;      ///< The server's or client library's number; 0 for our own findings.
     std::string message{};  ///< The server's words in full. They may quote a row.
+    bool timed_out = false;
   };
 
   Error(ErrorClass kind, const std::string& summary, Origin origin)
@@ -49,16 +47,37 @@ class Error : public std::runtime_error {
   [[nodiscard]] ErrorClass kind() const { return kind_; }
   [[nodiscard]] unsigned code() const { return origin_.code; }
   [[nodiscard]] const Origin& origin() const { return origin_; }
+  /// Whether a disk or a table has no room.
+  [[nodiscard]] bool is_full() const;
+
+  /// What `status` adds to what(). It may change with each try, or name a key, so it is not logged.
+  [[nodiscard]] const std::string& detail() const { return detail_; }
+  [[nodiscard]] Error with_detail(std::string detail) const {
+    Error error = *this;
+    error.detail_ = std::move(detail);
+    return error;
+  }
+  [[nodiscard]] Error as(ErrorClass kind) const { return {kind, what(), origin_}; }
 
  private:
   ErrorClass kind_;
   Origin origin_;
+  std::string detail_;
 };
+
+/// An Error for what weeklyd itself has found, and only a person can mend.
+inline Error needs_person(const std::string& problem) { return {ErrorClass::NeedsPerson, problem}; }
 
 /// What was learnt about a table no longer holds. Not a fault: look again, and start over.
 class Outdated : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+/// The session's transaction has been rolled back by Connection::interrupt().
+class Interrupted : public Outdated {
+ public:
+  Interrupted() : Outdated("a batch was rolled back while the queue's server was slow to answer") {}
 };
 
 /// The codes that callers tell apart.
@@ -76,6 +95,7 @@ constexpr unsigned kCollationClash = 1267;
 constexpr unsigned kValueChanged = 1265;
 constexpr unsigned kOverflow = 1690;
 constexpr unsigned kDuplicateKey = 1062;
+constexpr unsigned kNoDefault = 1364;
 constexpr unsigned kConnectionLost = 2013;
 constexpr unsigned kTlsFailed = 2026;
 }  // namespace code

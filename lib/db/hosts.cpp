@@ -7,20 +7,27 @@
 namespace weeklyd::db {
 namespace {
 
-Probe connect_and_probe(const config::Server& server, const config::Address& address) {
+Probe connect_and_probe(const config::Server& server, const config::Address& address,
+                        HandshakeLimits& limits) {
   try {
-    Connection connection(server, address, {});
+    Connection connection(server, address, {.limit = limits.of(server, address)});
     return probe(connection, server);
   } catch (const Error& error) {
     return {.failure = error};
   }
 }
 
+std::unique_ptr<Connection> connect_to(const config::Server& server, const config::Address& address,
+                                       HandshakeLimits& limits) {
+  return std::make_unique<Connection>(server, address,
+                                      Connection::Options{.limit = limits.of(server, address)});
+}
+
 }  // namespace
 
 bool is_writable(Connection& connection) {
   const std::string read_only = connection.row("SELECT @@global.read_only").text();
-  return read_only == "0" || read_only == "OFF";
+  return (read_only == "0" || read_only == "OFF") && !connection.always_read_only();
 }
 
 Probe probe(Connection& connection, const config::Server& server) {
@@ -42,7 +49,7 @@ const config::Address& choose_host(const config::Server& server, std::span<const
   for (std::size_t i = 0; i < probes.size(); ++i) {
     const config::Address& address = server.addresses[i];
     if (const auto& error = probes[i].failure) {
-      failure = &*error;
+      if (failure == nullptr || failure->detail().empty()) failure = &*error;
       reasons.emplace_back(error->what());
     } else if (!probes[i].writable) {
       reasons.emplace_back(read_only_error(server, address).what());
@@ -56,14 +63,17 @@ const config::Address& choose_host(const config::Server& server, std::span<const
     }
   }
   if (chosen != nullptr) return *chosen;
-  if (failure != nullptr) throw Error(failure->kind(), join(reasons, "; "), failure->origin());
+  if (failure != nullptr) {
+    throw Error(failure->kind(), join(reasons, "; "), failure->origin())
+        .with_detail(failure->detail());
+  }
   throw Error(ErrorClass::ReadOnly, join(reasons, "; "), {.server = server.name});
 }
 
-std::vector<Probe> probe_hosts(const config::Server& server) {
+std::vector<Probe> probe_hosts(const config::Server& server, HandshakeLimits& limits) {
   std::vector<std::future<Probe>> answers;
   for (const config::Address& address : server.addresses) {
-    answers.push_back(std::async(std::launch::async, connect_and_probe, server, address));
+    answers.push_back(std::async(connect_and_probe, server, address, std::ref(limits)));
   }
   std::vector<Probe> probes;
   probes.reserve(answers.size());
@@ -71,14 +81,13 @@ std::vector<Probe> probe_hosts(const config::Server& server) {
   return probes;
 }
 
-std::unique_ptr<Connection> connect(const config::Server& server) {
-  return std::make_unique<Connection>(server, choose_host(server, probe_hosts(server)),
-                                      Connection::Options());
+std::unique_ptr<Connection> connect(const config::Server& server, HandshakeLimits& limits) {
+  return connect_to(server, choose_host(server, probe_hosts(server, limits)), limits);
 }
 
-std::unique_ptr<Connection> connect_to_read(const config::Server& server) {
-  if (server.addresses.size() > 1) return connect(server);
-  return std::make_unique<Connection>(server, server.addresses[0], Connection::Options());
+std::unique_ptr<Connection> connect_to_read(const config::Server& server, HandshakeLimits& limits) {
+  return server.addresses.size() > 1 ? connect(server, limits)
+                                     : connect_to(server, server.addresses[0], limits);
 }
 
 }  // namespace weeklyd::db

@@ -29,12 +29,12 @@ Error read_only_error(const config::Server& server, const config::Address& addre
 const config::Address& choose_host(const config::Server& server, std::span<const Probe> probes);
 
 /// Probes all the server's hosts at once.
-std::vector<Probe> probe_hosts(const config::Server& server);
+std::vector<Probe> probe_hosts(const config::Server& server, HandshakeLimits& limits);
 
 /// A connection to the one writable host, for commands that run once.
-std::unique_ptr<Connection> connect(const config::Server& server);
+std::unique_ptr<Connection> connect(const config::Server& server, HandshakeLimits& limits);
 
 /// The same, but a server with a single host may be read-only.
-std::unique_ptr<Connection> connect_to_read(const config::Server& server);
+std::unique_ptr<Connection> connect_to_read(const config::Server& server, HandshakeLimits& limits);
 
 }  // namespace weeklyd::db

@@ -40,7 +40,9 @@ struct Result {
   std::vector<std::string> names;
   std::string shape;  ///< Names, types and character sets of the columns; only for comparing.
   std::vector<Record> rows;
-  std::uint64_t affected = 0;  ///< For an UPDATE, the rows that it found, changed or not.
+  std::optional<std::size_t> counter;  ///< The column that is an auto-increment primary key.
+  std::uint64_t affected = 0;          ///< For an UPDATE, the rows that it found, changed or not.
+  std::uint64_t inserted_id = 0;
 };
 
 }  // namespace weeklyd::db

@@ -1,6 +1,12 @@
 #include "db/server_watch.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "base/backoff.h"
+#include "base/thread.h"
+#include "base/units.h"
 #include "db/stopped.h"
 
 namespace weeklyd::db {
@@ -8,21 +14,38 @@ namespace {
 
 constexpr auto kProbeInterval = 500ms;
 
-/// TCP retries a host that drops packets ever more rarely, so a long attempt would miss its
-/// return. Only a host that accepted the connection and then was slow gets the whole time-out.
-std::optional<std::chrono::seconds> connect_timeout(const Probe& last) {
-  const unsigned code = last.failure ? last.failure->code() : 0;
-  if (code == code::kConnectionLost || code == code::kTlsFailed) return std::nullopt;
-  return 1s;
+/// TCP retries a host that drops packets ever more rarely, so a long attempt would miss its return.
+constexpr auto kAcceptTimeout = 1s;
+
+Error silence(const config::Server& server, const config::Address& address, Duration length) {
+  return {ErrorClass::Connection,
+          fmt::format("server {} ({}): no answer for {} (error {})", server.name, address.label(),
+                      format_duration(length), code::kConnectionLost),
+          {.server = server.name, .code = code::kConnectionLost, .timed_out = true}};
+}
+
+/// A server writes each refused login to its log.
+bool refuses_login(const Probe& probe) {
+  return probe.failure && probe.failure->kind() == ErrorClass::NeedsPerson;
 }
 
 }  // namespace
 
-ServerWatch::ServerWatch(config::Server server)
+ServerWatch::ServerWatch(config::Server server, HandshakeLimits& limits)
     : server_(std::move(server)),
-      probes_(std::vector<std::optional<Probe>>(server_.addresses.size())) {
-  for (std::size_t host = 0; host < server_.addresses.size(); ++host) {
-    threads_.emplace_back([this, host](const std::stop_token& stop) { watch(host, stop); });
+      probes_(std::vector<std::optional<Probe>>(server_.addresses.size())),
+      threads_(server_.addresses.size()) {
+  for (const config::Address& address : server_.addresses)
+    limits_.push_back(limits.of(server_, address));
+  start();
+}
+
+void ServerWatch::start() {
+  for (std::size_t host = 0; host < threads_.size(); ++host) {
+    if (const auto problem = start_thread(
+            threads_[host], [this, host](const std::stop_token& stop) { watch(host, stop); })) {
+      publish(host, {.failure = needs_person(*problem)});
+    }
   }
 }
 
@@ -35,42 +58,77 @@ std::optional<bool> ServerWatch::up() const {
   return up;
 }
 
-const config::Address& ServerWatch::writable_host(const Connection::Pulse& pulse) const {
+std::vector<Probe> ServerWatch::await_probes(const Connection::Pulse& pulse) const {
   for (;;) {
     std::vector<Probe> known;
     for (std::optional<Probe>& probe : probes_.get()) {
       if (probe) known.push_back(std::move(*probe));
     }
-    if (known.size() == server_.addresses.size()) return choose_host(server_, known);
+    if (known.size() == server_.addresses.size()) return known;
     pulse();
     std::this_thread::sleep_for(2ms);
   }
 }
 
-const config::Address& ServerWatch::readable_host(const Connection::Pulse& pulse) const {
-  return server_.addresses.size() == 1 ? server_.addresses[0] : writable_host(pulse);
+Host ServerWatch::writable_host(const Connection::Pulse& pulse) const {
+  std::vector<Probe> probes = await_probes(pulse);
+  if (std::ranges::none_of(probes, &Probe::writable)) missed_at_ = Clock::now();
+  const auto index =
+      static_cast<std::size_t>(&choose_host(server_, probes) - server_.addresses.data());
+  return {index, std::move(probes[index].place)};
+}
+
+Host ServerWatch::readable_host(const Connection::Pulse& pulse) const {
+  if (server_.addresses.size() > 1) return writable_host(pulse);
+  Probe probe = await_probes(pulse).front();
+  if (probe.failure) throw *probe.failure;
+  return {0, std::move(probe.place)};
 }
 
 void ServerWatch::watch(std::size_t host, const std::stop_token& stop) {
+  const config::Address& address = server_.addresses[host];
   std::optional<Connection> connection;
-  Backoff backoff(50ms, kProbeInterval);
+  TimePoint connected_at;
   Probe probe;
+  // A handshake is not given up at the time-out, but the host counts as down from then on. At the
+  // start that is sooner, since the other hosts cannot be used until each has been heard of.
+  Duration patience = std::min<Duration>(server_.timeout, 3s);
+  const auto pulse = [&, check_stop = until(stop)] {
+    check_stop();
+    if (!connection && Clock::now() - connected_at > patience)
+      publish(host, {.failure = silence(server_, address, patience)});
+  };
+  Backoff backoff(50ms, kProbeInterval);
+  Backoff login_backoff(50ms, 5s);
   do {
+    // The name or address may by now lead to another machine than this session does.
+    const bool passed_over = !probe.writable && missed_at_.load() > connected_at;
+    if (passed_over || limits_[host]->failing()) connection.reset();
     try {
       if (!connection) {
-        connection.emplace(server_, server_.addresses[host],
-                           Connection::Options{until(stop), connect_timeout(probe)});
+        connected_at = Clock::now();
+        connection.emplace(server_, address,
+                           Connection::Options{pulse, kAcceptTimeout, limits_[host], true});
       }
       probe = db::probe(*connection, server_);
       backoff.reset();
+      login_backoff.reset();
     } catch (const Error& error) {
       probe = {.failure = error};
       connection.reset();
     } catch (const Stopped&) {
       return;
     }
-    probes_.with([&](auto& probes) { probes[host] = probe; });
-  } while (sleep_for(probe.failure ? backoff.next() : kProbeInterval, stop));
+    patience = server_.timeout;
+    publish(host, probe);
+  } while (sleep_for(refuses_login(probe) ? login_backoff.next()
+                     : probe.failure      ? backoff.next()
+                                          : kProbeInterval,
+                     stop));
+}
+
+void ServerWatch::publish(std::size_t host, Probe probe) {
+  probes_.with([&](auto& probes) { probes[host] = std::move(probe); });
 }
 
 }  // namespace weeklyd::db

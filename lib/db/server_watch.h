@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <thread>
 
 #include "base/guarded.h"
@@ -7,12 +8,24 @@
 
 namespace weeklyd::db {
 
+/// One of a server's addresses, and the machine that answers there.
+struct Host {
+  std::size_t index = 0;  ///< In the server's addresses.
+  std::string place{};    ///< See Connection::place().
+
+  bool operator==(const Host&) const = default;
+};
+
 /// Keeps asking each host of a server, on a thread per host, whether it is up and writable. So a
-/// silent host delays nobody, and a second primary is noticed while the first is in use.
-/// Thread-safe. Destruction waits for a connection attempt in progress.
+/// silent host delays nobody, a second primary is noticed while the first is in use, and only one
+/// connection tries a host that is failing. Thread-safe, but for start().
 class ServerWatch {
  public:
-  explicit ServerWatch(config::Server server);
+  /// Calls start().
+  ServerWatch(config::Server server, HandshakeLimits& limits);
+
+  /// Starts the threads that do not run yet. A host that gets none counts as failing.
+  void start();
 
   [[nodiscard]] const config::Server& server() const { return server_; }
 
@@ -22,17 +35,29 @@ class ServerWatch {
   /// The latest from each host; empty for one that has yet to answer. Never waits.
   [[nodiscard]] std::vector<std::optional<Probe>> probes() const { return probes_.get(); }
 
-  /// As choose_host(). Waits only for the first answers, about a second at most, calling `pulse`.
-  [[nodiscard]] const config::Address& writable_host(const Connection::Pulse& pulse) const;
+  /// As choose_host(). Waits only for the first answers, a few seconds at most, calling `pulse`.
+  [[nodiscard]] Host writable_host(const Connection::Pulse& pulse) const;
 
   /// The same, but a server with a single host may be read-only.
-  [[nodiscard]] const config::Address& readable_host(const Connection::Pulse& pulse) const;
+  [[nodiscard]] Host readable_host(const Connection::Pulse& pulse) const;
+
+  [[nodiscard]] Connection::Options options(const Host& host, Connection::Pulse pulse) const {
+    return {.pulse = std::move(pulse), .limit = limits_.at(host.index)};
+  }
+  [[nodiscard]] Connection connect(const Host& host, Connection::Pulse pulse) const {
+    return {server_, server_.addresses.at(host.index), options(host, std::move(pulse))};
+  }
 
  private:
+  [[nodiscard]] std::vector<Probe> await_probes(const Connection::Pulse& pulse) const;
   void watch(std::size_t host, const std::stop_token& stop);
+  void publish(std::size_t host, Probe probe);
 
   const config::Server server_;
+  std::vector<std::shared_ptr<HandshakeLimit>> limits_;
   Guarded<std::vector<std::optional<Probe>>> probes_;
+  /// When somebody last needed a writable host, and there was none.
+  mutable std::atomic<TimePoint> missed_at_{};
   std::vector<std::jthread> threads_;
 };
 

@@ -10,17 +10,25 @@ std::string quote_name(std::string_view name) {
   return quoted + '`';
 }
 
-// Only the quote and the backslash are doubled. The client library also escapes NUL and line ends,
-// which would push a large binary value that fits the server's packet limit over it.
-void append_literal(std::string& sql, std::string_view bytes, std::string_view charset) {
+void append_literal(std::string& sql, std::string_view bytes, std::string_view charset,
+                    Escaping escaping) {
+  const auto is_special = [escaping](char c) {
+    return c == '\'' || c == '\\' ||
+           (static_cast<unsigned char>(c) <= '\r' && escaping == Escaping::Full &&
+            (c == '\0' || c == '\r' || c == '\n'));
+  };
   if (!charset.empty()) sql.append(1, '_').append(charset);
   sql += '\'';
   while (!bytes.empty()) {
-    const auto* special =
-        std::ranges::find_if(bytes, [](char c) { return c == '\'' || c == '\\'; });
+    const auto* special = std::ranges::find_if(bytes, is_special);
     sql.append(bytes.begin(), special);
     if (special == bytes.end()) break;
-    sql.append(2, *special);
+    const char c = *special;
+    sql += c == '\''   ? "''"
+           : c == '\\' ? R"(\\)"
+           : c == '\0' ? R"(\0)"
+           : c == '\r' ? R"(\r)"
+                       : R"(\n)";
     bytes = {std::next(special), bytes.end()};
   }
   sql += '\'';
@@ -33,7 +41,7 @@ bool is_numeral(std::string_view text) {
          });
 }
 
-void append_typed(std::string& sql, std::string_view value, const Type& type) {
+void append_typed(std::string& sql, std::string_view value, const Type& type, Escaping escaping) {
   if (type.is_number() && is_numeral(value)) {
     sql += value;
     return;
@@ -43,7 +51,8 @@ void append_typed(std::string& sql, std::string_view value, const Type& type) {
   append_literal(sql, value,
                  type.family == Family::Bytes ? "binary"
                  : charset == "utf8mb3"       ? "utf8mb4"
-                                              : charset);
+                                              : charset,
+                 escaping);
 }
 
 std::string literal(std::string_view bytes, std::string_view charset) {

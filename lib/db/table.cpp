@@ -68,22 +68,35 @@ std::string definition_in(const Result& result) {
   return definition;
 }
 
+std::vector<std::string> column_names_in(std::string_view definition) {
+  constexpr std::string_view kStart = "\n  `";
+  std::vector<std::string> names;
+  for (std::size_t at = definition.find(kStart); at != std::string_view::npos;
+       at = definition.find(kStart, at)) {
+    std::string& name = names.emplace_back();
+    for (at += kStart.size(); at < definition.size(); ++at) {
+      if (definition[at] == '`' && definition.substr(++at, 1) != "`") break;
+      name += definition[at];
+    }
+  }
+  return names;
+}
+
 void create_tables(Connection& connection, std::string_view purpose, std::string_view definition) {
   try {
     connection.run(definition);
   } catch (const Error& error) {
-    if (error.kind() != ErrorClass::NeedsPerson) throw;
+    if (error.kind() != ErrorClass::NeedsPerson && error.kind() != ErrorClass::Unclear) throw;
     throw Error(
-        error.kind(),
+        ErrorClass::NeedsPerson,
         fmt::format("cannot create the table for {}; 'weeklyd check' prints the statement: {}",
                     purpose, error.what()),
         error.origin());
   }
 }
 
-void rehearse(Connection& connection, std::string_view sql) {
-  connection.run(
-      fmt::format("PREPARE rehearsal FROM {}; DEALLOCATE PREPARE rehearsal", literal(sql)));
+std::string rehearsal_sql(std::string_view sql) {
+  return fmt::format("PREPARE rehearsal FROM {}; DEALLOCATE PREPARE rehearsal", literal(sql));
 }
 
 }  // namespace weeklyd::db

@@ -33,10 +33,19 @@ std::string show_definition(const std::string& table);
 /// What `result` says about a table's structure, for comparing with an earlier answer.
 std::string definition_in(const Result& result);
 
+/// The names of the columns in the text of a SHOW CREATE TABLE. Unlike describe(), that also shows
+/// those for which the user has no grant.
+std::vector<std::string> column_names_in(std::string_view definition);
+
 /// Runs the `definition` of tables that weeklyd keeps for `purpose`. A refusal says what to do.
 void create_tables(Connection& connection, std::string_view purpose, std::string_view definition);
 
-/// Has the server check `sql`, grants included, without running it. Throws if it would be refused.
-void rehearse(Connection& connection, std::string_view sql);
+/// Statements that have the server check `sql`, grants included, without running it.
+std::string rehearsal_sql(std::string_view sql);
+
+/// Throws if `sql` would be refused.
+inline void rehearse(Connection& connection, std::string_view sql) {
+  connection.run(rehearsal_sql(sql));
+}
 
 }  // namespace weeklyd::db

@@ -16,6 +16,8 @@ struct Assignment {
   std::vector<const db::ServerWatch*> replicas;
   Guarded<QueueStatus>& status;
   Guarded<RateCap>& rate_cap;
+  /// When a queue of this daemon last took a step in a rewind.
+  Guarded<std::optional<TimePoint>>& last_rewind;
   bool only_replay;  ///< Deliver nothing but what a replay asks for.
 };
 

@@ -12,9 +12,8 @@ constexpr auto kTimeToFinish = 2s;
 constexpr auto kRest = 100ms;
 constexpr int kMostFreshStarts = 8;
 
-bool may_end_in_a_restore(const db::Error& error) {
-  return error.kind() == db::ErrorClass::Connection || error.kind() == db::ErrorClass::ReadOnly ||
-         error.kind() == db::ErrorClass::NeedsPerson;
+bool is_outage(const db::Error& error) {
+  return error.kind() == db::ErrorClass::Connection || error.kind() == db::ErrorClass::ReadOnly;
 }
 
 }  // namespace
@@ -41,36 +40,53 @@ void Consumer::run() {
         crew_.reporter.holding({db::ErrorClass::Unclear, change.what()});
       let_go();
     } catch (const db::Error& error) {
-      crew_.reporter.holding(error);
-      crew_.ledger_memory.had_outage |=
-          error.origin().server == assignment_.pipeline.to.server.name &&
-          may_end_in_a_restore(error);
-      drop_route();
-      if (link_ && link_->connection.failed()) let_go();
-      // It will be read at every try.
-      if (!crew_.duty.accepts_dead()) window_size_.limit(2 * RefusalHistory::kSpan);
+      hold(error);
+      // A person will not be quicker for it, and each try opens both tables anew.
+      if (!is_outage(error) && crew_.reporter.held_for() > 1min) rest(1500ms);
     } catch (const std::exception& error) {
       // An answer that we did not foresee must not stop the other queues.
       crew_.reporter.holding(db::Error(db::ErrorClass::Unclear, error.what()));
       let_go();
     }
-    sleep_for(backoff.next(), crew_.stop);
+    rest(backoff.next());
   }
   let_go();
+}
+
+void Consumer::hold(const db::Error& error) {
+  crew_.reporter.holding(error);
+  if (error.origin().server == assignment_.pipeline.to.server.name) {
+    RouteMemory& memory = crew_.route_memory;
+    // Any of these may end in a restore.
+    memory.ledger.had_outage |= is_outage(error) || error.kind() == db::ErrorClass::NeedsPerson;
+    memory.session_abandoned |= route_ && error.kind() == db::ErrorClass::Connection;
+  }
+  drop_route();
+  if (link_ && link_->connection.failed()) let_go();
+  // It will be read at every try.
+  if (!crew_.duty.accepts_dead()) window_size_.limit(2 * RefusalHistory::kSpan);
+}
+
+void Consumer::rest(Duration length) {
+  for (const TimePoint end = Clock::now() + length;
+       Clock::now() < end &&
+       sleep_for(std::min<Duration>(end - Clock::now(), 500ms), crew_.stop);) {
+    if (link_) link_->connection.keep_alive();
+  }
 }
 
 void Consumer::round() {
   pulse();
   if (!on_duty()) return;
   if (!route_) {
-    route_ = std::make_unique<Route>(assignment_, *link_, pulse_);
+    route_ = std::make_unique<Route>(assignment_, *link_, pulse_, crew_.route_memory);
     crew_.reporter.writing_to(route_->destination.address().label());
-    crew_.throttle.start_over();
-    rows_expected_ = true;
+    crew_.throttle.pacer().start_over();
+    rows_expected_ = !awaiting_;  // If it was the wait that failed, only a wait ends the hold.
   }
   route_->check_hosts();
   std::optional<Ledger>& ledger = route_->ledger;
-  if (const auto reason = ledger ? ledger->open(crew_.ledger_memory) : std::nullopt) {
+  if (const auto reason = ledger ? ledger->open() : std::nullopt) {
     crew_.reporter.waiting(*reason);
     sleep_for(kRest, crew_.stop);
     return;
@@ -78,6 +94,7 @@ void Consumer::round() {
   if (route_->old_journal_left)
     route_->old_journal_left = Archive::discard(link_->connection, assignment_.queue.table.name);
   crew_.duty.follow_replay(*route_);
+  crew_.letters.open(*route_);
   if (const auto lag = crew_.throttle.lagging_replica(route_->destination)) {
     crew_.reporter.throttled(*lag);
     sleep_for(kRest, crew_.stop);
@@ -85,8 +102,17 @@ void Consumer::round() {
     RewindCourier(*route_, crew_, *ledger).deliver();
     rows_expected_ = true;
   } else {
+    retry_letters();
     deliver_window(prepare_to_read());
   }
+}
+
+void Consumer::retry_letters() {
+  if (crew_.undeleted.rows() > 0) return;
+  const std::size_t arrived = crew_.letters.retry_due(*route_, crew_.throttle);
+  if (arrived == 0) return;
+  crew_.precedents.history.forgive(arrived);
+  crew_.reporter.arrived(arrived);
 }
 
 bool Consumer::prepare_to_read() {
@@ -106,8 +132,7 @@ bool Consumer::prepare_to_read() {
 }
 
 bool Consumer::on_duty() {
-  if (link_ && link_->connection.address() != assignment_.queue_server.writable_host(pulse_))
-    let_go();
+  if (link_ && link_->host != assignment_.queue_server.writable_host(pulse_)) let_go();
   if (!link_) link_ = std::make_unique<QueueLink>(assignment_, pulse_);
   const auto leave = crew_.duty.attend(*link_, pulse_);
   if (!leave) return true;
@@ -121,16 +146,19 @@ void Consumer::deliver_window(bool patient) {
   if (crew_.duty.allowance() == 0) return;
   // The row that vouches for an accepted flood may be far behind it.
   if (!crew_.duty.accepts_dead()) window_size_.limit(crew_.throttle.window_rows());
+  window_size_.require(crew_.undeleted.rows());
   // The queue's server is the slower one, and would have nothing to do during the first write.
   const auto start_writing = [this](db::Rows first) {
     const db::Rows at_hand =
         first.take(crew_.duty.allowance()).take(route_->queue->removal_limit());
-    if (const auto rows = crew_.throttle.unhindered(at_hand))
+    if (const auto rows = crew_.throttle.unhindered(at_hand); rows && crew_.undeleted.rows() == 0)
       route_->writer.start_early(at_hand.take(*rows));
   };
+  awaiting_ = patient;
   const queue::Window window = patient
                                    ? route_->queue->await(window_size_, start_writing, crew_.stop)
                                    : route_->queue->read(window_size_, start_writing);
+  awaiting_ = false;
   if (window.rows.size() == 0) {
     route_->tend();  // A replay must not end on a destination that has lost rows.
     crew_.reporter.idle();
@@ -149,7 +177,7 @@ void Consumer::pulse() {
     if (Clock::now() > *give_up_at_) throw db::Stopped();
   }
   if (link_) link_->connection.keep_alive();
-  if (route_) route_->destination.keep_alive();
+  if (route_) route_->keep_alive();
 }
 
 void Consumer::drop_route() {

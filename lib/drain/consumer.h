@@ -18,7 +18,11 @@ class Consumer {
 
  private:
   void round();
+  void hold(const db::Error& error);
+  /// Sleeps, and keeps the queue's lock meanwhile.
+  void rest(Duration length);
   bool on_duty();
+  void retry_letters();
   /// Purges or rests if it is time to. Returns whether the next read may wait for a row: never in a
   /// replay, which an empty window ends.
   bool prepare_to_read();
@@ -33,6 +37,7 @@ class Consumer {
   const db::Connection::Pulse pulse_ = [this] { pulse(); };
   queue::WindowSize window_size_;
   bool rows_expected_ = true;
+  bool awaiting_ = false;  ///< A wait for rows has begun, and none has ended well since.
   std::unique_ptr<QueueLink> link_;
   std::unique_ptr<Route> route_;  ///< Borrows `link_`.
   Crew crew_;

@@ -1,23 +1,41 @@
 #include "drain/courier.h"
 
+#include <fmt/core.h>
+
 #include <future>
+
+#include "weekly/keys.h"
 
 namespace weeklyd::drain {
 
 bool Courier::carry(db::Rows rows, weekly::Writer& writer, std::size_t batch_limit) {
-  try {
-    while (!rows.empty() && !recalled_ && !crew_.throttle.lagging_replica(route_.destination)) {
-      const db::Rows at_hand = rows.take(batch_limit);
+  Pacer& pacer = crew_.throttle.pacer();
+  while (!rows.empty() && !recalled_) {
+    try {
+      if (crew_.throttle.lagging_replica(route_.destination)) break;
+      const db::Rows at_hand = rows.take(batch_limit).take(2 * pacer.safe_rows());
       const Throttle::Slot slot = crew_.throttle.book(at_hand);
       const std::size_t settled = await(slot) ? carry_batch(at_hand, writer, slot) : 0;
       if (settled == 0) break;
       rows = rows.drop(settled);
+    } catch (const db::Interrupted&) {
+      overlapping_ = false;
+      writer.abandon();
+      if (!catch_up()) return false;
+    } catch (const db::Error& error) {
+      const bool of_destination =
+          error.origin().server == route_.assignment.pipeline.to.server.name;
+      if (of_destination && error.origin().timed_out) pacer.timed_out();
+      catch_up();  // So that the connection, and with it the lock, can be kept.
+      throw;
     }
-  } catch (const db::Error&) {
-    catch_up();  // So that the connection, and with it the lock, can be kept.
-    throw;
   }
   return catch_up() && rows.empty();
+}
+
+db::Error Courier::at_head(const db::Error& error, const weekly::Writer& writer, db::Rows rows) {
+  return error.with_detail("the row at the head has " +
+                           weekly::describe_key(writer.statements().mapping(), rows, 0));
 }
 
 bool Courier::await(const Throttle::Slot& slot) {
@@ -34,17 +52,14 @@ bool Courier::await(const Throttle::Slot& slot) {
 
 std::size_t Courier::carry_batch(db::Rows rest, weekly::Writer& writer,
                                  const Throttle::Slot& slot) {
-  if (!writer.transactional()) {
-    // Such a write cannot be taken back, so all that could forbid it comes first.
-    if (!catch_up()) return 0;
-    route_.link.lock.confirm();
-  }
+  // With no transactions a write cannot be taken back, so all that could forbid it comes first.
+  if ((!overlapping_ || !writer.transactional()) && !catch_up()) return 0;
+  if (!writer.transactional()) route_.link.lock.confirm();
   // A large batch is prepared while the server writes it, on the guess that it will take every row.
   constexpr std::size_t kWorthAThread = 128 * kKiB;
-  auto guess =
-      rest.take(slot.rows).bytes() < kWorthAThread
-          ? std::future<std::optional<weekly::Checkpoint>>()
-          : std::async(std::launch::async, [&] { return prepare(rest.take(slot.rows), {}); });
+  auto guess = rest.take(slot.rows).bytes() < kWorthAThread
+                   ? std::future<std::optional<weekly::Checkpoint>>()
+                   : std::async([&] { return prepare(rest.take(slot.rows), {}); });
   const auto attempt = write(rest, writer, slot.rows);
   if (!attempt) return 0;
   const db::Rows batch = rest.take(attempt->rows);
@@ -52,15 +67,14 @@ std::size_t Courier::carry_batch(db::Rows rest, weekly::Writer& writer,
   if (guess.valid()) guess.wait();
   const auto checkpoint = guessed ? guess.get() : prepare(batch, *attempt);
   if (!catch_up()) {
-    writer.roll_back();
+    writer.abandon();
     return 0;
   }
-  if (!attempt->refusals.empty()) route_.link.dead_letters.prepare();
+  crew_.letters.prepare(route_, batch, *attempt);
 
   crew_.throttle.observe(slot, *attempt, route_.commit(writer, checkpoint));
-  keep_dead_letters(batch, *attempt);
+  crew_.letters.settle(route_, writer, batch, *attempt, origin_);
   if (!crew_.duty.accepts_dead()) crew_.precedents.history.record(*attempt);
-  recalled_ = crew_.duty.recalled(route_.link);
   settle(batch, *attempt);
   settled_any_ = true;
   return batch.size();
@@ -73,18 +87,27 @@ std::optional<weekly::Attempt> Courier::write(db::Rows rest, weekly::Writer& wri
     route_.pulse();
   });
   if (crew_.duty.accepts_dead()) trial.accept_floods();
-  auto outcome = trial.run(count);
-  if (auto* attempt = std::get_if<weekly::Attempt>(&outcome)) return std::move(*attempt);
-  if (settled_any_) return std::nullopt;  // A fresh window may reach a witness that this one lacks.
-  throw std::get<db::Error>(std::move(outcome));
+  try {
+    auto outcome = trial.run(count);
+    if (auto* attempt = std::get_if<weekly::Attempt>(&outcome)) return std::move(*attempt);
+    if (settled_any_)
+      return std::nullopt;  // A fresh window may reach a witness that this one lacks.
+    crew_.throttle.pacer().allow_more();
+    throw with_cure(std::get<db::Error>(outcome), writer);
+  } catch (const db::Error& error) {
+    throw at_head(error, writer, rest);
+  }
 }
 
-void Courier::keep_dead_letters(db::Rows rows, const weekly::Attempt& attempt) {
-  std::vector<store::DeadLetters::Refused> letters;
-  for (const auto& [row, error] : attempt.refusals) {
-    letters.push_back({rows.only(row), error.code(), error.origin().message});
-  }
-  if (!letters.empty()) route_.link.dead_letters.add(letters);
+db::Error Courier::with_cure(const db::Error& hold, const weekly::Writer& writer) const {
+  if (!weekly::is_reused_number(hold)) return hold;
+  const config::Table& queue = route_.assignment.queue.table;
+  return {hold.kind(),
+          fmt::format("over {} rows were refused: {}; to raise the counter and renumber the rows "
+                      "that wait, run this on server {}: {}",
+                      RefusalHistory::kTolerated, hold.origin().message, queue.server.name,
+                      weekly::renumbering_sql(writer, queue.name)),
+          hold.origin()};
 }
 
 }  // namespace weeklyd::drain

@@ -14,7 +14,9 @@ class Courier {
   virtual ~Courier() = default;
 
  protected:
-  Courier(Route& route, Crew& crew) : route_(route), crew_(crew) {}
+  /// `origin` says where the rows come from.
+  Courier(Route& route, Crew& crew, store::Retry origin)
+      : route_(route), crew_(crew), origin_(origin) {}
 
   /// Returns whether all `rows` were settled. Those that were not are to be read again.
   bool carry(db::Rows rows, weekly::Writer& writer, std::size_t batch_limit);
@@ -31,8 +33,12 @@ class Courier {
   /// Called once the batch and its dead letters are committed.
   virtual void settle(db::Rows batch, const weekly::Attempt& attempt) = 0;
 
+  /// `error`, with the key of the first of `rows` for `status`.
+  static db::Error at_head(const db::Error& error, const weekly::Writer& writer, db::Rows rows);
+
   Route& route_;
   Crew& crew_;
+  bool recalled_ = false;  ///< For settle() to set, while the queue's connection is free.
 
  private:
   /// Returns false if the remaining rows must wait.
@@ -41,10 +47,11 @@ class Courier {
   std::size_t carry_batch(db::Rows rest, weekly::Writer& writer, const Throttle::Slot& slot);
   /// Leaves open a transaction that may be committed. Empty if the rows have to be read again.
   std::optional<weekly::Attempt> write(db::Rows rest, weekly::Writer& writer, std::size_t count);
-  void keep_dead_letters(db::Rows rows, const weekly::Attempt& attempt);
+  [[nodiscard]] db::Error with_cure(const db::Error& hold, const weekly::Writer& writer) const;
 
+  store::Retry origin_;
+  bool overlapping_ = true;  ///< A batch is written while the queue's server finishes the last.
   bool settled_any_ = false;
-  bool recalled_ = false;
 };
 
 }  // namespace weeklyd::drain

@@ -1,11 +1,24 @@
 #pragma once
 
 #include "drain/duty.h"
+#include "drain/letters/letter_keeper.h"
 #include "drain/pacing/throttle.h"
 #include "drain/refusals/trial.h"
 #include "drain/reporter.h"
 
 namespace weeklyd::drain {
+
+/// The last batch, from its commit until it has left the queue. If it is found at the head again,
+/// and nothing has been committed since, all that it still needs is its DELETE.
+struct Undeleted {
+  std::string fingerprints{};
+  std::string commit{};     ///< See Route::last_commit().
+  std::size_t at_once = 0;  ///< Halved by each failure, since size may be its cause.
+
+  [[nodiscard]] std::size_t rows() const {
+    return fingerprints.size() / queue::Projection::kMatchBytesPerRow;
+  }
+};
 
 /// The parts of a consumer that outlast its windows and its connections.
 struct Crew {
@@ -20,7 +33,9 @@ struct Crew {
   Duty duty;
   Throttle throttle;
   Precedents precedents;
-  LedgerMemory ledger_memory;
+  RouteMemory route_memory;
+  LetterKeeper letters;
+  Undeleted undeleted;
   std::size_t fruitless_removals = 0;  ///< In a row.
 };
 

@@ -44,7 +44,8 @@ std::optional<Duty::Leave> Duty::attend(QueueLink& link, const db::Connection::P
     auto claim = std::move(claim_);  // So that a failure drops it.
     if (was_replaying_) {
       if (!claim)
-        claim = std::make_unique<queue::Claim>(link.lock, assignment_.queue_server.server(), pulse);
+        claim = std::make_unique<queue::Claim>(link.lock, assignment_.queue_server.server(),
+                                               assignment_.queue_server.options(link.host, pulse));
       claim->renew();
     }
     // The wait also covers our own last session, which the server may not have ended yet.
@@ -73,10 +74,10 @@ void Duty::follow_replay(Route& route) {
   const auto replay = running_replay();
   if (!replay || !replay->noticed) return;
   if (replay->since && route.ledger)
-    route.ledger->archive().rewind_by(*replay->since + (Clock::now() - replay->began),
-                                      route.writer.statements().mapping().order_matters());
+    route.ledger->rewind_by(*replay->since + (Clock::now() - replay->began),
+                            route.writer.statements().mapping().order_matters());
   const bool rewinding = route.ledger && route.ledger->rewinding();
-  const auto depth = replay->goal ? std::nullopt : route.queue->depth();
+  const auto depth = replay->goal ? std::nullopt : route.queue->depth(1s);
   assignment_.status.with([&](QueueStatus& status) {
     if (!status.replay || status.replay->began != replay->began) return;
     ReplayProgress& progress = *status.replay;

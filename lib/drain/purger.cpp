@@ -10,7 +10,7 @@ void Purger::step(Route& route, Reporter& reporter) {
   const TimePoint start = Clock::now();
   if (!pipeline_.retention || start < due_) return;
   constexpr std::size_t kMostRows = 1000;
-  const std::size_t wanted = std::min(pacer_.batch_rows(), kMostRows);
+  const std::size_t wanted = pacer_.measuring() ? 1 : std::min(pacer_.batch_rows(), kMostRows);
   std::size_t purged = 0;
   try {
     if (!route.purge_lock)
@@ -21,6 +21,7 @@ void Purger::step(Route& route, Reporter& reporter) {
     logged_.clear();
   } catch (const db::Error& error) {
     if (error.kind() == db::ErrorClass::Connection) {
+      if (error.origin().timed_out) pacer_.timed_out();
       // Or a scan that times out would be all that is ever tried.
       schedule(Clock::now() - start, false);
       throw;
@@ -37,7 +38,7 @@ void Purger::step(Route& route, Reporter& reporter) {
   }
 
   const Duration took = Clock::now() - start;
-  pacer_.observe(purged, took);
+  pacer_.observe({purged, took});
   schedule(took, purged == wanted);
 }
 

@@ -12,7 +12,7 @@ namespace weeklyd::drain {
 class Purger {
  public:
   explicit Purger(const config::Pipeline& pipeline)
-      : pipeline_(pipeline), pacer_(pipeline.target_commit_time / 4) {}
+      : pipeline_(pipeline), pacer_(pipeline.target_commit_time / 4, pipeline.to.server.timeout) {}
 
   /// Takes a step if one is due. A failure is logged, and holds no row unless the server is lost.
   void step(Route& route, Reporter& reporter);

@@ -5,9 +5,29 @@
 namespace weeklyd::drain {
 
 bool QueueCourier::deliver() {
+  Undeleted& undeleted = crew_.undeleted;
+  if (undeleted.commit != route_.last_commit() ||
+      !window_.fingerprints.starts_with(undeleted.fingerprints))
+    undeleted = {};
+  if (undeleted.rows() > 0) {
+    delete_undeleted();
+    return false;
+  }
   const db::Rows rows = db::Rows(window_.rows).take(crew_.duty.allowance());
   return carry(rows, route_.writer, route_.queue->removal_limit()) &&
          rows.size() == window_.rows.size();
+}
+
+void QueueCourier::delete_undeleted() {
+  Undeleted& undeleted = crew_.undeleted;
+  for (db::Rows rest = db::Rows(window_.rows).take(undeleted.rows()); !rest.empty();) {
+    const db::Rows some = rest.take(undeleted.at_once);
+    removal_ = route_.queue->prepare_removal(window_, some);
+    start_removal(some);
+    if (!catch_up()) return;
+    rest = rest.drop(some.size());
+    undeleted.at_once *= 2;
+  }
 }
 
 std::optional<weekly::Checkpoint> QueueCourier::prepare(db::Rows batch,
@@ -17,14 +37,35 @@ std::optional<weekly::Checkpoint> QueueCourier::prepare(db::Rows batch,
   return route_.ledger ? std::optional(route_.ledger->prepare(batch, attempt)) : std::nullopt;
 }
 
-void QueueCourier::settle(db::Rows /*batch*/, const weekly::Attempt& attempt) {
+void QueueCourier::settle(db::Rows batch, const weekly::Attempt& attempt) {
   const double since_read = to_seconds(Clock::now() - window_.read_at);
   Latencies waited;
   for (const double age : ages_) waited.observe(age + since_read);
   crew_.reporter.committed(attempt, waited);
   if (route_.ledger) route_.ledger->record();
-  route_.queue->start_removal(removal_);
-  removing_ = removal_.rows;
+  crew_.undeleted = {std::string(window_.fingerprints_of(batch)), route_.last_commit(),
+                     batch.size()};
+  recalled_ = crew_.duty.recalled(route_.link);
+  start_removal(batch);
+}
+
+void QueueCourier::start_removal(db::Rows rows) {
+  try {
+    route_.review_removal();
+    route_.queue->start_removal(removal_);
+  } catch (const db::Error& error) {
+    refused_removal(error, rows);
+  }
+  removing_ = rows;
+}
+
+void QueueCourier::refused_removal(const db::Error& error, db::Rows rows) {
+  crew_.undeleted.at_once = std::max<std::size_t>(rows.size() / 2, 1);
+  route_.link.connection.recover_from(error);
+  throw at_head({error.kind(),
+                 std::string("delivered rows cannot be deleted from the queue: ") + error.what(),
+                 error.origin()},
+                route_.writer, rows);
 }
 
 std::vector<double> QueueCourier::ages(db::Rows rows, const weekly::Attempt& attempt) const {
@@ -44,10 +85,20 @@ std::vector<double> QueueCourier::ages(db::Rows rows, const weekly::Attempt& att
 }
 
 bool QueueCourier::catch_up() {
-  if (removing_ == 0) return true;
-  const std::size_t asked = std::exchange(removing_, 0);
-  const std::size_t removed = route_.queue->finish_removal();
-  crew_.reporter.removed(removed);
+  if (removing_.empty()) return true;
+  const db::Rows asked = std::exchange(removing_, removing_.take(0));
+  std::size_t removed = 0;
+  try {
+    removed = route_.queue->finish_removal();
+  } catch (const db::Error& error) {
+    refused_removal(error, asked);
+  }
+  // After a short delete, it is not known which rows are left.
+  std::string& undeleted = crew_.undeleted.fingerprints;
+  if (removed > 0)
+    undeleted.erase(
+        0, removed == asked.size() ? window_.fingerprints_of(asked).size() : undeleted.size());
+  crew_.reporter.removed(removed, undeleted.empty());
   // Another consumer may take a row from under us now and then, but not every time.
   constexpr std::size_t kMostFruitless = 20;
   crew_.fruitless_removals = removed == 0 ? crew_.fruitless_removals + 1 : 0;
@@ -56,7 +107,7 @@ bool QueueCourier::catch_up() {
                     "rows that were delivered are not found in the queue when they are to be "
                     "deleted; is another program consuming or updating it?");
   }
-  return removed == asked;
+  return removed == asked.size();
 }
 
 }  // namespace weeklyd::drain

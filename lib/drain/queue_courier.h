@@ -9,7 +9,7 @@ namespace weeklyd::drain {
 class QueueCourier final : public Courier {
  public:
   QueueCourier(Route& route, Crew& crew, const queue::Window& window)
-      : Courier(route, crew), window_(window) {}
+      : Courier(route, crew, store::Retry::FromQueue), window_(window) {}
 
   /// Returns whether the whole window has left the queue.
   bool deliver();
@@ -20,13 +20,17 @@ class QueueCourier final : public Courier {
                                             const weekly::Attempt& attempt) override;
   bool catch_up() override;
   void settle(db::Rows batch, const weekly::Attempt& attempt) override;
+  /// Deletes the rows at the head that an earlier window delivered.
+  void delete_undeleted();
+  void start_removal(db::Rows rows);
+  [[noreturn]] void refused_removal(const db::Error& error, db::Rows rows);
   /// Of the accepted rows, in seconds, when the window was read.
   [[nodiscard]] std::vector<double> ages(db::Rows rows, const weekly::Attempt& attempt) const;
 
   const queue::Window& window_;
   queue::Removal removal_{};  ///< For the batch being committed, like the next.
   std::vector<double> ages_;
-  std::size_t removing_ = 0;  ///< Rows of the DELETE in flight.
+  db::Rows removing_ = db::Rows(window_.rows).take(0);  ///< By the DELETE in flight.
 };
 
 }  // namespace weeklyd::drain

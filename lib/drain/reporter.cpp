@@ -30,6 +30,7 @@ void Reporter::enter(State state, std::string reason) {
   if (stop_.stop_requested()) return;
   status_.with([&](QueueStatus& status) {
     status.state = state;
+    if (state != State::Holding) status.failed_tries = 0;
     status.reason = std::move(reason);
   });
 }
@@ -106,9 +107,21 @@ void Reporter::rewound() { log::info("{}: the rewind is complete", label_); }
 
 void Reporter::waiting(const std::string& reason) { enter(State::Holding, reason); }
 
-void Reporter::removed(std::size_t rows) {
+void Reporter::removed(std::size_t rows, bool all) {
   status_.with([&](QueueStatus& status) { status.totals.removed += rows; });
-  if (rows > 0) working(pace_.empty() ? State::Draining : State::Throttled, pace_);
+  if (rows > 0 && all) working(pace_.empty() ? State::Draining : State::Throttled, pace_);
+}
+
+void Reporter::arrived(std::size_t rows) {
+  status_.with([&](QueueStatus& status) { status.totals.written += rows; });
+  log::info("{}: {} had only come too early, and {} now been written", label_,
+            count_of(rows, "dead letter"), rows == 1 ? "has" : "have");
+}
+
+void Reporter::damaged_entry(std::uint64_t seq) {
+  log::error(
+      "{}: journal entry {} is damaged, or from a later weeklyd; the rewind goes on without it",
+      label_, seq);
 }
 
 void Reporter::retried(const db::Error& error) {
@@ -123,9 +136,14 @@ void Reporter::holding(const db::Error& error) {
   if (logged_causes_.size() < kMostCauses && logged_causes_.insert(cause_of(error)).second) {
     log::error("{}: holding rows in the queue: {}", label_, error.what());
   }
-  enter(State::Holding, error.what());
-  if (!stop_.stop_requested())
-    status_.with([](QueueStatus& status) { status.failed_at = Clock::now(); });
+  enter(State::Holding, error.detail().empty()
+                            ? error.what()
+                            : fmt::format("{}; {}", error.what(), error.detail()));
+  if (stop_.stop_requested()) return;
+  status_.with([](QueueStatus& status) {
+    status.failed_at = Clock::now();
+    ++status.failed_tries;
+  });
 }
 
 }  // namespace weeklyd::drain

@@ -34,10 +34,17 @@ class Reporter {
   void purged(std::size_t rows) {
     status_.with([rows](QueueStatus& status) { status.totals.purged += rows; });
   }
-  void removed(std::size_t rows);
+  /// `all` if no delivered row is left in the queue.
+  void removed(std::size_t rows, bool all);
+  /// Dead letters that were tried again have been written.
+  void arrived(std::size_t rows);
+  void damaged_entry(std::uint64_t seq);
   /// An error that was overcome at once.
   void retried(const db::Error& error);
   void holding(const db::Error& error);
+  [[nodiscard]] Duration held_for() const {
+    return logged_causes_.empty() ? Duration() : Clock::now() - held_since_;
+  }
 
  private:
   void enter(State state, std::string reason = "");

@@ -7,25 +7,35 @@ namespace weeklyd::drain {
 void RewindCourier::deliver() {
   Archive& archive = ledger_.archive();
   start_ = archive.rewound();
-  auto stretch = archive.read_owed(crew_.throttle.window_rows());
+  auto stretch = archive.read_owed(ledger_.rows_done_in(nullptr) + crew_.throttle.window_rows());
+  route_.assignment.last_rewind.set(Clock::now());
+  if (!stretch) archive.reload();
+  if (!stretch && archive.rewound().seq != start_.seq) return;
   if (stretch) {
     entries_ = std::move(stretch->entries);
     ends_ = std::move(stretch->ends);
-    done_ = ledger_.rows_done_in(entries_.front());
-    report_holes();
+    done_ = ledger_.rows_done_in(&entries_.front());
+    report_holes(stretch->damaged);
   }
   if (stretch && done_ < stretch->rows.size()) {
-    weekly::Writer writer = route_.writer_for_stored(stretch->rows.columns());
+    weekly::Writer writer =
+        route_.writer_for_stored(stretch->rows.columns(), Route::Numbers::Overwrite);
     carry(db::Rows(stretch->rows).drop(done_), writer, stretch->rows.size());
     return;
   }
   // With no row to carry it, the checkpoint must still come to say what the destination has.
   route_.link.lock.confirm();
   ledger_.swap_alone(checkpoint_at(done_));
+  ledger_.redelivered();
   advance(done_);
 }
 
-void RewindCourier::report_holes() {
+void RewindCourier::report_holes(bool damaged) {
+  if (damaged) {
+    crew_.reporter.damaged_entry(entries_[0].seq);
+    ledger_.archive().add_gap(
+        {start_.seq == 0 ? entries_[0].written_at : start_.written_at, entries_[0].written_at});
+  }
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     if (entries_[i].after_hole || entries_[i].seq != entry(i).seq + 1) {
       ledger_.archive().add_gap({entry(i).written_at, entries_[i].written_at});
@@ -49,7 +59,8 @@ weekly::Checkpoint RewindCourier::checkpoint_at(std::size_t row) const {
 }
 
 std::uint64_t RewindCourier::rows_left() const {
-  return ledger_.archive().head().total_rows - start_.total_rows - done_;
+  const std::uint64_t total = ledger_.archive().head().total_rows;
+  return total - std::min(total, start_.total_rows + done_);
 }
 
 void RewindCourier::announce(const std::string& pace) {
@@ -63,6 +74,8 @@ std::optional<weekly::Checkpoint> RewindCourier::prepare(db::Rows batch,
 
 void RewindCourier::settle(db::Rows batch, const weekly::Attempt& attempt) {
   done_ += batch.size();
+  ledger_.redelivered();
+  recalled_ = crew_.duty.recalled(route_.link);
   crew_.reporter.redelivered(attempt, rows_left());
   advance(done_);
 }

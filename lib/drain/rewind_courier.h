@@ -8,7 +8,8 @@ namespace weeklyd::drain {
 class RewindCourier final : public Courier {
  public:
   /// `ledger` is the route's, and is rewinding.
-  RewindCourier(Route& route, Crew& crew, Ledger& ledger) : Courier(route, crew), ledger_(ledger) {}
+  RewindCourier(Route& route, Crew& crew, Ledger& ledger)
+      : Courier(route, crew, store::Retry::FromJournal), ledger_(ledger) {}
 
   void deliver();
 
@@ -25,7 +26,7 @@ class RewindCourier final : public Courier {
   [[nodiscard]] weekly::Checkpoint checkpoint_at(std::size_t row) const;
   [[nodiscard]] std::uint64_t rows_left() const;
   /// Reports the holes that are about to be passed, before any checkpoint claims that they are.
-  void report_holes();
+  void report_holes(bool damaged);
   void advance(std::size_t row);
 
   Ledger& ledger_;

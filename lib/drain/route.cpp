@@ -5,17 +5,22 @@
 namespace weeklyd::drain {
 namespace {
 
-weekly::Writer open_writer(const Assignment& job, queue::Queue& queue,
-                           db::Connection& destination) {
-  const auto open = [&] {
-    return weekly::Writer(destination, job.pipeline.to.name,
-                          source_of(queue, job.queue, job.pipeline), job.pipeline.columns);
-  };
-  weekly::Writer writer = open();
-  const std::vector<std::size_t> instants = writer.statements().mapping().instants();
-  if (instants.empty()) return writer;
-  queue.read_as_instants(instants);
-  return open();
+/// A server goes on with the statement of a client that has left, and keeps its locks meanwhile.
+void replace_session(db::Connection& destination, RouteMemory& memory) {
+  constexpr unsigned kNoSuchSession = 1094;
+  constexpr unsigned kNotOurs = 1095;
+  constexpr unsigned kNotSupported = 1235;
+  if (memory.session_abandoned) {
+    for (const db::Record& holder : destination.rows_unless(
+             {kNotSupported}, fmt::format("SELECT IS_USED_LOCK('{}')", memory.session))) {
+      if (holder.number() != 0)
+        destination.rows_unless({kNoSuchSession, kNotOurs},
+                                fmt::format("KILL {}", holder.number()));
+    }
+  }
+  memory.session = "weeklyd-session:" + random_token();
+  memory.session_abandoned = false;
+  destination.rows_unless({kNotSupported}, fmt::format("DO GET_LOCK('{}', 0)", memory.session));
 }
 
 }  // namespace
@@ -26,56 +31,92 @@ weekly::Source source_of(const queue::Queue& queue, const config::Queue& config,
           .columns = queue.columns(),
           .sequence = queue.sequence_column(),
           .enqueued_at = queue::find_enqueue_column(queue.columns(), pipeline.columns),
-          .one_of_several = pipeline.from.size() > 1};
+          .one_of_several = pipeline.from.size() > 1,
+          .reuses_numbers = !config.producer_ids,
+          .equal = weekly::compare_on(queue.connection())};
+}
+
+weekly::Writer open_writer(queue::Queue& queue, const config::Queue& config,
+                           const config::Pipeline& pipeline, db::Connection& destination) {
+  const auto open = [&] {
+    return weekly::Writer(destination, pipeline.to.name, source_of(queue, config, pipeline),
+                          pipeline.columns);
+  };
+  require_distinct(queue.connection(), config.table, destination, pipeline.to);
+  weekly::Writer writer = open();
+  if (pipeline.journal && !writer.transactional()) {
+    throw db::needs_person(
+        fmt::format("{} has no transactions, so it cannot keep a checkpoint; make it InnoDB, or "
+                    "set 'journal: off'",
+                    pipeline.to.label()));
+  }
+  const std::vector<std::size_t> instants = writer.statements().mapping().instants();
+  if (instants.empty()) return writer;
+  queue.read_as_instants(instants);
+  return open();
 }
 
 void require_distinct(const db::Connection& queue_server, const config::Table& queue,
                       const db::Connection& destination_server, const config::Table& destination) {
-  if (queue_server.place() == destination_server.place() &&
-      same_name(queue.name, destination.name)) {
-    throw db::Error(db::ErrorClass::NeedsPerson,
-                    fmt::format("{} and {} are one table", queue.label(), destination.label()));
-  }
+  if (queue_server.place() == destination_server.place() && same_name(queue.name, destination.name))
+    throw db::needs_person(
+        fmt::format("{} and {} are one table", queue.label(), destination.label()));
 }
 
 QueueLink::QueueLink(const Assignment& assignment, const db::Connection::Pulse& pulse)
-    : connection(assignment.queue_server.server(), assignment.queue_server.writable_host(pulse),
-                 {.pulse = pulse}),
+    : host(assignment.queue_server.writable_host(pulse)),
+      connection(assignment.queue_server.connect(host, pulse)),
       lock(connection, assignment.queue.table.name),
       dead_letters(connection, assignment.pipeline.name, assignment.queue.table.name),
       pause_mark(connection, assignment.queue.table.name) {}
 
-Route::Route(const Assignment& job, QueueLink& queue_link, const db::Connection::Pulse& beat)
+Route::Route(const Assignment& job, QueueLink& queue_link, const db::Connection::Pulse& beat,
+             RouteMemory& memory)
     : assignment(job),
       link(queue_link),
       pulse(beat),
-      queue(queue::open(link.connection, job.queue)),
-      destination(job.destination_server.server(), job.destination_server.writable_host(pulse),
-                  {.pulse = pulse}),
-      writer(open_writer(job, *queue, destination)),
+      queue(queue::open(link.connection, job.queue, job.pipeline.columns)),
+      destination_host(job.destination_server.writable_host(pulse)),
+      destination(job.destination_server.connect(destination_host, pulse)),
+      writer(open_writer(*queue, job.queue, job.pipeline, destination)),
       enqueue_column(queue::find_enqueue_column(queue->columns(), job.pipeline.columns)) {
-  require_distinct(link.connection, job.queue.table, destination, job.pipeline.to);
   // The watch's word may be half a second old.
   if (!db::is_writable(destination)) {
     throw db::read_only_error(job.destination_server.server(), destination.address());
   }
-  queue->rehearse_removal();
-  if (!job.pipeline.journal) {
-    old_journal_left = Archive::discard(link.connection, job.queue.table.name);
-  } else if (writer.transactional()) {
-    ledger.emplace(link.connection, destination, job.pipeline, job.queue, *job.pipeline.journal);
+  replace_session(destination, memory);
+  queue->rehearse_wait();
+  review_removal();
+  if (const auto& journal = job.pipeline.journal) {
+    ledger.emplace(link.connection, destination, job.pipeline, job.queue, *journal, memory.ledger);
   } else {
-    throw db::Error(db::ErrorClass::NeedsPerson,
-                    fmt::format("{} has no transactions, so it cannot keep a checkpoint; make it "
-                                "InnoDB, or set 'journal: off'",
-                                job.pipeline.to.label()));
+    old_journal_left = Archive::discard(link.connection, job.queue.table.name);
   }
 }
 
-weekly::Writer Route::writer_for_stored(const db::Columns& columns) {
-  return {destination, assignment.pipeline.to.name,
-          source_of(*queue, assignment.queue, assignment.pipeline).as_stored(columns),
-          assignment.pipeline.columns};
+void Route::keep_alive() {
+  destination.keep_alive();
+  const auto waiting = link.connection.waiting_since();
+  const auto locking = destination.in_transaction_since();
+  if (waiting && locking && Clock::now() - std::max(*waiting, *locking) > lock_patience_) {
+    lock_patience_ *= 2;
+    destination.interrupt();
+  }
+}
+
+weekly::Writer Route::writer_for_stored(const db::Columns& columns, Numbers numbers) {
+  const config::Pipeline& pipeline = assignment.pipeline;
+  weekly::Source source =
+      source_of(*queue, assignment.queue, pipeline).as_stored(columns, pipeline.columns);
+  source.reuses_numbers &= numbers == Numbers::Guarded;
+  return {destination, pipeline.to.name, source, pipeline.columns};
+}
+
+void Route::review_removal() {
+  const TimePoint start = Clock::now();
+  if (start < review_at_) return;
+  queue->rehearse_removal();
+  review_at_ = Clock::now() + std::max<Duration>(200 * (Clock::now() - start), 1s);
 }
 
 Duration Route::commit(weekly::Writer& open, const std::optional<weekly::Checkpoint>& checkpoint) {
@@ -84,7 +125,10 @@ Duration Route::commit(weekly::Writer& open, const std::optional<weekly::Checkpo
   // can only come after this commit.
   link.lock.confirm();
   if (ledger) ledger->finish_swap();
-  return open.commit();
+  const Duration took = open.commit();
+  if (ledger) ledger->committed();
+  lock_patience_ = kLockPatience;
+  return took;
 }
 
 void Route::tend() {
@@ -96,8 +140,8 @@ void Route::tend() {
 }
 
 void Route::check_hosts() const {
-  if (assignment.queue_server.writable_host(pulse) != link.connection.address() ||
-      assignment.destination_server.writable_host(pulse) != destination.address()) {
+  if (assignment.queue_server.writable_host(pulse) != link.host ||
+      assignment.destination_server.writable_host(pulse) != destination_host) {
     throw db::Outdated("another host has become the writable one");
   }
 }

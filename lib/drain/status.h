@@ -53,6 +53,10 @@ struct JournalFigures {
   std::uint64_t bytes = 0;
   std::uint64_t rows_owed = 0;  ///< By a rewind.
   std::optional<store::Gap> gap{};
+  /// If the gap is of entries that a new destination skipped: the time of the oldest.
+  std::optional<UnixTime> replay_since{};
+  bool short_of_room = false;  ///< Or, for any reason, the last batch has no entry.
+  bool sees_disk = false;
 };
 
 /// Read from the queue's server. A figure that could not be read is empty.
@@ -92,8 +96,9 @@ struct QueueStatus {
   std::string location{};  ///< See config::Table::location().
   State state = State::Holding;
   std::string reason = "starting";
-  std::string destination{};  ///< The host that it writes to; empty if it has none open.
-  TimePoint failed_at{};      ///< When it last tried, and had to hold.
+  std::string destination{};       ///< The host that it writes to; empty if it has none open.
+  TimePoint failed_at{};           ///< When it last tried, and had to hold.
+  std::uint64_t failed_tries = 0;  ///< In the present hold.
   std::uint64_t rows_to_rewind = 0;
   Totals totals{};
   Backlog backlog{};

@@ -58,7 +58,11 @@ std::optional<db::Error> Dispenser::attempt(std::span<Request> requests,
   for (;;) {
     const bool fresh = !pot_;
     try {
-      if (fresh) pot_.emplace(config_, [this, stop] { pulse(stop); });
+      if (fresh) {
+        pot_.emplace(config_,
+                     db::Connection::Options{
+                         .pulse = [this, stop] { pulse(stop); }, .limit = limit_, .patient = true});
+      }
       requests.empty() ? pot_->verify() : take_for(requests);
       break;
     } catch (const db::Error& error) {

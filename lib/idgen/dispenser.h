@@ -60,6 +60,7 @@ class Dispenser {
   Requests waiting_;  ///< Under `mutex_`. The rest is the thread's own.
   Requests batch_;
   TimePoint batch_began_;
+  std::shared_ptr<db::HandshakeLimit> limit_ = std::make_shared<db::HandshakeLimit>();
   std::optional<Pot> pot_;
   std::jthread thread_;
 };

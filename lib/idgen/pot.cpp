@@ -9,9 +9,9 @@ namespace weeklyd::idgen {
 
 using db::ErrorClass;
 
-Pot::Pot(const config::Idgen& config, const db::Connection::Pulse& pulse)
+Pot::Pot(const config::Idgen& config, db::Connection::Options options)
     : config_(config),
-      connection_(config.table.server, config.table.server.addresses.front(), {.pulse = pulse}),
+      connection_(config.table.server, config.table.server.addresses.front(), std::move(options)),
       table_(db::quote_name(config.table.name)),
       column_(db::quote_name(config.column)) {
   // With a BEGIN in front, its prompt answer would hide that the UPDATE is stuck.

@@ -9,7 +9,7 @@ namespace weeklyd::idgen {
 /// db::Error, with code 0 if the table's contents are at fault. Drop it after one.
 class Pot {
  public:
-  Pot(const config::Idgen& config, const db::Connection::Pulse& pulse);
+  Pot(const config::Idgen& config, db::Connection::Options options);
 
   /// Returns the first of `count` consecutive IDs, which are committed.
   std::uint64_t take(std::uint64_t count);

@@ -49,11 +49,13 @@ void ControlServer::serve(const std::stop_token& stop) {
       client->send(encode_refusal("the daemon has too many clients"));
       continue;
     }
-    clients.push_back(
-        std::async(std::launch::async, [this, stop, channel = std::move(*client)]() mutable {
-          Channel own = std::move(channel);  // Closed when it is answered, not when it is reaped.
-          answer(own, stop);
-        }));
+    const auto serve_it = [this, stop, channel = std::make_shared<Channel>(std::move(*client))] {
+      Channel own = std::move(*channel);  // Closed when it is answered, not when it is reaped.
+      answer(own, stop);
+    };
+    clients.push_back(std::async(serve_it));
+    // With no thread to be had, the clients take turns on this one.
+    if (clients.back().wait_for(0s) == std::future_status::deferred) clients.back().wait();
   }
 }
 

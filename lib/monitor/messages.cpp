@@ -33,7 +33,10 @@ Json journal_json(const std::optional<drain::JournalFigures>& journal) {
   return {
       {"bytes", journal->bytes},
       {"rows_to_rewind", journal->rows_owed},
-      {"gap", gap ? Json{{"from", seconds_of(gap->from)}, {"to", seconds_of(gap->to)}} : Json()}};
+      {"gap", gap ? Json{{"from", seconds_of(gap->from)}, {"to", seconds_of(gap->to)}} : Json()},
+      {"replay_since", journal->replay_since ? Json(seconds_of(*journal->replay_since)) : Json()},
+      {"short_of_room", journal->short_of_room},
+      {"sees_disk", journal->sees_disk}};
 }
 
 std::optional<drain::JournalFigures> journal_in(const Json& json) {
@@ -43,6 +46,10 @@ std::optional<drain::JournalFigures> journal_in(const Json& json) {
     return UnixTime(std::chrono::seconds(json.at("gap").at(end).get<long>()));
   };
   if (!json.at("gap").is_null()) journal.gap = {time("from"), time("to")};
+  if (const auto since = optional_at<long>(json, "replay_since"))
+    journal.replay_since = UnixTime(std::chrono::seconds(*since));
+  journal.short_of_room = optional_at<bool>(json, "short_of_room").value_or(false);
+  journal.sees_disk = optional_at<bool>(json, "sees_disk").value_or(true);
   return journal;
 }
 
@@ -76,7 +83,7 @@ StatusView view_of(const drain::Snapshot& snapshot) {
   for (const drain::QueueStatus& queue : snapshot.queues) {
     view.queues.push_back({queue.pipeline, queue.queue, queue.location,
                            std::string(name_of(queue.state)), queue.reason, queue.destination,
-                           queue.backlog});
+                           queue.backlog, queue.failed_tries});
   }
   return view;
 }
@@ -121,6 +128,7 @@ std::string encode(const StatusView& status) {
                       {"location", queue.location},
                       {"state", queue.state},
                       {"reason", or_null(queue.reason)},
+                      {"failed_tries", queue.failed_tries},
                       {"depth", or_null(backlog.rows)},
                       {"lag_seconds", or_null(backlog.lag_seconds)},
                       {"rows_per_second", or_null(backlog.rate)},
@@ -138,19 +146,19 @@ StatusView decode_status(std::string_view line) {
   return decode(line, [](const Json& json) {
     StatusView status{.daemon_running = true, .reload_error = text_at(json, "reload_error")};
     for (const Json& queue : json.at("queues")) {
-      status.queues.push_back(
-          {text_at(queue, "pipeline"),
-           text_at(queue, "queue"),
-           text_at(queue, "location"),
-           text_at(queue, "state"),
-           text_at(queue, "reason"),
-           text_at(queue, "writes_to"),
-           {.rows = optional_at<std::uint64_t>(queue, "depth"),
-            .lag_seconds = optional_at<double>(queue, "lag_seconds"),
-            .dead_letters = optional_at<std::uint64_t>(queue, "dead_letters"),
-            .journal = journal_in(queue.at("journal")),
-            .rate = optional_at<double>(queue, "rows_per_second"),
-            .seconds_to_empty = optional_at<double>(queue, "seconds_to_empty")}});
+      status.queues.push_back({text_at(queue, "pipeline"),
+                               text_at(queue, "queue"),
+                               text_at(queue, "location"),
+                               text_at(queue, "state"),
+                               text_at(queue, "reason"),
+                               text_at(queue, "writes_to"),
+                               {.rows = optional_at<std::uint64_t>(queue, "depth"),
+                                .lag_seconds = optional_at<double>(queue, "lag_seconds"),
+                                .dead_letters = optional_at<std::uint64_t>(queue, "dead_letters"),
+                                .journal = journal_in(queue.at("journal")),
+                                .rate = optional_at<double>(queue, "rows_per_second"),
+                                .seconds_to_empty = optional_at<double>(queue, "seconds_to_empty")},
+                               optional_at<std::uint64_t>(queue, "failed_tries").value_or(0)});
     }
     return status;
   });

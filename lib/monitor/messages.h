@@ -19,6 +19,7 @@ struct QueueView {
   std::string reason{};
   std::string destination{};
   drain::Backlog backlog{};
+  std::uint64_t failed_tries = 0;  ///< In the present hold.
 };
 
 struct StatusView {

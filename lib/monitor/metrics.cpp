@@ -24,8 +24,11 @@ void add_queue(Families& out, const drain::QueueStatus& queue) {
             labels, backlog.lag_seconds);
   out.gauge("weeklyd_dead_letters", "Dead letters waiting.", labels, backlog.dead_letters);
   if (const auto& journal = backlog.journal) {
-    out.gauge("weeklyd_journal_bytes", "Size of the queue's journal.", labels,
+    out.gauge("weeklyd_journal_bytes", "Room on disk that the queue's journal takes.", labels,
               std::optional(journal->bytes));
+    out.gauge("weeklyd_journal_short_of_room",
+              "1 while the journal gives up entries for lack of room.", labels,
+              std::optional(journal->short_of_room));
     out.gauge("weeklyd_rewind_rows", "Rows that a rewind has yet to deliver again.", labels,
               std::optional(journal->rows_owed));
     out.gauge("weeklyd_journal_gap", "1 if the destination lost rows that the journal lacks.",

@@ -19,7 +19,7 @@ void await_lock(queue::Lock& lock, const Target& target, const std::function<voi
 
 void borrow(queue::Lock& lock, const Target& target) {
   if (lock.acquire(0s)) return;
-  queue::Claim claim(lock, target.queue.table.server, {});
+  queue::Claim claim(lock, target.queue.table.server, db::Connection::Options());
   await_lock(lock, target, [&claim] { claim.renew(); });
 }
 

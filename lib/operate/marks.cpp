@@ -2,17 +2,19 @@
 
 #include <fmt/core.h>
 
-#include "db/hosts.h"
 #include "operate/borrow.h"
 #include "store/pause_mark.h"
 
 namespace weeklyd::operate {
 
-void pause(const Target& target) {
-  const auto connection = db::connect(target.queue.table.server);
-  store::PauseMark(*connection, target.queue.table.name).set();
+void set_pause_mark(const Target& target) {
+  store::PauseMark(*target.connect(), target.queue.table.name).set();
+}
+
+void await_pause(const Target& target) {
   // A consumer gives the lock up when it sees the mark, and looks for it whenever it gets the lock.
   try {
+    const auto connection = target.connect();
     queue::Lock lock(*connection, target.queue.table.name);
     await_lock(lock, target, [] {});
     lock.release();
@@ -22,13 +24,13 @@ void pause(const Target& target) {
 }
 
 bool resume(const Target& target) {
-  const auto connection = db::connect(target.queue.table.server);
+  const auto connection = target.connect();
   return store::PauseMark(*connection, target.queue.table.name).clear();
 }
 
 std::optional<store::Gap> clear_gap(const Target& target) {
   if (!target.pipeline.journal) return std::nullopt;
-  const auto connection = db::connect(target.queue.table.server);
+  const auto connection = target.connect();
   store::JournalStateRow row(*connection, target.queue.table.name);
   const auto gap = row.read().value_or(store::JournalState()).gap;
   if (gap) row.clear_gap();

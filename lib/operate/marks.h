@@ -5,9 +5,10 @@
 
 namespace weeklyd::operate {
 
-/// Sets the queue's pause mark, and returns once no weeklyd has a batch in flight from it or waits
-/// on it. Throws if either cannot be brought about; the message says whether the mark is set.
-void pause(const Target& target);
+void set_pause_mark(const Target& target);
+
+/// After that: returns once no weeklyd has a batch in flight from the queue, or waits on it.
+void await_pause(const Target& target);
 
 /// Returns whether the queue was paused.
 bool resume(const Target& target);

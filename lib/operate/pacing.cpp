@@ -17,7 +17,7 @@ Pacing::Pacing(const config::Pipeline& pipeline, std::optional<std::uint64_t> ra
 std::vector<const db::ServerWatch*> Pacing::watch(const std::vector<config::Server>& replicas) {
   std::vector<const db::ServerWatch*> watches;
   for (const config::Server& replica : replicas)
-    watches.push_back(&replicas_.emplace_back(replica));
+    watches.push_back(&replicas_.emplace_back(replica, limits_));
   return watches;
 }
 

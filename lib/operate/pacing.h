@@ -24,6 +24,7 @@ class Pacing {
  private:
   std::vector<const db::ServerWatch*> watch(const std::vector<config::Server>& replicas);
 
+  db::HandshakeLimits limits_;
   std::list<db::ServerWatch> replicas_;
   Guarded<drain::RateCap> cap_;
   drain::Throttle throttle_;

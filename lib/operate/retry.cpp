@@ -2,26 +2,14 @@
 
 #include <thread>
 
-#include "drain/route.h"
+#include "drain/letters/letter_keeper.h"
 #include "operate/borrow.h"
 #include "operate/pacing.h"
-#include "store/row_format.h"
 
 namespace weeklyd::operate {
 namespace {
 
-/// Letters with the same columns.
-struct Batch {
-  explicit Batch(const db::Columns& columns) : rows(std::make_shared<const db::Columns>(columns)) {}
-
-  void add(std::uint64_t id, db::Rows row) {
-    ids.push_back(id);
-    rows.append(row);
-  }
-
-  std::vector<std::uint64_t> ids;
-  db::RowBuffer rows;
-};
+using drain::LetterBatch;
 
 class Retrier {
  public:
@@ -29,20 +17,23 @@ class Retrier {
       : target_(target),
         options_(options),
         observer_(observer),
-        queue_server_(target.queue.table.server),
-        destination_server_(target.pipeline.to.server),
+        queue_server_(target.queue.table.server, target.limits),
+        destination_server_(target.pipeline.to.server, target.limits),
         pacing_(target.pipeline),
-        assignment_{target.pipeline, target.queue,  queue_server_, destination_server_, {},
-                    status_,         pacing_.cap(), false},
-        link_(assignment_, [] {}),
+        assignment_{target.pipeline, target.queue, queue_server_, destination_server_, {}, status_,
+                    pacing_.cap(),   last_rewind_, false},
+        link_(assignment_, pulse_),
         box_(link_.connection, target.queue.table.name, options.filter) {}
 
   void run() {
+    const auto numbers =
+        options_.overwrite ? drain::Route::Numbers::Overwrite : drain::Route::Numbers::Guarded;
     for (auto page = box_.next_page(); !page.empty(); page = box_.next_page()) {
       if (!route_) begin();
-      std::optional<Batch> batch;
-      for (const store::Letter& letter : page) add(letter, batch);
-      if (batch) deliver(*batch);
+      drain::visit_letters(
+          page, *route_, numbers,
+          {[this](const LetterBatch& batch, weekly::Writer& writer) { deliver(batch, writer); },
+           observer_.kept});
     }
   }
 
@@ -51,63 +42,34 @@ class Retrier {
     // If the destination is out of reach, the consumer need not be disturbed.
     std::ignore = destination_server_.writable_host([] {});
     borrow(link_.lock, target_);
-    route_.emplace(assignment_, link_, [this] { link_.connection.keep_alive(); });
-    if (!route_->ledger) return;
-    for (drain::LedgerMemory memory; route_->ledger->open(memory);) {
+    linked_ = true;
+    route_.emplace(assignment_, link_, pulse_, memory_);
+    for (auto& ledger = route_->ledger; ledger && ledger->open(); pulse_())
       std::this_thread::sleep_for(100ms);
-      link_.connection.keep_alive();
-    }
-    if (route_->ledger->rewinding()) {
+    if (route_->ledger && route_->ledger->rewinding()) {
       throw std::runtime_error(
           "the destination has lost rows; retry when the rewind is over, as it is after 'weeklyd "
           "replay'");
     }
+    keeper_.open(*route_);
   }
 
-  void add(const store::Letter& letter, std::optional<Batch>& batch) {
-    try {
-      const db::RowBuffer row = store::decode_rows(letter.payload);
-      if (batch && batch->rows.columns() != row.columns())
-        deliver(*std::exchange(batch, std::nullopt));
-      if (!batch) batch.emplace(row.columns());
-      batch->add(letter.id, db::Rows(row));
-    } catch (const store::FormatError& error) {
-      observer_.kept(letter.id, error.what());
-    }
-  }
-
-  void deliver(const Batch& letters) {
-    std::optional<weekly::Writer> writer;
-    try {
-      writer.emplace(route_->writer_for_stored(letters.rows.columns()));
-    } catch (const db::Error& error) {
-      if (error.code() != 0) throw;  // Otherwise it is these letters' columns that have no place.
-      for (const std::uint64_t id : letters.ids) observer_.kept(id, error.what());
-      return;
-    }
-    const Batch safe = options_.overwrite ? letters : without_doubtful(letters, *writer);
+  void deliver(const LetterBatch& letters, weekly::Writer& writer) {
+    const LetterBatch safe = options_.overwrite ? letters : without_doubtful(letters, writer);
     for (std::size_t done = 0; done < safe.ids.size();) {
       const db::Rows rest = db::Rows(safe.rows).drop(done);
-      const drain::Throttle::Slot slot = pacing_.await(rest, route_->destination, [this] {
-        link_.connection.keep_alive();
-        route_->destination.keep_alive();
-      });
+      const drain::Throttle::Slot slot = pacing_.await(rest, route_->destination, pulse_);
       route_->check_hosts();
-      write(*writer, rest.take(slot.rows), std::span(safe.ids).subspan(done, slot.rows), slot);
+      write(writer, rest.take(slot.rows), std::span(safe.ids).subspan(done, slot.rows), slot);
       done += slot.rows;
     }
   }
 
   void write(weekly::Writer& writer, db::Rows rows, std::span<const std::uint64_t> ids,
              const drain::Throttle::Slot& slot) {
-    std::optional<drain::Ledger>& ledger = route_->ledger;
-    link_.lock.confirm();
-    const weekly::Attempt attempt = writer.write(rows, rows.size());
-    pacing_.throttle().observe(
-        slot, attempt,
-        route_->commit(writer,
-                       ledger ? std::optional(ledger->prepare(rows, attempt)) : std::nullopt));
-    if (ledger) ledger->record();
+    const auto [attempt, commit] = drain::write_letters(rows, writer, *route_);
+    pacing_.throttle().observe(slot, attempt, commit);
+    keeper_.yield_to(*route_, writer, rows, attempt);
 
     std::vector<std::uint64_t> written(ids.begin(), ids.end());
     for (const auto& [row, error] : attempt.refusals) {
@@ -119,10 +81,10 @@ class Retrier {
   }
 
   /// Leaves out, and reports, the letters that might undo a later change.
-  Batch without_doubtful(const Batch& letters, weekly::Writer& writer) {
+  LetterBatch without_doubtful(const LetterBatch& letters, weekly::Writer& writer) {
     const db::Rows rows(letters.rows);
     const std::vector<bool> rivals = writer.find_rivals(rows);
-    Batch batch(rows.columns());
+    LetterBatch batch(rows.columns());
     for (std::size_t row = 0; row < rows.size(); ++row) {
       if (rivals[row]) {
         observer_.kept(
@@ -145,10 +107,19 @@ class Retrier {
   db::ServerWatch destination_server_;
   Pacing pacing_;
   Guarded<drain::QueueStatus> status_;
+  Guarded<std::optional<TimePoint>> last_rewind_;
   drain::Assignment assignment_;
+  bool linked_ = false;
+  const db::Connection::Pulse pulse_ = [this] {
+    if (!linked_) return;
+    link_.connection.keep_alive();
+    if (route_) route_->keep_alive();
+  };
   drain::QueueLink link_;
   store::LetterBox box_;
+  drain::RouteMemory memory_;
   std::optional<drain::Route> route_;
+  drain::LetterKeeper keeper_;
 };
 
 }  // namespace

@@ -9,17 +9,26 @@
 namespace weeklyd::queue {
 namespace {
 
-std::size_t find_key(const db::Table& table, const std::string& label) {
+std::size_t find_key(const Description& description, const std::string& label) {
+  const db::Table& table = description.table;
+  const std::string problem =
+      fmt::format("InnoDB queue {} needs an auto-increment primary key for its order", label);
+  if (table.engine.empty()) {  // A view has no indexes, but its results say what each column is.
+    if (const auto key = description.definition.counter) return *key;
+    throw db::needs_person(problem + ", and this view shows none");
+  }
   const bool keyed = !table.indexes.empty() && table.indexes[0].name == "PRIMARY";
   if (keyed && table.indexes[0].columns.size() == 1) {
     const auto key = db::find_column(table.columns, table.indexes[0].columns[0]);
     if (key && table.columns[*key].auto_increment()) return *key;
   }
-  throw db::Error(
-      db::ErrorClass::NeedsPerson,
-      fmt::format("InnoDB queue {} needs an auto-increment primary key for its order: ALTER TABLE "
-                  "{} {}ADD queue_id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY;",
-                  label, db::quote_name(table.name), keyed ? "DROP PRIMARY KEY, " : ""));
+  if (keyed || std::ranges::any_of(table.columns, &db::Column::auto_increment)) {
+    throw db::needs_person(
+        problem + ", of one column; this table has another key, so give the producers a new table");
+  }
+  throw db::needs_person(fmt::format(
+      "{}: ALTER TABLE {} ADD queue_id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY;",
+      problem, db::quote_name(table.name)));
 }
 
 /// READ COMMITTED takes no gap locks, which producers would wait for. A statement-based binary log
@@ -33,12 +42,34 @@ void set_isolation(db::Connection& connection) {
 
 }  // namespace
 
-InnoDbQueue::InnoDbQueue(db::Connection& connection, const config::Table& table)
-    : Queue(connection, describe(connection, table.name, db::show_definition(table.name))),
-      key_(find_key(Queue::table(), table.label())),
+std::string cascades_sql(const config::Table& table) {
+  return fmt::format(
+      "SELECT CONSTRAINT_SCHEMA, TABLE_NAME FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE "
+      "DELETE_RULE IN ('CASCADE', 'SET NULL') AND UNIQUE_CONSTRAINT_SCHEMA = {} AND "
+      "REFERENCED_TABLE_NAME = {}",
+      db::literal(table.server.database), db::literal(table.name));
+}
+
+InnoDbQueue::InnoDbQueue(db::Connection& connection, Description described,
+                         const config::Table& table)
+    : Queue(connection, std::move(described)),
+      key_(find_key(description(), table.label())),
       quoted_key_(db::quote_name(columns()[key_].name)),
-      counter_(connection, quoted_name(), quoted_key_) {
+      config_(table),
+      counter_(connection, fmt::format("FROM {} WHERE 1", quoted_name()), quoted_key_) {
   set_isolation(connection);
+}
+
+void InnoDbQueue::rehearse_removal() {
+  Queue::rehearse_removal();
+  std::vector<std::string> tables;
+  for (const db::Record& row : connection().rows(cascades_sql(config_)))
+    tables.push_back(row.text(0) + '.' + row.text(1));
+  if (tables.empty()) return;
+  throw db::needs_person(fmt::format(
+      "{} is a live table and no queue: draining deletes its rows, and a foreign key cascades that "
+      "to {}; have the application, or a trigger, copy each row into a queue of its own",
+      config_.label(), join(tables, ", ")));
 }
 
 Window InnoDbQueue::await(WindowSize& size, const Preview& preview, const std::stop_token& stop) {
@@ -56,8 +87,8 @@ Window InnoDbQueue::await(WindowSize& size, const Preview& preview, const std::s
 std::string InnoDbQueue::delete_statement(db::Rows rows, const std::string& guard) const {
   // Each key is named, and looked up: a range or a scan would meet rows that producers have not
   // committed. The guard is for a key that was reused after a TRUNCATE, or a row since updated.
-  std::string sql = fmt::format("DELETE {0} FROM {0} FORCE INDEX (PRIMARY) WHERE {1} IN (",
-                                quoted_name(), quoted_key_);
+  std::string sql = fmt::format("DELETE {0} FROM {0}{1} WHERE {2} IN (", quoted_name(),
+                                is_view() ? "" : " FORCE INDEX (PRIMARY)", quoted_key_);
   for (std::size_t row = 0; row < rows.size(); ++row) {
     sql.append(row == 0 ? "" : ",").append(rows.value(row, key_).value_or("NULL"));
   }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "db/row_counter.h"
 #include "queue/queue.h"
-#include "queue/row_counter.h"
 
 namespace weeklyd::queue {
 
@@ -9,12 +9,13 @@ namespace weeklyd::queue {
 /// out of order, so there is no cursor: every read starts from the lowest key.
 class InnoDbQueue final : public Queue {
  public:
-  InnoDbQueue(db::Connection& connection, const config::Table& table);
+  InnoDbQueue(db::Connection& connection, Description description, const config::Table& table);
 
   [[nodiscard]] std::optional<std::size_t> sequence_column() const override { return key_; }
   Window await(WindowSize& size, const Preview& preview, const std::stop_token& stop) override;
-  std::optional<std::uint64_t> depth() override { return counter_.count(); }
+  std::optional<std::uint64_t> depth(Duration budget) override { return counter_.count(budget); }
   [[nodiscard]] bool sure_when_empty() const override { return true; }
+  void rehearse_removal() override;
 
  private:
   [[nodiscard]] std::string oldest_first() const override { return " ORDER BY " + quoted_key_; }
@@ -23,8 +24,13 @@ class InnoDbQueue final : public Queue {
 
   std::size_t key_;
   std::string quoted_key_;
-  RowCounter counter_;
+  const config::Table config_;
+  db::RowCounter counter_;
   TimePoint last_row_ = Clock::now();
 };
+
+/// A query for the tables whose rows a DELETE from `table` would remove or change. A server shows
+/// only those on which the user has a grant.
+std::string cascades_sql(const config::Table& table);
 
 }  // namespace weeklyd::queue

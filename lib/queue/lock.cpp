@@ -28,10 +28,11 @@ Lock::Lock(db::Connection& connection, const std::string& table) : connection_(c
 }
 
 bool Lock::acquire(std::chrono::seconds patience) {
+  if (held_) return true;
+  tenure_ = random_token();
   held_ =
-      held_ ||
       connection_.row(fmt::format("SELECT GET_LOCK({}, {})", name_, patience.count())).number() ==
-          1;
+      1;
   return held_;
 }
 
@@ -51,8 +52,8 @@ bool Lock::in_use() { return used(connection_, name_); }
 
 bool Lock::claimed() { return used(connection_, claim_name_); }
 
-Claim::Claim(const Lock& lock, const config::Server& server, const db::Connection::Pulse& pulse)
-    : connection_(server, lock.connection_.address(), {.pulse = pulse}), name_(lock.claim_name_) {}
+Claim::Claim(const Lock& lock, const config::Server& server, const db::Connection::Options& options)
+    : connection_(server, lock.connection_.address(), options), name_(lock.claim_name_) {}
 
 Claim::~Claim() {
   // Closing would free it too, but not before its owner might see it and step aside for itself.

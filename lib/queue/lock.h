@@ -18,6 +18,8 @@ class Lock {
   void confirm();
 
   [[nodiscard]] bool held() const { return held_; }
+  /// Changes each time that it is taken. While it does not, nobody else has used the queue.
+  [[nodiscard]] const std::string& tenure() const { return tenure_; }
   /// Whether any session holds it.
   bool in_use();
   /// Whether somebody has a Claim to it.
@@ -30,14 +32,14 @@ class Lock {
   std::string name_;  ///< As an SQL literal, like the next.
   std::string claim_name_;
   bool held_ = false;
+  std::string tenure_;
 };
 
 /// Asks a Lock's holder to step aside, for as long as this exists. It is a second named lock, so it
 /// ends with a process that dies; before MySQL 5.7 that takes a session of its own.
 class Claim {
  public:
-  /// `pulse` as for db::Connection.
-  Claim(const Lock& lock, const config::Server& server, const db::Connection::Pulse& pulse);
+  Claim(const Lock& lock, const config::Server& server, const db::Connection::Options& options);
   Claim(const Claim&) = delete;
   Claim& operator=(const Claim&) = delete;
   ~Claim();

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "db/sql.h"
 
 namespace weeklyd::queue {
@@ -59,18 +61,23 @@ void append_fingerprint_part(std::string& bytes, const db::Column& column, db::V
 }  // namespace
 
 Projection::Projection(db::Columns columns, std::span<const std::size_t> instants) {
-  for (const db::Column& column : columns) expressions_.push_back(exact_expression(column));
+  std::vector<std::string> parts;
+  for (const db::Column& column : columns) {
+    stored_at_.push_back(expressions_.size());
+    parts.push_back(fingerprint_part(column, expressions_.emplace_back(exact_expression(column))));
+  }
   for (const std::size_t index : instants) {
     db::Column& column = columns[index];
-    expressions_[index] = instant_expression(column);
+    stored_at_[index] = columns.size() + unconverted_.size();
+    unconverted_.push_back(std::exchange(expressions_[index], instant_expression(column)));
     column.type = db::Type::parse(fmt::format("timestamp({})", column.type.scale.value_or(0)), "");
-  }
-  std::vector<std::string> parts;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    parts.push_back(fingerprint_part(columns[i], expressions_[i]));
   }
   fingerprint_ = fmt::format("CAST(MD5(CONCAT_WS(',', '', {})) AS BINARY)", join(parts, ", "));
   columns_ = std::make_shared<const db::Columns>(std::move(columns));
+}
+
+std::string Projection::fingerprinted_list() const {
+  return unconverted_.empty() ? select_list() : select_list() + ", " + join(unconverted_, ", ");
 }
 
 std::string Projection::size_expression() const {
@@ -85,8 +92,8 @@ void Projection::append_fingerprint(std::string& fingerprints,
                                     std::span<const db::Value> row) const {
   // The list's own end serves as room to spell the row in, which spares an allocation for each.
   const std::size_t end = fingerprints.size();
-  for (std::size_t column = 0; column < row.size(); ++column)
-    append_fingerprint_part(fingerprints, (*columns_)[column], row[column]);
+  for (std::size_t column = 0; column < stored_at_.size(); ++column)
+    append_fingerprint_part(fingerprints, (*columns_)[column], row[stored_at_[column]]);
   const std::string digest = md5(std::string_view(fingerprints).substr(end));
   fingerprints.resize(end);
   fingerprints.append(",'").append(digest).append(1, '\'');

@@ -17,6 +17,8 @@ class Projection {
   /// The columns as select_list() returns them.
   [[nodiscard]] const std::shared_ptr<const db::Columns>& columns() const { return columns_; }
   [[nodiscard]] std::string select_list() const { return join(expressions_, ", "); }
+  /// The same, followed by whatever else append_fingerprint() needs.
+  [[nodiscard]] std::string fingerprinted_list() const;
   [[nodiscard]] const std::string& expression(std::size_t column) const {
     return expressions_[column];
   }
@@ -27,7 +29,7 @@ class Projection {
   /// An expression that is equal for two rows only if every byte and every NULL is.
   [[nodiscard]] const std::string& fingerprint_expression() const { return fingerprint_; }
 
-  /// Appends the fingerprint of a row that was read, as kMatchBytesPerRow bytes.
+  /// Appends the fingerprint of a row of fingerprinted_list(), as kMatchBytesPerRow bytes.
   void append_fingerprint(std::string& fingerprints, std::span<const db::Value> row) const;
   static constexpr std::size_t kMatchBytesPerRow = 35;
 
@@ -38,6 +40,10 @@ class Projection {
   std::shared_ptr<const db::Columns> columns_;
   std::vector<std::string> expressions_;
   std::string fingerprint_;
+  /// A fingerprint is of the values as they are stored: a replica that repeats a DELETE may have
+  /// another zone. So each converted column is also read as it is, after the others.
+  std::vector<std::string> unconverted_;
+  std::vector<std::size_t> stored_at_;  ///< For each column, its place in fingerprinted_list().
 };
 
 }  // namespace weeklyd::queue

@@ -8,11 +8,11 @@ namespace weeklyd::queue {
 /// owner mode. Sends only SQL that MySQL 5.1 to 8.0 all know.
 class Q4mQueue final : public Queue {
  public:
-  Q4mQueue(db::Connection& connection, const config::Table& table);
+  Q4mQueue(db::Connection& connection, Description description, const config::Table& table);
 
   [[nodiscard]] std::optional<std::size_t> sequence_column() const override { return std::nullopt; }
   Window await(WindowSize& size, const Preview& preview, const std::stop_token& stop) override;
-  std::optional<std::uint64_t> depth() override;
+  std::optional<std::uint64_t> depth(Duration budget) override;
   void rehearse_wait() override;
 
  private:
@@ -20,6 +20,8 @@ class Q4mQueue final : public Queue {
   [[nodiscard]] std::string oldest_first() const override { return ""; }
   [[nodiscard]] std::string delete_statement(db::Rows rows,
                                              const std::string& guard) const override;
+
+  std::string wait_name_;  ///< As an SQL literal.
 };
 
 }  // namespace weeklyd::queue

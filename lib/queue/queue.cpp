@@ -18,16 +18,10 @@ void WindowSize::learn(const Window& seen) {
   rows_ = std::clamp<std::size_t>(std::min(fitting, grown), 1, kMostRows);
 }
 
-Queue::Description Queue::describe(db::Connection& connection, const std::string& table,
-                                   std::string show_definition) {
-  // In this order, a change between the two shows as a changed definition later.
-  std::string definition = db::definition_in(connection.run(show_definition).back());
-  return {db::describe(connection, table), std::move(show_definition), std::move(definition)};
-}
-
 Queue::Queue(db::Connection& connection, Description description)
     : connection_(connection),
       description_(std::move(description)),
+      definition_(db::definition_in(description_.definition)),
       projection_(description_.table.columns, {}) {}
 
 std::string Queue::quoted_name() const { return db::quote_name(table().name); }
@@ -37,7 +31,7 @@ void Queue::read_as_instants(std::span<const std::size_t> columns) {
 }
 
 void Queue::require_unchanged(const db::Result& definition) const {
-  if (db::definition_in(definition) != description_.definition) {
+  if (db::definition_in(definition) != definition_) {
     throw db::Outdated(fmt::format("table {} has changed", table().name));
   }
 }
@@ -55,7 +49,7 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
     if (bytes > 256 * kKiB && !window.more) window.rows.reserve(2 * size.budget());
     if (bytes >= kPreviewBytes && !std::exchange(previewed, true)) preview(db::Rows(window.rows));
     if (bytes < size.budget()) {
-      window.rows.append(values);
+      window.rows.append(values.first(columns().size()));
       // Here, where this thread mostly waits for the server, it costs no time.
       projection_.append_fingerprint(window.fingerprints, values);
       return;
@@ -71,9 +65,9 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
   // The transaction keeps the table's definition still from the rows to the check.
   std::string sql = "BEGIN; ";
   for (const std::string& statement : preamble) sql.append(statement).append("; ");
-  sql += fmt::format("SELECT {} FROM {}{} LIMIT {}; {}; {}; COMMIT", projection_.select_list(),
-                     quoted_name(), oldest_first(), asked, description_.show_definition,
-                     ServerTime::kQuery);
+  sql += fmt::format("SELECT {} FROM {}{} LIMIT {}; {}; {}; COMMIT",
+                     projection_.fingerprinted_list(), quoted_name(), oldest_first(), asked,
+                     description_.show_definition, ServerTime::kQuery);
   const std::size_t select = 1 + preamble.size();
   const std::vector<db::Result> results = connection_.run(sql, keep, select);
   require_unchanged(results.at(select + 1));
@@ -93,9 +87,7 @@ std::size_t Queue::removal_limit() const {
 }
 
 Removal Queue::prepare_removal(const Window& window, db::Rows rows) const {
-  constexpr std::size_t kEach = Projection::kMatchBytesPerRow;
-  const std::string guard = projection_.matching(
-      std::string_view(window.fingerprints).substr(rows.offset() * kEach, rows.size() * kEach));
+  const std::string guard = projection_.matching(window.fingerprints_of(rows));
   return {delete_statement(rows, guard) + "; COMMIT", rows.size()};
 }
 

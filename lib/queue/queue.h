@@ -18,6 +18,11 @@ struct Window {
   TimePoint read_at{};  ///< When the server's clock showed `server_time`.
 
   [[nodiscard]] std::size_t bytes() const { return db::Rows(rows).bytes() + fingerprints.size(); }
+  /// Of some of its rows.
+  [[nodiscard]] std::string_view fingerprints_of(db::Rows some) const {
+    constexpr std::size_t kEach = Projection::kMatchBytesPerRow;
+    return std::string_view(fingerprints).substr(some.offset() * kEach, some.size() * kEach);
+  }
 };
 
 /// Chooses how many rows to ask for, so that a window comes close to its budget of bytes.
@@ -32,6 +37,7 @@ class WindowSize {
   [[nodiscard]] std::size_t rows() const { return rows_; }
   void learn(const Window& seen);
   void limit(std::size_t rows) { rows_ = std::min(rows_, rows); }
+  void require(std::size_t rows) { rows_ = std::max(rows_, rows); }
 
  private:
   std::size_t budget_;
@@ -51,6 +57,13 @@ struct Removal {
   std::size_t rows;
 };
 
+/// `show_definition` is a statement for db::definition_in(), and `definition` its answer.
+struct Description {
+  db::Table table;
+  std::string show_definition;
+  db::Result definition;
+};
+
 /// A queue table, as it was defined when opened: once that changes, calls throw db::Outdated.
 /// It borrows one connection, which must hold the queue's Lock for anything but depth() and
 /// head(), and must be dropped if it fails.
@@ -65,6 +78,8 @@ class Queue {
   virtual ~Queue() = default;
 
   [[nodiscard]] const std::string& name() const { return table().name; }
+  [[nodiscard]] db::Connection& connection() const { return connection_; }
+  [[nodiscard]] bool is_view() const { return table().engine.empty(); }
   /// The columns as read() returns them.
   [[nodiscard]] const db::Columns& columns() const { return *projection_.columns(); }
   /// The column that only gives the rows their order, if there is one.
@@ -88,34 +103,26 @@ class Queue {
   /// How many rows went. If fewer than asked, the rest of the window is in doubt: read again.
   std::size_t finish_removal();
 
-  /// Rows waiting. Empty while a very deep queue is still being counted, over several calls.
-  virtual std::optional<std::uint64_t> depth() = 0;
+  /// Rows waiting. Empty while a very deep queue is still being counted, over several calls that
+  /// each take about `budget`.
+  virtual std::optional<std::uint64_t> depth(Duration budget) = 0;
   /// Whether a depth() of 0 shows that it is empty.
   [[nodiscard]] virtual bool sure_when_empty() const { return false; }
 
   /// Empty if no row is to be seen.
   std::optional<Head> head(std::optional<std::size_t> enqueue_column);
 
-  /// Throws unless rows could be removed: without that, they would be delivered over and over.
-  void rehearse_removal();
+  /// Throws unless rows could be removed, and no row of another table would go with them.
+  virtual void rehearse_removal();
 
   /// Tests that the queue's own means of waiting are installed, without touching a row.
   virtual void rehearse_wait() {}
 
  protected:
-  /// `show_definition` is a statement for db::definition_in(), and `definition` its answer.
-  struct Description {
-    db::Table table;
-    std::string show_definition;
-    std::string definition;
-  };
-  static Description describe(db::Connection& connection, const std::string& table,
-                              std::string show_definition);
-
   Queue(db::Connection& connection, Description description);
 
-  [[nodiscard]] db::Connection& connection() const { return connection_; }
   [[nodiscard]] const db::Table& table() const { return description_.table; }
+  [[nodiscard]] const Description& description() const { return description_; }
   [[nodiscard]] std::string quoted_name() const;
 
   /// Runs `preamble` and reads a window, in one transaction and one round trip.
@@ -136,10 +143,14 @@ class Queue {
 
   db::Connection& connection_;
   Description description_;
+  std::string definition_;
   Projection projection_;
 };
 
-/// Opens the queue as its configured type or, by default, as its table's engine says.
-std::unique_ptr<Queue> open(db::Connection& connection, const config::Queue& config);
+/// Opens the queue as its configured type or, by default, as its table's engine says. Throws
+/// db::Error if it cannot be drained safely, as when it has a column that `rules` do not ignore and
+/// the user may not see.
+std::unique_ptr<Queue> open(db::Connection& connection, const config::Queue& config,
+                            const config::ColumnRules& rules);
 
 }  // namespace weeklyd::queue

@@ -44,6 +44,7 @@ NodeReader::NodeReader(db::Connection& connection, const config::Pipeline& pipel
     return index.columns.front() == time_.name;
   });
   rules_ = rules_for(pipeline, table);
+  source_.equal = weekly::compare_on(connection);
   source_.label = fmt::format("{}/{}", node.server.name, table.name);
   std::ranges::copy_if(
       table.columns, std::back_inserter(source_.columns), [&](const db::Column& column) {

@@ -10,21 +10,10 @@
 #include "operate/pacing.h"
 #include "reconcile/manager.h"
 #include "reconcile/node_reader.h"
+#include "weekly/fit.h"
 
 namespace weeklyd::reconcile {
 namespace {
-
-/// Both are numbers, or both are times in one zone.
-bool is_older(const std::optional<std::string>& stored, db::Value fresh, const db::Type& type) {
-  if (!stored || !fresh) return fresh.has_value();
-  if (type.is_number())
-    return std::strtold(stored->c_str(), nullptr) <
-           std::strtold(std::string(*fresh).c_str(), nullptr);
-  const auto padded = [](std::string_view time) {
-    return fmt::format("{:0<26}", time.size() == 19 ? std::string(time) + '.' : std::string(time));
-  };
-  return padded(*stored) < padded(*fresh);
-}
 
 /// A session that may sit idle while the others work.
 std::unique_ptr<db::Connection> patient(std::unique_ptr<db::Connection> connection) {
@@ -34,12 +23,14 @@ std::unique_ptr<db::Connection> patient(std::unique_ptr<db::Connection> connecti
 
 class NodeJob {
  public:
-  NodeJob(const config::Pipeline& pipeline, const config::DiaryNode& node, const Options& options)
+  NodeJob(const config::Pipeline& pipeline, const config::DiaryNode& node, const Options& options,
+          db::HandshakeLimits& limits)
       : pipeline_(pipeline),
+        limits_(limits),
         options_(options),
-        node_(patient(db::connect_to_read(node.server))),
-        manager_server_(patient(db::connect_to_read(pipeline.reconcile->manager.server))),
-        lookups_(patient(db::connect_to_read(pipeline.to.server))),
+        node_(patient(db::connect_to_read(node.server, limits))),
+        manager_server_(patient(db::connect_to_read(pipeline.reconcile->manager.server, limits))),
+        lookups_(patient(db::connect_to_read(pipeline.to.server, limits))),
         manager_(*manager_server_, *pipeline.reconcile),
         reader_(*node_, pipeline, node, db::describe(*lookups_, pipeline.to.name), options.since) {}
 
@@ -98,8 +89,8 @@ class NodeJob {
         ++tally.ignored;
         if (home == residents.end()) ++tally.homeless;
       } else if (stored == versions.end() ||
-                 is_older(stored->second, rows.value(row, reader_.version().index),
-                          reader_.version().to.type)) {
+                 weekly::is_older(stored->second, rows.value(row, reader_.version().index),
+                                  reader_.version().to.type)) {
         ++(stored == versions.end() ? tally.missing : tally.older);
         owed.append(rows.only(row));
       }
@@ -110,7 +101,7 @@ class NodeJob {
   /// Returns how many of the first `rows` it has dealt with.
   std::size_t write(db::Rows rows, Tally& tally, operate::Pacing& pacing) {
     if (!writer_) {
-      destination_ = patient(db::connect(pipeline_.to.server));
+      destination_ = patient(db::connect(pipeline_.to.server, limits_));
       writer_.emplace(*destination_, pipeline_.to.name, reader_.source(), reader_.rules());
     }
     const drain::Throttle::Slot slot = pacing.await(rows, *destination_, [] {});
@@ -131,6 +122,7 @@ class NodeJob {
   }
 
   const config::Pipeline& pipeline_;
+  db::HandshakeLimits& limits_;
   const Options& options_;
   std::unique_ptr<db::Connection> node_;
   std::unique_ptr<db::Connection> manager_server_;
@@ -147,12 +139,13 @@ class NodeJob {
 std::vector<Tally> reconcile(const config::Pipeline& pipeline, const Options& options,
                              const OnProgress& on_progress) {
   const config::Reconcile& settings = pipeline.reconcile.value();
+  db::HandshakeLimits limits;
   Options bounded = options;
   bounded.since = reach(pipeline, options);
   const std::vector<std::string> unknown =
-      Manager(*db::connect_to_read(settings.manager.server), settings).unknown_nodes();
+      Manager(*db::connect_to_read(settings.manager.server, limits), settings).unknown_nodes();
   const db::Table destination =
-      db::describe(*db::connect_to_read(pipeline.to.server), pipeline.to.name);
+      db::describe(*db::connect_to_read(pipeline.to.server, limits), pipeline.to.name);
 
   std::vector<Tally> tallies;
   std::uint64_t total = 0;
@@ -165,9 +158,9 @@ std::vector<Tally> reconcile(const config::Pipeline& pipeline, const Options& op
   };
   for (const config::DiaryNode& node : settings.nodes) {
     on_node(tallies.emplace_back(Tally{node.name}), [&] {
-      total +=
-          NodeReader(*db::connect_to_read(node.server), pipeline, node, destination, bounded.since)
-              .count();
+      total += NodeReader(*db::connect_to_read(node.server, limits), pipeline, node, destination,
+                          bounded.since)
+                   .count();
     });
   }
   operate::Pacing pacing(pipeline, options.rate);
@@ -175,7 +168,7 @@ std::vector<Tally> reconcile(const config::Pipeline& pipeline, const Options& op
   for (std::size_t i = 0; i < settings.nodes.size(); ++i) {
     Tally& tally = tallies[i];
     on_node(tally, [&] {
-      NodeJob(pipeline, settings.nodes[i], bounded).run(tally, pacing, [&] {
+      NodeJob(pipeline, settings.nodes[i], bounded, limits).run(tally, pacing, [&] {
         on_progress(read + tally.read, total, tally.node);
       });
     });

@@ -1,6 +1,6 @@
 #include "store/dead_letters.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 
@@ -21,23 +21,35 @@ std::string bytes_literal(std::string_view bytes) { return db::literal(bytes, "b
 DeadLetters::DeadLetters(db::Connection& connection, std::string pipeline, std::string queue_table)
     : connection_(connection),
       pipeline_(std::move(pipeline)),
-      queue_table_(std::move(queue_table)) {}
+      queue_table_(std::move(queue_table)),
+      counter_(connection,
+               "FROM weeklyd_dead_letters FORCE INDEX (queue_table) WHERE queue_table = " +
+                   db::literal(queue_table_),
+               "id") {}
 
 void DeadLetters::prepare() { ensure(connection_, dead_letter_tables()); }
 
-void DeadLetters::add(std::span<const Refused> letters) {
+std::vector<std::uint64_t> DeadLetters::write(std::span<const Refused> letters,
+                                              std::string_view end) {
   const std::size_t limit = std::min(connection_.statement_limit(), 2 * kMiB);
   const std::size_t part_size = limit / 4;  // Quoting may double it; half is left for the rest.
   std::string sql = "BEGIN;";
-  const auto queue_up = [&](const std::string& statement) {
-    if (sql.size() + statement.size() > limit) connection_.run(std::exchange(sql, ""));
+  std::vector<std::uint64_t> ids;
+  const auto flush = [&] {
+    for (const db::Result& result : connection_.run(std::exchange(sql, ""))) {
+      if (result.inserted_id != 0) ids.push_back(result.inserted_id);
+    }
+  };
+  const auto queue_up = [&](std::string_view statement) {
+    if (sql.size() + statement.size() > limit) flush();
     sql += statement;
   };
 
   for (const Refused& letter : letters) {
     const std::string encoded = encode_rows(letter.row);
     const std::string_view payload = encoded;
-    const std::string digest = md5(queue_table_ + '\0' + encoded);
+    std::string digest = md5(queue_table_ + '\0' + encoded);
+    if (letter.retry != Retry::No) digest[0] = static_cast<char>(letter.retry);
     std::size_t parts = 0;
     if (payload.size() > part_size) {
       queue_up(fmt::format("DELETE FROM weeklyd_dead_letter_parts WHERE digest = '{}';", digest));
@@ -55,15 +67,49 @@ void DeadLetters::add(std::span<const Refused> letters) {
         bytes_literal(letter.reason.substr(0, kLongestReason)), digest, parts,
         bytes_literal(payload.substr(0, part_size))));
   }
-  queue_up("COMMIT");
-  connection_.run(sql);
+  queue_up(end);
+  flush();
+  return ids;
 }
 
-std::uint64_t DeadLetters::count() {
-  const auto rows = connection_.rows_unless(
-      {db::code::kNoSuchTable},
-      "SELECT COUNT(*) FROM weeklyd_dead_letters WHERE queue_table = " + db::literal(queue_table_));
-  return rows.empty() ? 0 : rows[0].number();
+std::vector<DeadLetters::Waiting> DeadLetters::waiting() {
+  std::vector<Waiting> letters;
+  // A user who may not see the table has put no letter in it.
+  for (const db::Record& row : connection_.rows_unless(
+           {db::code::kNoSuchTable, db::code::kTableDenied},
+           fmt::format("SELECT id, ASCII(digest), TIMESTAMPDIFF(SECOND, failed_at, NOW())"
+                       " FROM weeklyd_dead_letters FORCE INDEX (digest)"
+                       " WHERE digest >= '+' AND digest < '.' AND queue_table = {} ORDER BY id",
+                       db::literal(queue_table_)))) {
+    letters.push_back({row.number(0), static_cast<Retry>(row.number<char>(1)),
+                       std::chrono::seconds(row.number<long>(2))});
+  }
+  return letters;
+}
+
+void DeadLetters::stop_retrying(std::span<const std::uint64_t> ids) {
+  if (ids.empty()) return;
+  // The shipped grants allow no UPDATE.
+  connection_.run(fmt::format(
+      "BEGIN; REPLACE INTO weeklyd_dead_letter_parts (digest, part, payload)"
+      " SELECT {0}, part, p.payload FROM {2} AND more_parts > 0;"
+      " DELETE p FROM {2} AND digest < '.';"
+      " REPLACE INTO weeklyd_dead_letters ({3}, digest)"
+      " SELECT {3}, {0} FROM weeklyd_dead_letters WHERE {1}; COMMIT",
+      "CONCAT('.', SUBSTRING(digest, 2))", fmt::format("id IN ({})", fmt::join(ids, ",")),
+      fmt::format(
+          "weeklyd_dead_letters JOIN weeklyd_dead_letter_parts p USING (digest) WHERE id IN ({})",
+          fmt::join(ids, ",")),
+      "id, pipeline, queue_table, failed_at, error_code, error_message, more_parts, payload"));
+}
+
+std::optional<std::uint64_t> DeadLetters::count(Duration budget) {
+  try {
+    return counter_.count(budget);
+  } catch (const db::Error& error) {
+    if (error.code() != db::code::kNoSuchTable) throw;
+    return 0;
+  }
 }
 
 }  // namespace weeklyd::store

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/units.h"
@@ -12,12 +13,28 @@
 namespace weeklyd::store {
 namespace {
 
-/// What InnoDB spends on a row besides its payload, so that small entries are not undercounted.
-constexpr std::size_t kEntryOverhead = 200;
+std::optional<db::RowBuffer> try_decode(const std::string& payload) {
+  try {
+    return decode_rows(payload);
+  } catch (const FormatError&) {
+    return std::nullopt;
+  }
+}
 
 }  // namespace
 
 Payload::Payload(db::Rows from) : bytes(compress(encode_rows(from))), rows(from.size()) {}
+
+std::uint64_t Payload::size_on_disk() const {
+  constexpr std::uint64_t kPage = 16 * kKiB;
+  constexpr std::uint64_t kOtherColumns = 150;
+  constexpr std::uint64_t kFilledTo = 15'200;
+  // A record that would fill half a page has its payload on pages of its own.
+  const std::uint64_t record = bytes.size() + kOtherColumns;
+  if (record < kPage / 2 - 64) return kPage / std::max<std::uint64_t>(kFilledTo / record, 2);
+  constexpr std::uint64_t kOnOwnPage = 16'000;
+  return (bytes.size() + kOnOwnPage - 1) / kOnOwnPage * kPage * 33 / 32 + kOtherColumns;
+}
 
 Journal::Journal(db::Connection& connection, const std::string& queue_table)
     : connection_(connection), queue_table_(db::literal(queue_table)) {}
@@ -53,38 +70,43 @@ std::optional<Stretch> Journal::read_after(const Entry& previous, std::size_t ro
   std::vector<Entry> entries = after(previous.seq, std::min<std::size_t>(rows, 4000));
   if (entries.empty()) return std::nullopt;
   std::size_t count = 1;
-  while (count < entries.size() && entries[count].total_bytes - previous.total_bytes <= 4 * kMiB &&
-         entries[count].total_rows - previous.total_rows <= rows) {
+  while (count < entries.size() && entries[count].total_bytes - previous.total_bytes <= 6 * kMiB &&
+         entries[count - 1].total_rows - previous.total_rows < rows) {
     ++count;
   }
-  std::vector<std::string> payloads;
-  connection_.run(fmt::format("SELECT part, payload FROM weeklyd_journal WHERE queue_table = {} "
-                              "AND seq > {} AND seq <= {}"
-                              " ORDER BY seq, part",
-                              queue_table_, previous.seq, entries[count - 1].seq),
+  std::map<std::uint64_t, std::string> payloads;
+  connection_.run(fmt::format("SELECT seq, payload FROM weeklyd_journal WHERE queue_table = {} "
+                              "AND seq >= {} AND seq <= {} ORDER BY seq, part",
+                              queue_table_, entries[0].seq, entries[count - 1].seq),
                   [&payloads](std::span<const db::Value> values) {
-                    if (values[0] == "0" || payloads.empty()) payloads.emplace_back();
-                    payloads.back() += values[1].value_or("");
+                    payloads[parse_number<std::uint64_t>(values[0].value_or("")).value_or(0)] +=
+                        values[1].value_or("");
                   });
+  const auto rows_of = [&](const Entry& entry) {
+    return try_decode(std::exchange(payloads[entry.seq], {}));
+  };
 
-  Stretch stretch{{entries[0]}, {}, decode_rows(std::exchange(payloads.at(0), {}))};
-  stretch.ends.push_back(stretch.rows.size());
+  auto first = rows_of(entries[0]);
+  if (!first)
+    return Stretch{{entries[0]}, {0}, db::RowBuffer(std::make_shared<db::Columns>()), true};
+  Stretch stretch{{entries[0]}, {first->size()}, std::move(*first)};
   // The sizes above are of compressed entries.
   for (std::size_t i = 1; i < count && db::Rows(stretch.rows).bytes() < 4 * kMiB; ++i) {
-    const db::RowBuffer more = decode_rows(std::exchange(payloads.at(i), {}));
-    if (more.columns() != stretch.rows.columns()) break;
-    stretch.rows.append(db::Rows(more));
+    const auto more = rows_of(entries[i]);
+    if (!more || more->columns() != stretch.rows.columns()) break;
+    stretch.rows.append(db::Rows(*more));
     stretch.entries.push_back(entries[i]);
     stretch.ends.push_back(stretch.rows.size());
   }
   return stretch;
 }
 
-Entry Journal::append(const Entry& previous, Entry entry, const Payload& rows) {
+Entry Journal::append(const Entry& previous, Entry entry, const Payload& rows,
+                      const JournalHeadRow* head) {
   const std::string_view payload = rows.bytes;
   entry.seq = previous.seq + 1;
   entry.total_rows = previous.total_rows + rows.rows;
-  entry.total_bytes = previous.total_bytes + payload.size() + kEntryOverhead;
+  entry.total_bytes = previous.total_bytes + rows.size_on_disk();
 
   const std::size_t part_size =
       std::min(connection_.statement_limit() / 3, kMiB);  // Quoting may double it.
@@ -94,12 +116,16 @@ Entry Journal::append(const Entry& previous, Entry entry, const Payload& rows) {
         "{}INSERT INTO weeklyd_journal (queue_table, seq, part, token, replaced, after_hole, "
         "written_at, total_rows,"
         " total_bytes, payload) VALUES ({}, {}, {}, {}, {}, {:d}, UNIX_TIMESTAMP(), {}, {}, ",
-        parts > 1 && part == 0 ? "BEGIN;" : "", queue_table_, entry.seq, part,
+        part == 0 ? "BEGIN;" : "", queue_table_, entry.seq, part,
         db::literal(entry.token, "binary"), db::literal(entry.replaced, "binary"), entry.after_hole,
         entry.total_rows, entry.total_bytes);
     db::append_literal(sql, payload.substr(part * part_size, part_size), "binary");
-    sql += parts > 1 && part + 1 == parts ? "); COMMIT" : ")";
-    entry.written_at = connection_.row(sql + "; SELECT UNIX_TIMESTAMP()").time();
+    sql += ");";
+    const bool last = part + 1 == parts;
+    if (last && head != nullptr) sql += head->advance_sql(entry) + ';';
+    const db::Record now =
+        connection_.row(sql.append(last ? "COMMIT;" : "") + "SELECT UNIX_TIMESTAMP()");
+    if (last) entry.written_at = now.time();
   }
   return entry;
 }
@@ -119,6 +145,17 @@ bool Journal::remove_some() {
   connection_.run(fmt::format("DELETE FROM weeklyd_journal WHERE queue_table = {} AND seq <= {}",
                               queue_table_, std::prev(last)->seq));
   return true;
+}
+
+std::uint64_t Journal::free_in_file() {
+  // MySQL 8 would answer from a cache, for a day.
+  if (connection_.flavour() == db::Flavour::MySql && connection_.version() >= 80003)
+    connection_.run("SET information_schema_stats_expiry = 0");
+  return connection_
+      .row(
+          "SELECT MAX(DATA_FREE) FROM information_schema.TABLES"
+          " WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = 'weeklyd_journal'")
+      .number();
 }
 
 UnixTime Journal::now() { return connection_.row("SELECT UNIX_TIMESTAMP()").time(); }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "db/rows.h"
-#include "store/journal_state.h"
+#include "store/journal_head.h"
 
 namespace weeklyd::store {
 
@@ -9,6 +9,9 @@ namespace weeklyd::store {
 struct Payload {
   Payload() = default;
   explicit Payload(db::Rows from);
+
+  /// What an entry with it takes in InnoDB's pages.
+  [[nodiscard]] std::uint64_t size_on_disk() const;
 
   std::string bytes;
   std::size_t rows = 0;
@@ -19,6 +22,7 @@ struct Stretch {
   std::vector<Entry> entries;
   std::vector<std::size_t> ends;  ///< For each entry, the row after its last.
   db::RowBuffer rows;
+  bool damaged = false;  ///< Then it is one entry, whose rows cannot be read.
 };
 
 /// The entries of one queue's journal. Changes need the queue's lock. Borrows `connection`.
@@ -32,18 +36,22 @@ class Journal {
   std::vector<Entry> after(std::uint64_t seq, std::size_t count);
 
   /// The first entries after `previous`: about `rows` rows, a few MiB at most, and one entry at
-  /// least. Empty if there is none. Throws FormatError.
+  /// least. Empty if there is none.
   std::optional<Stretch> read_after(const Entry& previous, std::size_t rows);
 
   /// Commits `rows` as the entry after `previous`, and returns it. `entry` gives its token,
-  /// `replaced` and `after_hole`. After a throw, roll back.
-  Entry append(const Entry& previous, Entry entry, const Payload& rows);
+  /// `replaced` and `after_hole`. It is recorded in `head`, unless that is null. After a throw,
+  /// roll back.
+  Entry append(const Entry& previous, Entry entry, const Payload& rows, const JournalHeadRow* head);
 
   /// Deletes the entries through `entry`, and records that in `state`.
   void trim_through(const Entry& entry, const JournalStateRow& state);
 
   /// Deletes a few entries, with no record of it. Returns whether there were any.
   bool remove_some();
+
+  /// The room in the table's file that no queue's entries use.
+  std::uint64_t free_in_file();
 
   /// The queue server's clock.
   UnixTime now();

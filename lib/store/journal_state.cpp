@@ -44,11 +44,11 @@ std::optional<JournalState> JournalStateRow::read() {
   return state;
 }
 
-void JournalStateRow::create() {
+void JournalStateRow::create(const std::string& identity) {
   connection_.run(fmt::format(
       "INSERT INTO weeklyd_journal_state (queue_table, identity, former_identity, trimmed_token)"
-      " VALUES ({0}, '{1}', '{1}', '')",
-      queue_table_, random_token()));
+      " VALUES ({0}, {1}, {1}, '')",
+      queue_table_, db::literal(identity, "binary")));
 }
 
 void JournalStateRow::set_off(bool off) {
@@ -107,6 +107,15 @@ std::string JournalStateRow::trimmed_sql(const Entry& entry) const {
 std::string JournalStateRow::update_sql(std::string_view assignments) const {
   return fmt::format("UPDATE weeklyd_journal_state SET {} WHERE queue_table = {}", assignments,
                      queue_table_);
+}
+
+std::optional<Duration> time_since_trouble(db::Connection& connection) {
+  const auto rows =
+      connection.rows_unless({db::code::kNoSuchTable, db::code::kTableDenied},
+                             "SELECT UNIX_TIMESTAMP() - MAX(troubled_at) FROM weeklyd_journal_state"
+                             " WHERE troubled_at > 0");
+  if (rows.empty() || !rows[0].values.at(0)) return std::nullopt;
+  return std::chrono::seconds(rows[0].number<long>());
 }
 
 }  // namespace weeklyd::store

@@ -51,8 +51,7 @@ class JournalStateRow {
   JournalStateRow(db::Connection& connection, const std::string& queue_table);
 
   std::optional<JournalState> read();
-  /// With a new identity.
-  void create();
+  void create(const std::string& identity);
   void set_off(bool off);
   /// Takes a new identity, and counts all that was delivered so far as one entry, which is trimmed.
   void start_over();
@@ -76,5 +75,8 @@ class JournalStateRow {
   db::Connection& connection_;
   std::string queue_table_;  ///< As an SQL literal.
 };
+
+/// How long ago a queue of this database last came out of an outage, or took a step in a rewind.
+std::optional<Duration> time_since_trouble(db::Connection& connection);
 
 }  // namespace weeklyd::store

@@ -8,6 +8,12 @@
 #include "embedded/pauses.sql.h"
 
 namespace weeklyd::store {
+namespace {
+
+/// Where the last statement of the journal's script begins, with its comment.
+constexpr std::size_t kHeadsAt = embedded::journal_sql.rfind(";\n\n") + 1;
+
+}  // namespace
 
 OwnTables dead_letter_tables() {
   return {"dead letters",
@@ -25,7 +31,13 @@ OwnTables journal_tables() {
   return {"the journal",
           {{"weeklyd_journal", {"SELECT", "INSERT", "DELETE"}},
            {"weeklyd_journal_state", {"SELECT", "INSERT", "UPDATE", "DELETE"}}},
-          embedded::journal_sql};
+          embedded::journal_sql.substr(0, kHeadsAt)};
+}
+
+OwnTables journal_head_tables() {
+  return {"the journal's heads",
+          {{"weeklyd_journal_heads", {"SELECT", "INSERT", "UPDATE"}}},
+          embedded::journal_sql.substr(kHeadsAt)};
 }
 
 std::vector<OwnTables> tables_beside_queue(const config::Pipeline& pipeline) {

@@ -18,8 +18,10 @@ struct OwnTables {
 OwnTables dead_letter_tables();
 OwnTables pause_tables();
 OwnTables journal_tables();
+/// The journal works without it, but notices less.
+OwnTables journal_head_tables();
 
-/// All that a queue's server needs.
+/// All that a queue's server cannot do without.
 std::vector<OwnTables> tables_beside_queue(const config::Pipeline& pipeline);
 
 /// Whether all of them are there and visible to this user. Fails no statement.

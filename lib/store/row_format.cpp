@@ -70,13 +70,24 @@ db::Columns read_columns(Reader& in) {
   return columns;
 }
 
+/// Piece by piece, since the size that a damaged frame states may be any.
 std::string decompress(std::string_view bytes) {
-  constexpr std::size_t kMostShrinking = 40'000;  // What zstd can reach.
-  const auto size = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
-  if (size / kMostShrinking > bytes.size()) Reader::damaged();
-  std::string encoded(size, '\0');
-  if (ZSTD_decompress(encoded.data(), size, bytes.data(), bytes.size()) != size) Reader::damaged();
-  return encoded;
+  const std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(),
+                                                                        ZSTD_freeDCtx);
+  std::string encoded(
+      std::min<std::uint64_t>(ZSTD_getFrameContentSize(bytes.data(), bytes.size()), 4 * kMiB),
+      '\0');
+  ZSTD_inBuffer in{bytes.data(), bytes.size(), 0};
+  for (std::size_t size = 0;; encoded.resize(2 * size + 1)) {
+    ZSTD_outBuffer out{encoded.data(), encoded.size(), size};
+    const std::size_t left = ZSTD_decompressStream(context.get(), &out, &in);
+    size = out.pos;
+    if (left == 0 && in.pos == in.size) {
+      encoded.resize(size);
+      return encoded;
+    }
+    if (left == 0 || ZSTD_isError(left) != 0 || size < encoded.size()) Reader::damaged();
+  }
 }
 
 }  // namespace
@@ -102,8 +113,13 @@ std::string encode_rows(db::Rows rows) {
 std::string compress(std::string encoded) {
   if (encoded.size() < 2 * kKiB) return encoded;
   std::string frame(ZSTD_compressBound(encoded.size()), '\0');
+  const std::unique_ptr<ZSTD_CCtx, std::size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(),
+                                                                        ZSTD_freeCCtx);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
+  // Without it, a damaged frame may decode into other values.
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   const std::size_t size =
-      ZSTD_compress(frame.data(), frame.size(), encoded.data(), encoded.size(), 1);
+      ZSTD_compress2(context.get(), frame.data(), frame.size(), encoded.data(), encoded.size());
   if (size >= encoded.size()) return encoded;  // An error is a very large size too.
   frame.resize(size);
   return frame;

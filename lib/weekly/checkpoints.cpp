@@ -9,16 +9,31 @@ namespace weeklyd::weekly {
 Checkpoints::Checkpoints(db::Connection& connection, const std::string& table)
     : connection_(connection), table_(table), guard_(connection, table) {}
 
-std::optional<Checkpoint> Checkpoints::read(const std::string& identity) {
+std::optional<Checkpoint> Checkpoints::read(const std::string& identity, const std::string& table) {
   const auto rows = connection_.rows_unless(
       {db::code::kNoSuchTable},
       fmt::format("SELECT seq, token, previous, delivered_at, incomplete FROM {} "
                   "WHERE queue_identity = {}"
                   " AND destination_table = {}",
-                  kCheckpointTable, db::literal(identity, "binary"), db::literal(table_)));
+                  kCheckpointTable, db::literal(identity, "binary"), db::literal(table)));
   if (rows.empty()) return std::nullopt;
   const db::Record& row = rows[0];
   return Checkpoint{row.number(0), row.text(1), row.text(2), row.time(3), row.number(4) != 0};
+}
+
+std::optional<std::string> Checkpoints::table_of(const std::string& identity) {
+  const auto rows = connection_.rows_unless(
+      {db::code::kNoSuchTable},
+      fmt::format("SELECT destination_table FROM {} WHERE queue_identity = {}"
+                  " ORDER BY destination_table = {} DESC, seq DESC LIMIT 1",
+                  kCheckpointTable, db::literal(identity, "binary"), db::literal(table_)));
+  return rows.empty() ? std::nullopt : std::optional(rows[0].text());
+}
+
+void Checkpoints::take_over(const std::string& identity, const std::string& former) {
+  connection_.run(fmt::format(
+      "UPDATE {} SET destination_table = {} WHERE queue_identity = {} AND destination_table = {}",
+      kCheckpointTable, db::literal(table_), db::literal(identity, "binary"), db::literal(former)));
 }
 
 void Checkpoints::start_swap(const std::string& identity, const std::optional<Checkpoint>& expected,

@@ -16,7 +16,14 @@ class Checkpoints {
     return guard_.unsettled(passed);
   }
 
-  std::optional<Checkpoint> read(const std::string& identity);
+  std::optional<Checkpoint> read(const std::string& identity) { return read(identity, table_); }
+  /// Under the name that the destination `table` had at the time.
+  std::optional<Checkpoint> read(const std::string& identity, const std::string& table);
+  /// The table under which `identity` has its checkpoint: ours if it is there, else the one that
+  /// has come furthest.
+  std::optional<std::string> table_of(const std::string& identity);
+  /// Moves the checkpoint of `identity` from the `former` table to ours.
+  void take_over(const std::string& identity, const std::string& former);
 
   /// Within a transaction that has written its rows, starts to replace `expected` by `next`.
   void start_swap(const std::string& identity, const std::optional<Checkpoint>& expected,

@@ -16,8 +16,41 @@ bool has_charset(const db::Type& type) {
 std::string collate_sql(const db::Column& column) {
   const std::string& charset = column.type.charset;
   if (!has_charset(column.type)) return "";
-  if (column.collation.starts_with(charset + '_')) return " COLLATE " + column.collation;
+  const std::string collation = column.portable_collation();
+  if (collation.starts_with((charset == "utf8mb3" ? "utf8" : charset) + '_'))
+    return " COLLATE " + collation;
   return column.case_sensitive() ? fmt::format(" COLLATE {}_bin", charset) : "";
+}
+
+bool defaults_to_now(const db::Column& column) {
+  return column.type.is_temporal() &&
+         same_name(column.default_value.value_or("").substr(0, 17), "current_timestamp");
+}
+
+/// Servers show a character beyond U+FFFF as '?'. The terminal gets control characters escaped.
+bool shown_exactly(const std::string& text) {
+  return text.find_first_of("?\\") == std::string::npos && printable(text) == text;
+}
+
+bool can_repeat(const db::Column& column) {
+  const db::Type& type = column.type;
+  const std::string value = column.default_value.value_or("");
+  const bool plain_extra =
+      column.extra.empty() || column.extra == "auto_increment" ||
+      (defaults_to_now(column) && column.extra.find("INVISIBLE") == std::string::npos);
+  // An expression looks like text. A TIMESTAMP is shown in our zone, and with no default at all an
+  // older server would give it the present time.
+  const bool plain_default =
+      defaults_to_now(column) ||
+      (type.family == db::Family::Timestamp ? column.nullable && !column.default_value
+       : value.empty()                      ? true
+       : type.is_number()                   ? db::is_numeral(value)
+                          : type.family != db::Family::Bytes && !type.base.ends_with("text") &&
+                                value.find_first_of("(`'") == std::string::npos);
+  // MariaDB's JSON is a LONGTEXT with a CHECK, and a comment in a type hides an attribute.
+  return plain_extra && plain_default && type.base != "longtext" &&
+         type.declared.find("/*") == std::string::npos &&
+         shown_exactly(type.declared + value + column.comment + column.name);
 }
 
 }  // namespace
@@ -33,17 +66,19 @@ std::string column_sql(const db::Column& column) {
   if (const auto& value = column.default_value) {
     // A server adds the right precision to neither.
     const std::string now = fmt::format("CURRENT_TIMESTAMP({})", column.type.scale.value_or(0));
-    const bool is_now = column.type.is_temporal() && same_name(value->substr(0, 7), "current");
-    sql += " DEFAULT " + (is_now ? now : column.type.is_number() ? *value : db::literal(*value));
+    sql += " DEFAULT " + (defaults_to_now(column)   ? now
+                          : column.type.is_number() ? *value
+                                                    : db::literal(*value));
     if (column.extra.find("on update") != std::string::npos) sql += " ON UPDATE " + now;
   }
   if (column.auto_increment()) sql += " AUTO_INCREMENT";
   return column.comment.empty() ? sql : sql + " COMMENT " + db::literal(column.comment);
 }
 
-std::string retype_sql(const std::string& table, db::Column column, const db::Type& type) {
-  column.type = type;
-  return fmt::format("ALTER TABLE {} MODIFY {};", db::quote_name(table), column_sql(column));
+std::string modify_sql(const std::string& table, const db::Column& present,
+                       const db::Column& wanted) {
+  if (!can_repeat(present) || !shown_exactly(wanted.type.declared)) return "";
+  return fmt::format("ALTER TABLE {} MODIFY {};", db::quote_name(table), column_sql(wanted));
 }
 
 }  // namespace weeklyd::weekly

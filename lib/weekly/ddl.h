@@ -5,13 +5,18 @@
 /// Pieces of the statements that findings suggest. weeklyd never runs them.
 namespace weeklyd::weekly {
 
+/// In place of a key's columns, so that a statement does not run as it is.
+constexpr std::string_view kKeyToBeNamed = "/* the columns that identify a row */";
+
 /// "varchar(255) CHARACTER SET utf8mb4".
 std::string type_sql(const db::Type& type);
 
 /// The column as CREATE TABLE would list it, with its nullability and default.
 std::string column_sql(const db::Column& column);
 
-/// Gives `column` another type and keeps the rest of its definition.
-std::string retype_sql(const std::string& table, db::Column column, const db::Type& type);
+/// Gives the column `present` the definition `wanted`. Empty if it has a part that column_sql()
+/// could not repeat exactly.
+std::string modify_sql(const std::string& table, const db::Column& present,
+                       const db::Column& wanted);
 
 }  // namespace weeklyd::weekly

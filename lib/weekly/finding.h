@@ -6,7 +6,11 @@ namespace weeklyd::weekly {
 
 /// Something wrong with a table, a grant or a setting, and what would put it right.
 struct Finding {
-  enum class Severity { Warning, Error };
+  enum class Severity {
+    Note,  ///< Something could not be tested. The `fix` is a query that would.
+    Warning,
+    Error
+  };
 
   Severity severity = Severity::Error;
   std::string problem{};

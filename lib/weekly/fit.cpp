@@ -47,8 +47,19 @@ bool holds_all_of(const std::string& to, const std::string& from) {
          (to == "utf8mb3" && db::widest_character(from) < 4);
 }
 
+/// A SET spells its members in its own order.
+bool has_members_of(const Type& from, const Type& to) {
+  auto next = to.members.begin();
+  return from.base == to.base && std::ranges::all_of(from.members, [&](const std::string& member) {
+           next = std::find(to.base == "set" ? next : to.members.begin(), to.members.end(), member);
+           return next != to.members.end();
+         });
+}
+
 bool narrower_string(const Type& from, const Type& to) {
-  if (!to.members.empty() || to.base == "binary" || to.base == "uuid") return true;
+  if (!to.members.empty())
+    return !has_members_of(from, to) || !holds_all_of(to.charset, from.charset);
+  if (to.base == "binary" || to.base == "uuid") return true;
   // The longest number or time, as text, is a DECIMAL with its sign and point.
   if (!from.is_string()) return to.size < (from.family == Family::Decimal ? from.size + 2 : 26);
   if (to.family == Family::Text &&
@@ -188,6 +199,31 @@ bool narrower(const Type& from, const Type& to) {
 Change silent_change(std::string_view value, const Type& from, const Type& to) {
   if (to.is_number()) return number_change(value, from, to);
   return to.is_temporal() ? time_change(value, to) : string_change(value, from, to);
+}
+
+bool spelt_as_shown(std::string_view text, const Type& to) {
+  const std::size_t point = text.find('.');
+  const std::string_view whole = text.substr(0, point);
+  const std::size_t decimals = point == std::string_view::npos ? 0 : text.size() - point - 1;
+  if (text.ends_with('.') ||
+      (text.starts_with('-') && text.find_first_of("123456789") == std::string_view::npos))
+    return false;
+  if (!to.scale) return decimals == 0 || !text.ends_with('0');
+  if (decimals != *to.scale) return false;
+  if (to.family == Family::Time) return !matches(whole, "000:00:00") || !whole.starts_with('0');
+  return to.is_number() || (whole.size() == 10) == (to.family == Family::Date);
+}
+
+bool is_older(db::Value a, db::Value b, const Type& type) {
+  if (!a || !b) return b.has_value();
+  if (type.is_number()) {
+    return std::strtold(std::string(*a).c_str(), nullptr) <
+           std::strtold(std::string(*b).c_str(), nullptr);
+  }
+  const auto padded = [](std::string_view time) {
+    return fmt::format("{:0<26}", time.size() == 19 ? std::string(time) + '.' : std::string(time));
+  };
+  return padded(*a) < padded(*b);
 }
 
 }  // namespace weeklyd::weekly

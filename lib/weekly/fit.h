@@ -1,6 +1,7 @@
 #pragma once
 
 #include "db/column.h"
+#include "db/result.h"
 
 /// Whether values survive the move from one column type to another. Strict mode refuses most that
 /// do not, but no SQL mode stops a server from rounding, padding or trimming.
@@ -16,5 +17,12 @@ bool narrower(const db::Type& from, const db::Type& to);
 /// with "the value". Empty if it would either keep it or refuse it.
 std::optional<std::string_view> silent_change(std::string_view value, const db::Type& from,
                                               const db::Type& to);
+
+/// Whether `text` is how a number or a time of type `to` is shown. Its other spellings mean the
+/// same, so as keys they would be merged.
+bool spelt_as_shown(std::string_view text, const db::Type& to);
+
+/// Whether version `a` is older than `b`. Both are numbers, or both are times in one zone.
+bool is_older(db::Value a, db::Value b, const db::Type& type);
 
 }  // namespace weeklyd::weekly

@@ -11,6 +11,12 @@
 namespace weeklyd::weekly {
 namespace {
 
+/// "general_ci" for utf8mb4_general_ci. Collations with equal rules agree on the text they share.
+std::string rules_of(const db::Column& column) {
+  const std::string suffix = column.collation.substr(column.collation.find('_') + 1);
+  return suffix == "bin" || column.type.charset.starts_with("utf8") ? suffix : column.collation;
+}
+
 class Mapper {
  public:
   Mapper(const Source& source, const db::Table& destination, const config::ColumnRules& rules)
@@ -19,7 +25,9 @@ class Mapper {
   }
 
   Mapping run() && {
-    for (const auto& [from, to] : rules_.renamed) require("columns", from);
+    for (const auto& [from, to] : rules_.renamed) {
+      if (successor_of(from, source_.columns, rules_) == nullptr) require("columns", from);
+    }
     if (rules_.enqueued_at) require("enqueued_at", *rules_.enqueued_at);
     if (rules_.version) require("version", *rules_.version);
     find_delete_when();
@@ -27,9 +35,11 @@ class Mapper {
     // Whatever followed from a misspelt name would only mislead.
     if (!mapping_.findings.empty()) return std::move(mapping_);
     for (std::size_t index = 0; index < source_.columns.size(); ++index) place(index);
+    if (!require_no_rename()) return std::move(mapping_);
     leave_sequence_behind();
     choose_key();
     choose_version();
+    find_counted_key();
     if (source_.present_columns) find_latecomers();
     return std::move(mapping_);
   }
@@ -79,7 +89,8 @@ class Mapper {
     const std::string name = renamed.value_or(from.name);
     const auto target = db::find_column(destination_.columns, name);
     const bool taken = !renamed && std::ranges::any_of(rules_.renamed, [&](const auto& pair) {
-      return same_name(pair.second, name);
+      return same_name(pair.second, name) &&
+             db::find_column(source_.present_columns.value_or(source_.columns), pair.first);
     });
     const bool expendable =
         !renamed && (index == source_.sequence || index == source_.enqueued_at ||
@@ -87,9 +98,14 @@ class Mapper {
     // Stored rows may have a column that has since been dropped from both tables.
     const bool dropped =
         source_.present_columns && !db::find_column(*source_.present_columns, from.name);
-    if (target && !taken) {
+    if (const Copy* earlier = renamed ? copy_into(name) : nullptr) {
+      refuse(fmt::format("'columns' sends both {} and {} of {} to {}", earlier->from.name,
+                         from.name, source_.label, name));
+    } else if (target && !taken) {
       copy(index, destination_.columns[*target]);
-    } else if (!expendable && !dropped) {
+    } else if (dropped) {
+      if (!expendable) gone_.push_back(from.name);
+    } else if (!expendable) {
       refuse(fmt::format("column {} of {} has no place in {}; add it there, or name it in "
                          "'columns' or 'ignore'",
                          from.name, source_.label, destination_.name),
@@ -99,6 +115,23 @@ class Mapper {
                                              .type = from.type,
                                              .collation = from.case_sensitive() ? "_bin" : ""})));
     }
+  }
+
+  /// A column that has gone beside one that has come may be one column, whose values still count.
+  bool require_no_rename() {
+    if (gone_.empty()) return true;
+    std::vector<std::string> come;
+    for (const db::Column& column : *source_.present_columns) {
+      const bool used =
+          !rules_.ignores(column.name) || same_name(column.name, rules_.delete_when.value_or(""));
+      if (used && !db::find_column(source_.columns, column.name)) come.push_back(column.name);
+    }
+    if (come.empty()) return true;
+    refuse(fmt::format(
+        "rows stored earlier have column {0}, which has no place now, and lack column {1} of {2}; "
+        "if it was renamed, add 'columns: {{{3}: {4}}}', and if it was dropped, 'ignore: [{3}]'",
+        join(gone_, ", "), join(come, ", "), source_.label, gone_[0], target_of(come[0], rules_)));
+    return false;
   }
 
   void copy(std::size_t index, const db::Column& to) {
@@ -111,10 +144,11 @@ class Mapper {
                 to.type.family == db::Family::Timestamp)) {
       // A DATETIME becomes an instant as it is read from its queue; for a stored one that is too
       // late.
-      refuse(fmt::format("column {} of {} is {}, which cannot go unchanged into {}.{}, {}",
-                         from.name, source_.label, from.type.declared, destination_.name, to.name,
-                         to.type.declared),
-             retype_sql(destination_.name, to, from.type));
+      refuse(
+          fmt::format("column {} of {} is {}, which cannot go unchanged into {}.{}, {}; "
+                      "add a column of that type, and name it in 'columns'",
+                      from.name, source_.label, from.type.declared, destination_.name, to.name,
+                      to.type.declared));
     }
     mapping_.copies.push_back({.index = index, .from = from, .to = to});
   }
@@ -144,16 +178,16 @@ class Mapper {
     const auto key =
         std::ranges::find_if(destination_.indexes, [&](auto& index) { return covered(index); });
     if (key == destination_.indexes.end()) {
-      const auto first = std::ranges::find_if(
-          mapping_.copies, [&](const Copy& copy) { return copy.index != source_.sequence; });
+      // A wrong guess would merge rows, so the statement does not run until a person has chosen.
+      const auto id = std::ranges::find_if(mapping_.copies, [&](const Copy& copy) {
+        return same_name(copy.from.name, "id") && copy.index != source_.sequence;
+      });
       refuse(fmt::format("{} has no unique key among the columns written to it, so a row "
                          "delivered twice would be stored twice",
                          destination_.name),
-             first == mapping_.copies.end()
-                 ? ""
-                 : fmt::format(
-                       "ALTER TABLE {} ADD UNIQUE KEY ({}); -- or whichever columns identify a row",
-                       db::quote_name(destination_.name), db::quote_name(first->to.name)));
+             fmt::format("ALTER TABLE {} ADD UNIQUE KEY ({});", db::quote_name(destination_.name),
+                         id == mapping_.copies.end() ? std::string(kKeyToBeNamed)
+                                                     : db::quote_name(id->to.name)));
       return;
     }
     for (const std::string& name : key->columns) copy_into(name)->key = true;
@@ -169,6 +203,13 @@ class Mapper {
         key->on_prefix || std::ranges::any_of(mapping_.copies, &Copy::merges_keys) ||
         std::ranges::any_of(destination_.indexes,
                             [&](auto& other) { return other.unique && &other != &*key; });
+  }
+
+  void find_counted_key() {
+    for (std::size_t i = 0; i < mapping_.copies.size() && source_.reuses_numbers; ++i) {
+      const Copy& copy = mapping_.copies[i];
+      if (copy.key && copy.index == source_.sequence) mapping_.counted_key = i;
+    }
   }
 
   void find_latecomers() {
@@ -201,22 +242,14 @@ class Mapper {
   const db::Table& destination_;
   const config::ColumnRules& rules_;
   Mapping mapping_;
+  std::vector<std::string> gone_;  ///< Stored columns that neither table has any more.
 };
 
 }  // namespace
 
-Source Source::as_stored(db::Columns stored) const {
-  const auto same_column = [&](std::optional<std::size_t> index) {
-    return index ? db::find_column(stored, columns[*index].name) : std::nullopt;
-  };
-  Source source{label,          {},     same_column(sequence), same_column(enqueued_at),
-                one_of_several, columns};
-  for (db::Column& column : stored) {
-    if (const auto now = db::find_column(columns, column.name))
-      column.collation = columns[*now].collation;
-  }
-  source.columns = std::move(stored);
-  return source;
+bool Copy::merges_keys() const {
+  return key && from.type.is_string() && !to.collation.empty() && to.type.members.empty() &&
+         rules_of(from) != rules_of(to);
 }
 
 std::vector<std::size_t> Mapping::instants() const {

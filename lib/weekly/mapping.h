@@ -1,24 +1,9 @@
 #pragma once
 
-#include "config/config.h"
-#include "db/table.h"
 #include "weekly/finding.h"
+#include "weekly/source.h"
 
 namespace weeklyd::weekly {
-
-/// The columns that rows arrive with.
-struct Source {
-  std::string label{};  ///< For messages.
-  db::Columns columns{};
-  std::optional<std::size_t> sequence{};     ///< Only orders the queue; may be left behind.
-  std::optional<std::size_t> enqueued_at{};  ///< May be left behind.
-  bool one_of_several = false;               ///< Other queues feed the same pipeline.
-  /// For rows that were stored earlier: the columns that their queue has now.
-  std::optional<db::Columns> present_columns{};
-
-  /// The source of rows that were taken from this one when it had `stored` columns.
-  [[nodiscard]] Source as_stored(db::Columns stored) const;
-};
 
 /// One source column and the destination column that it goes to.
 struct Copy {
@@ -28,11 +13,8 @@ struct Copy {
   bool key = false;
   bool version = false;
 
-  /// The destination takes keys for equal that the queue holds apart, such as 'a' and 'A'.
-  [[nodiscard]] bool merges_keys() const {
-    return key && from.case_sensitive() && to.type.family == db::Family::Text &&
-           !to.case_sensitive();
-  }
+  /// The destination may take keys for equal that the queue tells apart, such as 'a' and 'A'.
+  [[nodiscard]] bool merges_keys() const;
 };
 
 /// How rows are written to a destination table.
@@ -45,6 +27,9 @@ struct Mapping {
   db::Columns latecomers{};
   /// Another unique key, or a lax collation, could make an upsert meet a row that is not its own.
   bool rival_keys = false;
+  /// The copy, if any, that takes a part of the key from a counter which may start again. Then only
+  /// an equal row may be replaced.
+  std::optional<std::size_t> counted_key{};
   /// With any of Severity::Error, nothing may be written.
   std::vector<Finding> findings{};
 

@@ -13,8 +13,12 @@ Expired::Expired(db::Connection& connection, const std::string& table,
                  const config::Retention& retention)
     : connection_(connection), table_(db::describe(connection, table)), column_(retention.column) {
   const db::Column& column = time_column(table_, column_, "retention");
-  condition_ = fmt::format("{0} >= {1} AND {0} < {2}", db::quote_name(column.name),
-                           earliest_real_time(column.type), time_ago(column.type, retention.keep));
+  // As a plain value, which means the same to a replica that repeats the statement in another zone.
+  condition_ = fmt::format("{0} >= {1} AND {0} < ", db::quote_name(column.name),
+                           earliest_real_time(column.type));
+  db::append_typed(condition_,
+                   connection.row("SELECT " + time_ago(column.type, retention.keep)).text(),
+                   column.type);
 }
 
 bool Expired::indexed() const {

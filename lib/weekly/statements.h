@@ -2,6 +2,7 @@
 
 #include "db/rows.h"
 #include "weekly/mapping.h"
+#include "weekly/value_sql.h"
 
 namespace weeklyd::weekly {
 
@@ -12,31 +13,48 @@ class Statements {
   /// `mapping` must have no errors. `zone` is how far the session's clock is ahead of UTC.
   Statements(Mapping mapping, std::chrono::minutes zone);
 
+  /// The same, for a row whose key the source, too, takes for the one that is there.
+  [[nodiscard]] Statements trusting_collation() const;
+
   /// Why the row must not be sent, if it would be stored changed or could not be found again.
   /// The text holds no value of the row.
   [[nodiscard]] std::optional<std::string> objection(db::Rows rows, std::size_t row) const;
 
   /// Appends statements, each ending in ';', for as many of the first `rows` as keep `sql` within
   /// `limit` bytes. Returns how many that is.
-  std::size_t append(std::string& sql, db::Rows rows, std::size_t limit) const;
+  std::size_t append(std::string& sql, db::Rows rows, std::size_t limit,
+                     ValueSql::Use use = ValueSql::Use::Write) const;
+
+  /// One statement of each kind that append() makes, for db::rehearse().
+  [[nodiscard]] std::vector<std::string> samples() const;
 
   /// A query that finds the destination's row with this key, if nothing shows which of the two is
   /// newer: there is no version, or it is the same. The row must have no objection().
   [[nodiscard]] std::string find_rival(db::Rows rows, std::size_t row) const;
+  /// A query that locks the destination's row with this key. It gives a value for each copy that
+  /// merges_keys(), in the source's character set.
+  [[nodiscard]] std::string find_spelling(db::Rows rows, std::size_t row) const;
 
   [[nodiscard]] bool deletes(db::Rows rows, std::size_t row) const;
   [[nodiscard]] bool same_key(db::Rows rows, std::size_t a, std::size_t b) const;
   [[nodiscard]] const Mapping& mapping() const { return mapping_; }
 
  private:
-  void append_values(std::string& sql, db::Rows rows, std::size_t row) const;
-  /// `version_test` is a format for the start of a test of the version column, in brackets.
-  void append_key_match(std::string& sql, db::Rows rows, std::size_t row,
-                        std::string_view version_test) const;
+  /// How one copy's values are kept from being changed.
+  struct Care {
+    bool checked = false;  ///< Here, by silent_change().
+    /// By the destination, in the INSERT. Only it knows how its members are really spelt.
+    bool member_guard = false;
+  };
+
+  void append_values(std::string& sql, db::Rows row, ValueSql& values) const;
+  void append_deletion(std::string& sql, db::Rows row, ValueSql& values) const;
+  [[nodiscard]] std::string key_match(db::Rows row, ValueSql& values) const;
 
   Mapping mapping_;
   std::chrono::minutes zone_;
-  std::vector<bool> checked_;  ///< Per copy: whether a value might be changed silently.
+  std::vector<Care> care_;          ///< Per copy.
+  std::vector<std::size_t> order_;  ///< The copies, as the INSERT lists them.
   std::string insert_start_;
   std::string row_end_;
   std::string insert_end_;

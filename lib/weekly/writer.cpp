@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/units.h"
+#include "weekly/guards.h"
 #include "weekly/splitter.h"
 
 namespace weeklyd::weekly {
@@ -66,7 +68,21 @@ db::Error bad_row(unsigned code, const std::string& reason) {
   return {ErrorClass::Row, reason, {.code = code, .message = reason}};
 }
 
+constexpr std::string_view kReusedNumber =
+    "a different row already has this key, which comes from the queue's counter: the counter has "
+    "started again, as after a TRUNCATE or a restart of MySQL 5.7 (if producers choose the IDs, "
+    "say "
+    "'ids: producer' in the 'from' entry)";
+
+/// A table, column, default or grant is missing: perhaps one that only a trigger needs.
+bool may_come_from_a_trigger(const db::Error& error) {
+  constexpr auto kCodes = std::to_array<unsigned>({1054, 1142, 1143, 1146, 1364});
+  return std::ranges::count(kCodes, error.code()) > 0;
+}
+
 }  // namespace
+
+bool is_reused_number(const db::Error& error) { return error.origin().message == kReusedNumber; }
 
 // The definition is read first, so that a change between the two reads shows as a change later.
 Writer::Writer(db::Connection& connection, const std::string& table, const Source& source,
@@ -75,18 +91,20 @@ Writer::Writer(db::Connection& connection, const std::string& table, const Sourc
       zone_(adopt_zone(connection)),
       definition_(definition_in(read_definition(connection, table))),
       table_(db::describe(connection, table)),
-      statements_(safe_mapping(source, table_, rules), zone_) {}
+      statements_(safe_mapping(source, table_, rules), zone_),
+      equal_(source.equal) {}
 
 Attempt Writer::write(db::Rows rows, std::size_t most_refusals) {
+  if (connection_.resume()) early_.reset();
   if (!transactional()) verify();
   sends_ = 0;
-  verified_ = false;
+  rehearsed_ = verified_ = false;
   Attempt attempt{.started_early = early_.has_value()};
   Splitter splitter(rows.size());
   while (attempt.rows < rows.size() && attempt.refusals.size() < most_refusals) {
     const db::Rows rest = rows.drop(attempt.rows);
     const TimePoint start = Clock::now();
-    const Sent sent = send(rest.take(splitter.next()), splitter.next() >= rest.size());
+    const Sent sent = send(statements_, rest.take(splitter.next()), splitter.next() >= rest.size());
     if (sent.error) {
       splitter.refused(sent.rows);
       if (sent.rows == 1) attempt.refusals.push_back({attempt.rows++, *sent.error});
@@ -94,6 +112,7 @@ Attempt Writer::write(db::Rows rows, std::size_t most_refusals) {
       splitter.accepted(sent.rows);
       attempt.rows += sent.rows;
       attempt.busy += Clock::now() - start;
+      ++attempt.requests;
     }
   }
   cancel_early();
@@ -107,7 +126,7 @@ Attempt Writer::write(db::Rows rows, std::size_t most_refusals) {
 void Writer::start_early(db::Rows rows) {
   if (!transactional() || rows.empty()) return;
   sends_ = 0;
-  auto composed = compose(rows, true);
+  auto composed = compose(statements_, rows, true);
   if (auto* request = std::get_if<Request>(&composed)) {
     try {
       connection_.send(request->sql);
@@ -119,7 +138,7 @@ void Writer::start_early(db::Rows rows) {
 }
 
 void Writer::cancel_early() {
-  if (!std::exchange(early_, std::nullopt)) return;
+  if (!std::exchange(early_, std::nullopt) || connection_.resume()) return;
   try {
     connection_.receive();
   } catch (const db::Error& error) {
@@ -128,18 +147,20 @@ void Writer::cancel_early() {
   roll_back();
 }
 
-std::variant<Writer::Request, db::Error> Writer::compose(db::Rows rows, bool last) const {
-  if (const auto objection = statements_.objection(rows, 0))
+std::variant<Writer::Request, db::Error> Writer::compose(const Statements& statements,
+                                                         db::Rows rows, bool last) const {
+  if (const auto objection = statements.objection(rows, 0))
     return bad_row(db::code::kValueChanged, *objection);
   std::size_t fit = 1;
-  while (fit < rows.size() && !statements_.objection(rows, fit)) ++fit;
+  while (fit < rows.size() && !statements.objection(rows, fit)) ++fit;
 
   std::string sql = sends_ == 0 ? "BEGIN;" : "";
   if (transactional()) sql += savepoint(sends_);
   const std::string verification = show_definition(table_.name);
   const std::size_t limit = connection_.statement_limit() - verification.size();
-  std::size_t count = statements_.append(sql, rows.take(fit), std::min(limit, kStatementBytes));
-  if (count == 0) count = statements_.append(sql, rows.take(1), limit);
+  std::size_t count = statements.append(sql, rows.take(fit), std::min(limit, kStatementBytes));
+  if (count == 0) count = statements.append(sql, rows.take(1), limit);
+  if (count == 0) count = statements.append(sql, rows.take(1), limit, ValueSql::Use::LargeWrite);
   if (count == 0) {
     return bad_row(
         db::code::kPacketTooLarge,
@@ -152,9 +173,9 @@ std::variant<Writer::Request, db::Error> Writer::compose(db::Rows rows, bool las
   return Request{std::move(sql), count, verifying};
 }
 
-Writer::Sent Writer::send(db::Rows rows, bool last) {
+Writer::Sent Writer::send(const Statements& statements, db::Rows rows, bool last) {
   verified_ = false;
-  const auto composed = compose(rows, last);
+  const auto composed = compose(statements, rows, last);
   if (const auto* unfit = std::get_if<db::Error>(&composed)) return {1, *unfit};
   const auto& request = std::get<Request>(composed);
   if (early_ != request.sql) cancel_early();
@@ -166,23 +187,53 @@ Writer::Sent Writer::send(db::Rows rows, bool last) {
     if (request.verifying) require_unchanged(results);
     return {request.rows, std::nullopt};
   } catch (const db::Error& error) {
-    if (error.kind() != ErrorClass::Row && error.kind() != ErrorClass::Unclear) throw;
-    // Some failures undo the whole transaction, and with it the rows counted as written. Then the
-    // savepoint is gone too, and it is no longer about one row.
-    try {
-      if (transactional()) connection_.run("ROLLBACK TO " + savepoint(number));
-    } catch (const db::Error& lost) {
-      throw lost.kind() == ErrorClass::Unclear ? error : lost;
-    }
-    return {request.rows, explain(error)};
+    const db::Error refusal = undo(number, error);
+    const bool by_spelling = failed_guard(error) == Guard::OwnKey &&
+                             std::ranges::any_of(statements.mapping().copies, &Copy::merges_keys);
+    return request.rows == 1 && by_spelling
+               ? settle_spelling(rows.take(1), last && rows.size() == 1, refusal)
+               : Sent{request.rows, refusal};
   }
+}
+
+db::Error Writer::undo(std::size_t number, const db::Error& error) {
+  const bool suspect = may_come_from_a_trigger(error);
+  if (!suspect && error.kind() != ErrorClass::Row && error.kind() != ErrorClass::Unclear)
+    throw error;
+  if (suspect && !std::exchange(rehearsed_, true)) rehearse();
+  // Some failures undo the whole transaction, and with it the rows counted as written. Then the
+  // savepoint is gone too, and it is no longer about one row.
+  try {
+    if (transactional()) connection_.run("ROLLBACK TO " + savepoint(number));
+  } catch (const db::Error& lost) {
+    throw lost.kind() == ErrorClass::Unclear ? error : lost;
+  }
+  return explain(suspect ? error.as(ErrorClass::Unclear) : error);
+}
+
+Writer::Sent Writer::settle_spelling(db::Rows row, bool last, const db::Error& clash) {
+  const std::vector<db::Record> found = connection_.rows(statements_.find_spelling(row, 0));
+  std::size_t part = 0;
+  const bool same_key =
+      !found.empty() && std::ranges::all_of(statements_.mapping().copies, [&](const Copy& copy) {
+        if (!copy.merges_keys()) return true;
+        const std::string theirs = found[0].text(part++);
+        const std::string_view ours = row.value(0, copy.index).value_or("");
+        return theirs == ours || (equal_ && equal_(copy.from, theirs, ours));
+      });
+  if (same_key) return send(statements_.trusting_collation(), row, last);
+  return {1, statements_.deletes(row, 0) ? std::nullopt : std::optional(clash)};
 }
 
 db::Error Writer::explain(const db::Error& error) const {
   const std::string& message = error.origin().message;
-  if (error.code() == db::code::kOverflow && statements_.mapping().rival_keys &&
-      message.find('~') != std::string::npos) {
-    return bad_row(db::code::kDuplicateKey, "the row clashes with a different row on a unique key");
+  if (const auto guard = failed_guard(error)) {
+    if (guard == Guard::Member)
+      return bad_row(db::code::kValueChanged, "a value is not spelt as the column's members are");
+    return bad_row(db::code::kDuplicateKey,
+                   std::string(guard == Guard::SameRow
+                                   ? kReusedNumber
+                                   : "the row clashes with a different row on a unique key"));
   }
   // The summary lost the column's name along with the values. Ours are safe to put back.
   for (const Copy& copy : statements_.mapping().copies) {
@@ -225,6 +276,15 @@ Duration Writer::commit() {
 }
 
 void Writer::roll_back() { connection_.run("ROLLBACK"); }
+
+void Writer::abandon() {
+  cancel_early();
+  if (!connection_.resume()) roll_back();
+}
+
+void Writer::rehearse() {
+  for (const std::string& sql : statements_.samples()) db::rehearse(connection_, sql);
+}
 
 void Writer::verify() { require_unchanged(read_definition(connection_, table_.name)); }
 

@@ -17,8 +17,12 @@ struct Attempt {
   std::size_t rows = 0;
   std::vector<Refusal> refusals{};  ///< In the order of their rows.
   Duration busy{};                  ///< Spent on the statements that succeeded.
+  std::size_t requests = 0;         ///< How many round trips those took.
   bool started_early = false;       ///< Then `busy` may lack the time of the first statement.
 };
+
+/// Whether the row was refused since an earlier one has had its number from the queue's counter.
+bool is_reused_number(const db::Error& error);
 
 /// Writes rows of one source to one destination table, as that was defined at construction.
 /// Borrows `connection`, and sets its time zone. If a call throws, roll back or drop the
@@ -31,7 +35,7 @@ class Writer {
 
   /// Begins a transaction and writes `rows` in it, going round those that are refused. Stops early
   /// at `most_refusals`. Throws if a failure is not about a row, and db::Outdated if the table has
-  /// changed.
+  /// changed. After db::Interrupted it may be called again.
   Attempt write(db::Rows rows, std::size_t most_refusals);
   /// Sends the statement that write() of `rows` would begin with, and does not wait. If the next
   /// write() begins with the very same, it has a head start; any other undoes it. Until then or
@@ -42,15 +46,22 @@ class Writer {
   /// Returns how long it took.
   Duration commit();
   void roll_back();
+  /// Ends the transaction, which may have been started early or interrupted.
+  void abandon();
 
   /// For each row, whether Statements::find_rival() finds one. Outside a transaction.
   std::vector<bool> find_rivals(db::Rows rows);
+
+  /// Throws unless the server would run the statements of write(). It changes nothing.
+  void rehearse();
 
   /// Outside a transaction. Throws db::Outdated if the table has changed.
   void verify();
 
   /// If not, as with MyISAM, rows show as soon as they are written.
   [[nodiscard]] bool transactional() const { return table_.transactional; }
+  [[nodiscard]] const db::Table& table() const { return table_; }
+  [[nodiscard]] db::Connection& connection() const { return connection_; }
   [[nodiscard]] const Statements& statements() const { return statements_; }
   [[nodiscard]] const std::string& definition() const { return definition_; }
 
@@ -66,8 +77,14 @@ class Writer {
   };
 
   /// For some of the first `rows`; or why the very first is unfit to send.
-  [[nodiscard]] std::variant<Request, db::Error> compose(db::Rows rows, bool last) const;
-  Sent send(db::Rows rows, bool last);
+  [[nodiscard]] std::variant<Request, db::Error> compose(const Statements& statements,
+                                                         db::Rows rows, bool last) const;
+  Sent send(const Statements& statements, db::Rows rows, bool last);
+  /// Throws `error` unless it may be about a row. Otherwise undoes statement `number`.
+  db::Error undo(std::size_t number, const db::Error& error);
+  /// For a `row` that has met another spelling of its key: it is the source that says whether the
+  /// two are one.
+  Sent settle_spelling(db::Rows row, bool last, const db::Error& clash);
   void require_unchanged(const std::vector<db::Result>& results);
   [[nodiscard]] db::Error explain(const db::Error& error) const;
 
@@ -76,8 +93,10 @@ class Writer {
   std::string definition_;
   db::Table table_;
   Statements statements_;
+  Source::Compare equal_;
   std::optional<std::string> early_;  ///< What start_early() has in flight.
   std::size_t sends_ = 0;             ///< In this transaction.
+  bool rehearsed_ = false;            ///< In this transaction.
   bool verified_ = false;             ///< Since the last statement was sent.
 };
 

@@ -58,12 +58,13 @@ class Destination : public Site {
   Destination() { shipped_tables(); }
 
   /// Breaks the destination while the daemon is connected, and mends it later.
-  void expect_hold(const std::string& harm, std::string_view reason, const std::string& cure) {
+  void expect_hold(const std::string& harm, std::string_view reason, const std::string& cure,
+                   Fault fault = Fault::Checkable) {
     start();
     ASSERT_TRUE(daemon->reaches("idle"));
     destination().rows(harm);
     post(queue(), 1, 600);
-    ASSERT_TRUE(holds(600, reason));
+    ASSERT_TRUE(holds(600, reason, fault));
     EXPECT_EQ(occurrences(daemon->log(), reason), 1);
     destination().rows(cure);
     EXPECT_TRUE(has_all(600));
@@ -83,17 +84,7 @@ class Destination : public Site {
 
   /// Restarts the destination with a certificate for `name`, which is its own CA.
   void serve_tls(const std::string& name) {
-    ASSERT_EQ(execute({"openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj",
-                       "/CN=test", "-addext", "subjectAltName=" + name, "-keyout", keys / "key.pem",
-                       "-out", keys / "ca.pem"})
-                  .status,
-              0);
-    ASSERT_EQ(execute({"openssl", "rsa", "-traditional", "-in", keys / "key.pem", "-out",
-                       keys / "rsa.pem"})
-                  .status,
-              0);
-    weekly.restart(
-        {"--ssl-cert=" + (keys / "ca.pem").string(), "--ssl-key=" + (keys / "rsa.pem").string()});
+    weekly.restart(make_certificate(keys, name));
     destination_keys = "timeout: 2s, tls_ca: " + (keys / "ca.pem").string();
   }
 
@@ -120,12 +111,21 @@ TEST_F(Destination, LosesAGrant) {
 
 TEST_F(Destination, IsLocked) {
   destination_keys = "timeout: 3s";
-  expect_hold("LOCK TABLES weekly_diary READ", "Lock wait timeout", "UNLOCK TABLES");
+  expect_hold("LOCK TABLES weekly_diary READ", "Lock wait timeout", "UNLOCK TABLES",
+              Fault::ShownByRows);
 }
 
 TEST_F(Destination, IsFull) {
-  weekly.fill("weekly_diary");
-  expect_hold("DO 0", "is full", "DROP TRIGGER overflow");
+  if (!SmallDisk::available()) GTEST_SKIP() << "it needs a tmpfs";
+  const SmallDisk& disk = weekly.move_to_small_disk(200 << 20);
+  start();
+  ASSERT_TRUE(daemon->reaches("idle"));
+  disk.leave_free(0);
+  post(queue(), 1, 20'000);
+  ASSERT_TRUE(is_holding("is full", Fault::ShownByRows));
+  EXPECT_EQ(host.dead_letters(), 0);
+  disk.make_room();
+  EXPECT_TRUE(has_all(20'000));
 }
 
 TEST_F(Destination, IsFrozen) {

@@ -83,6 +83,7 @@ tests:
       - {series: 'weeklyd_consumer_state{queue="a", state="idle"}', values: 1x90}
       - {series: 'weeklyd_dead_letters{queue="a"}', values: 3x90}
       - {series: 'weeklyd_reload_failed', values: 1x90}
+      - {series: 'weeklyd_journal_short_of_room{queue="a"}', values: 1x90}
     promql_expr_test:
       - expr: *firing
         eval_time: 10m
@@ -90,6 +91,7 @@ tests:
           - {labels: '{alertname="WeeklydLagUnknown"}', value: 1}
           - {labels: '{alertname="WeeklydDeadLetters"}', value: 1}
           - {labels: '{alertname="WeeklydReloadRefused"}', value: 1}
+          - {labels: '{alertname="WeeklydJournalShortOfRoom"}', value: 1}
 
   - name: a rewind that is over between two scrapes, and leaves a gap
     interval: 1m

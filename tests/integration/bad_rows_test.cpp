@@ -31,7 +31,7 @@ TEST_P(BadRows, JapaneseTitlesForALatin1TableAreHeldUntilItIsConverted) {
   EXPECT_THAT(command({"check"}).output,
               HasSubstr("column title (varchar(255) CHARACTER SET latin1) is narrower"));
   start();
-  ASSERT_TRUE(holds(3000, "over 500 of the last 1000 rows were refused"));
+  ASSERT_TRUE(holds(3000, "over 500 of the last 1000 rows were refused", Fault::ShownByRows));
   destination()("ALTER TABLE weekly_diary CONVERT TO CHARACTER SET utf8mb4");
   EXPECT_TRUE(has_all(3000));
 }
@@ -108,7 +108,7 @@ TEST_F(Refusals, AMissingPartitionHoldsUntilALaterRowOfAnotherKeyCommits) {
          "PARTITION BY RANGE (year) (PARTITION old VALUES LESS THAN (2027))");
   enqueue("(1, 2026), (2, 2027), (3, 2027)");
   start();
-  ASSERT_TRUE(holds(2, "error 1526"));
+  ASSERT_TRUE(holds(2, "error 1526", Fault::ShownByRows));
   destination()("ALTER TABLE weekly_diary ADD PARTITION (PARTITION new VALUES LESS THAN (2028))");
   ASSERT_TRUE(drained());
 

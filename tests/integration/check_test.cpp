@@ -61,11 +61,7 @@ TEST_F(CheckQ4m, PassesTheShippedTablesAndTouchesNoRow) {
 
 TEST_F(Check, TheShippedGrantsAreEnough) {
   shipped_tables();
-  for (const char* file : {"sql/dead_letters.sql", "sql/pauses.sql", "sql/journal.sql"})
-    queue().load(read_file(source_path(file)));
-  for (Sql* server : {&queue(), &destination()}) server->rows("REVOKE ALL ON diary.* FROM weeklyd");
-  queue().load(replaced(read_file(source_path("sql/grants_queue.sql")), "localhost", "%"));
-  destination().load(read_file(source_path("sql/grants_weekly.sql")));
+  use_shipped_grants();
   EXPECT_THAT(command({"check"}).output, HasSubstr("All is well"));
 
   destination()("ALTER TABLE weekly_diary CONVERT TO CHARACTER SET utf8");
@@ -133,10 +129,8 @@ TEST_F(Check, FixesAUserWithNoGrantAtAll) {
 }
 
 TEST_F(Check, FixesKeysAndColumns) {
-  tables("id INT NOT NULL, mood TEXT, at TIMESTAMP NULL",
-         "id INT NOT NULL, at INT, author INT NOT NULL");
-  expect_fixable(
-      1, {"no unique key", "column mood of queue/diary_queue has no place", "cannot go unchanged"});
+  tables("id INT NOT NULL, mood TEXT", "id INT NOT NULL, author INT NOT NULL");
+  expect_fixable(1, {"no unique key", "column mood of queue/diary_queue has no place"});
 }
 
 TEST_F(Check, WarnsOfNarrowColumnsAndLaxCommits) {

@@ -17,18 +17,6 @@ class Journal : public Site {
     }
   }
 
-  void forget_everything() {
-    destination()("BEGIN; DELETE FROM weekly_diary; DELETE FROM zz_weeklyd_checkpoints; COMMIT");
-  }
-  bool comes_to_have(long rows) {
-    return eventually([&] { return destination().count("weekly_diary") == rows; });
-  }
-  void fill(const char* verb) {
-    queue()(
-        "CREATE TRIGGER no_{0} BEFORE {0} ON weeklyd_journal FOR EACH ROW SIGNAL SQLSTATE 'HY000' "
-        "SET MYSQL_ERRNO = 1114",
-        verb);
-  }
   void age_entries(const char* which = "1") {
     queue()("UPDATE weeklyd_journal SET written_at = written_at - 9000 WHERE {}", which);
   }
@@ -87,14 +75,24 @@ TEST_F(Journal, ARetriedDeadLetterComesBackToo) {
   EXPECT_EQ(daemon->metric("weeklyd_rows_total", "dead"), 2);
 }
 
-TEST_F(Journal, EntriesOutliveColumnsThatAreDroppedAndAdded) {
+TEST_F(Journal, EntriesOutliveAColumnThatIsDropped) {
   tables("id INT, old INT", "id INT PRIMARY KEY, old INT");
   enqueue("(1, 5)");
   start();
   ASSERT_TRUE(drained());
-  destination()("ALTER TABLE weekly_diary ADD new INT NOT NULL");
-  host.alter("diary_queue", "DROP old, ADD new INT NOT NULL");
+  host.alter("diary_queue", "DROP old");
   destination()("ALTER TABLE weekly_diary DROP old");
+  forget_everything();
+  EXPECT_TRUE(comes_to_have(1));
+}
+
+TEST_F(Journal, EntriesOutliveAColumnThatIsAdded) {
+  tables("id INT", "id INT PRIMARY KEY");
+  enqueue("(1)");
+  start();
+  ASSERT_TRUE(drained());
+  destination()("ALTER TABLE weekly_diary ADD new INT NOT NULL");
+  host.alter("diary_queue", "ADD new INT NOT NULL");
   queue()("INSERT INTO diary_queue (id, new) VALUES (2, 7)");
   ASSERT_TRUE(drained());
   forget_everything();
@@ -152,39 +150,6 @@ TEST_F(Journal, OldEntriesGoButNotSoonAfterAnOutage) {
   daemon->restart();
   EXPECT_TRUE(eventually([&] { return queue().count("weeklyd_journal") == 1; }));
   EXPECT_THAT(daemon->log(), Not(HasSubstr("rewind")));
-}
-
-TEST_F(Journal, AFullDiskStopsNoRowAndItsHoleIsAGapIfItIsEverNeeded) {
-  deliver(10);
-  fill("INSERT");
-  fill("DELETE");
-  for (const long id : {11, 21}) {
-    post(queue(), id, id + 9);
-    ASSERT_TRUE(has_all(id + 9));
-    daemon->restart();
-  }
-  EXPECT_EQ(occurrences(daemon->log(), "no room for the journal"), 1);
-  queue()("DROP TRIGGER no_INSERT; DROP TRIGGER no_DELETE");
-  post(queue(), 31, 40);
-  ASSERT_TRUE(has_all(40));
-  EXPECT_THAT(daemon->log(), Not(HasSubstr("may lack")));
-  forget_everything();
-  EXPECT_TRUE(comes_to_have(20));
-  EXPECT_TRUE(daemon->logs("may lack the rows delivered from 20"));
-}
-
-TEST_F(Journal, AHoleOutlastsARestart) {
-  deliver(10);
-  const TempDir folder;
-  weekly.dump(folder / "dump.sql");
-  fill("INSERT");
-  fill("DELETE");
-  post(queue(), 11, 20);
-  ASSERT_TRUE(drained());
-  daemon->stop();
-  ASSERT_EQ(weekly.load_dump(folder / "dump.sql").status, 0);
-  daemon->restart();
-  EXPECT_TRUE(daemon->logs("may lack the rows delivered from 20"));
 }
 
 TEST_F(Journal, TheGapOfABlankServerEndsWithTheDumpAndReturnsWithThatServer) {

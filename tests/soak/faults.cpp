@@ -128,9 +128,11 @@ bool promote_lagging_replica(World& world) {
 }
 
 bool fill_destination(World& world) {
-  world.primary().fill("weekly_diary");
+  const SmallDisk* disk = world.primary().small_disk();
+  if (disk == nullptr) return false;
+  disk->leave_free(0);
   world.linger();
-  world.primary().make_room();
+  disk->make_room();
   return true;
 }
 

@@ -35,7 +35,10 @@ World::World(unsigned seed, bool with_version)
     host.create_shipped();
     proxies.emplace_back(host.login());
   }
-  for (Server& server : weekly) proxies.emplace_back(server.user());
+  for (Server& server : weekly) {
+    if (SmallDisk::available()) server.move_to_small_disk(std::size_t{4} << 30);
+    proxies.emplace_back(server.user());
+  }
   primary().sql().load(
       replaced(read_file(source_path("sql/weekly.sql")), "version   INT", "version SMALLINT"));
   open_primary();

@@ -43,8 +43,8 @@ Outcome ConfigFile::run(Lines words) const {
   return weeklyd(words);
 }
 
-Daemon::Daemon(const std::string& yaml, Environment environment)
-    : config_(yaml), environment_(std::move(environment)) {
+Daemon::Daemon(const std::string& yaml, Environment environment, Lines launcher)
+    : config_(yaml), environment_(std::move(environment)), launcher_(std::move(launcher)) {
   restart();
 }
 
@@ -54,8 +54,9 @@ void Daemon::restart() {
     return occurrences(read_file(config_.folder() / "log"), " is draining ");
   };
   const std::size_t before = starts();
-  process_ = std::make_unique<Process>(Lines{program(), "run", "-c", config_.path()},
-                                       config_.folder() / "log", environment_);
+  Lines command = launcher_;
+  command.insert(command.end(), {program(), "run", "-c", config_.path()});
+  process_ = std::make_unique<Process>(command, config_.folder() / "log", environment_);
   eventually([&] { return !process_->running() || starts() > before; });
   if (!process_->running()) throw std::runtime_error("weeklyd did not start: " + log());
 }

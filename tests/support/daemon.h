@@ -38,8 +38,9 @@ class ConfigFile {
 /// `weeklyd run`, seen from outside. It is killed with this object.
 class Daemon {
  public:
-  /// Returns once its metrics port and its control socket are open.
-  explicit Daemon(const std::string& yaml, Environment environment = {});
+  /// Returns once its metrics port and its control socket are open. `launcher` is a command that
+  /// runs the rest of its words.
+  explicit Daemon(const std::string& yaml, Environment environment = {}, Lines launcher = {});
 
   /// Kills it if it runs, and starts it again. The log goes on.
   void restart();
@@ -64,6 +65,7 @@ class Daemon {
  private:
   ConfigFile config_;
   Environment environment_;
+  Lines launcher_;
   std::unique_ptr<Process> process_;
 };
 

@@ -45,7 +45,7 @@ Proxy::Proxy(Login server, Duration delay)
 Proxy::~Proxy() = default;
 
 Login Proxy::login() const {
-  Login login = server_;
+  Login login = server_.get();
   login.host = "127.0.0.1";
   login.port = port_.number();
   return login;
@@ -85,10 +85,12 @@ void Proxy::accept_clients(const std::stop_token& stop) {
 }
 
 void Proxy::relay(const Descriptor& client, const std::stop_token& stop) {
-  const Descriptor server = connect_to(server_.port, server_.host);
+  ++connections_;
+  const Descriptor server = connect_to(server_.get().port, server_.get().host);
   std::array<pollfd, 2> ends = {{{client.get(), POLLIN, 0}, {server.get(), POLLIN, 0}}};
   std::string buffer(std::size_t{1} << 20, '\0');
   bool client_spoke_last = false;
+  std::size_t reply_left = SIZE_MAX;
   while (server.get() >= 0 && !down_ && !stop.stop_requested()) {
     if (poll(ends.data(), ends.size(), 20) <= 0 || (frozen_ && sleep_for(10ms, stop))) continue;
     const bool from_client = ends[0].revents != 0;
@@ -98,13 +100,20 @@ void Proxy::relay(const Descriptor& client, const std::stop_token& stop) {
     const ssize_t got = read(ends.at(from_client ? 0 : 1).fd, buffer.data(), buffer.size());
     if (got <= 0) return;
     const std::string_view bytes(buffer.data(), static_cast<std::size_t>(got));
-    if (!(from_client ? forward_request(bytes, client, server, stop) : send_all(client, bytes)))
+    if (!(from_client ? forward_request(bytes, client, server, reply_left, stop)
+                      : send_all(client, bytes)))
       return;
+    if (!from_client) reply_left -= std::min(reply_left, bytes.size());
+    while (reply_left == 0 && stalled_ && sleep_for(5ms, stop)) continue;
   }
 }
 
 bool Proxy::forward_request(std::string_view bytes, const Descriptor& client,
-                            const Descriptor& server, const std::stop_token& stop) {
+                            const Descriptor& server, std::size_t& reply_left,
+                            const std::stop_token& stop) {
+  if (const auto [text, delay] = slow_.get();
+      !text.empty() && bytes.find(text) != std::string_view::npos)
+    std::this_thread::sleep_for(delay);
   requests_.with([bytes](std::optional<Lines>& kept) {
     if (kept) kept->emplace_back(bytes);
   });
@@ -117,6 +126,7 @@ bool Proxy::forward_request(std::string_view bytes, const Descriptor& client,
     return due;
   });
   if (fault == Fault::Cut) return false;
+  if (fault == Fault::StallReply) reply_left = kPartOfReply;
   while (fault == Fault::Stall && stalled_ && sleep_for(5ms, stop)) continue;
   if (fault == Fault::Stall && cut_.exchange(false)) return false;
   while (fault == Fault::Freeze && !readable(client) && !stop.stop_requested()) continue;

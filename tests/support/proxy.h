@@ -25,7 +25,11 @@ class Proxy {
     DropReply,  ///< The server runs it; the client never hears.
     Stall,      ///< It waits in the proxy until release().
     Freeze,     ///< It waits until the client has given up, and then the server runs it late.
+    /// The reply stops after `kPartOfReply` bytes, until release().
+    StallReply,
   };
+
+  static constexpr std::size_t kPartOfReply = 5'500'000;
 
   /// Everything that a client sends is `delay` late.
   explicit Proxy(Login server, Duration delay = {});
@@ -49,6 +53,13 @@ class Proxy {
     release();
   }
 
+  /// From now on, each request that holds `text` is `delay` late.
+  void slow_down(std::string text, Duration delay) { slow_.set({std::move(text), delay}); }
+  /// Later connections go to `server`; those that are open stay where they are.
+  void lead_to(Login server) { server_.set(std::move(server)); }
+  /// How many it has accepted.
+  [[nodiscard]] int connections() const { return connections_; }
+
   /// While frozen, nothing moves. While down, every connection is closed.
   void freeze(bool frozen) { frozen_ = frozen; }
   void take_down(bool down) { down_ = down; }
@@ -69,16 +80,18 @@ class Proxy {
 
   void accept_clients(const std::stop_token& stop);
   void relay(const Descriptor& client, const std::stop_token& stop);
-  /// Returns whether the connection goes on.
+  /// Returns whether the connection goes on. It may set how much of the reply is to pass.
   bool forward_request(std::string_view bytes, const Descriptor& client, const Descriptor& server,
-                       const std::stop_token& stop);
+                       std::size_t& reply_left, const std::stop_token& stop);
 
-  Login server_;
+  Guarded<Login> server_;
   Duration delay_;
   Port port_;
   Descriptor listener_;
   Guarded<std::optional<Rule>> rule_;
   Guarded<std::optional<Lines>> requests_;
+  Guarded<std::pair<std::string, Duration>> slow_;
+  std::atomic<int> connections_ = 0;
   std::atomic<bool> stalled_ = false;
   std::atomic<bool> cut_ = false;
   std::atomic<bool> frozen_ = false;

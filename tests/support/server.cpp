@@ -58,6 +58,21 @@ std::string Server::queue_program() { return program_from("WEEKLYD_TEST_QUEUE_MY
 
 Server::Server(std::string program, Lines options)
     : program_(std::move(program)), options_(std::move(options)) {
+  start_blank();
+}
+
+bool Server::become(std::string_view version) {
+  const fs::path program =
+      fs::path(WEEKLYD_BINARY_DIR) / fmt::format("mysql-{}/bin/mysqld", version);
+  if (!exists(program)) return false;
+  kill();
+  fs::remove_all(data());
+  program_ = program;
+  start_blank();
+  return true;
+}
+
+void Server::start_blank() {
   fs::copy(blank_data(program_), data(), fs::copy_options::recursive);
   start();
   sql()("CREATE USER weeklyd IDENTIFIED BY '{}'; GRANT ALL ON diary.* TO weeklyd", kPassword);
@@ -73,6 +88,10 @@ void Server::start() {
        "--tmpdir=" + folder_.path().string(), "--skip-name-resolve", "--loose-mysqlx=OFF",
        "--performance-schema=OFF", "--innodb-use-native-aio=0", "--max-connections=400",
        "--max-connect-errors=1000000", "--loose-log-bin-trust-function-creators"});
+  // conda-forge's MySQL 5.7 does not find its messages by itself.
+  if (const fs::path messages = fs::path(program_).parent_path() / "../share/mysql";
+      exists(messages / "english"))
+    command.push_back("--lc-messages-dir=" + messages.string());
   command.insert(command.end(), options_.begin(), options_.end());
   process_ = std::make_unique<Process>(command, folder_ / "log");
 
@@ -149,18 +168,21 @@ Outcome Server::load_dump(const fs::path& file) const {
       {"sh", "-c", R"(mariadb --no-defaults -uroot -S "$0" diary <"$1")", root().socket, file});
 }
 
-void Server::fill(const std::string& table) {
-  sql()("CREATE TABLE small (id INT) ENGINE = MEMORY MAX_ROWS = 10; INSERT INTO small VALUES (0)");
-  try {
-    for (;;) sql()("INSERT INTO small SELECT * FROM small");
-  } catch (const SqlError& error) {
-    if (error.code != 1114) throw;
-  }
-  sql()("CREATE TRIGGER overflow AFTER INSERT ON {} FOR EACH ROW INSERT INTO small VALUES (1)",
-        table);
+SmallDisk& Server::move_to_small_disk(std::size_t bytes) {
+  kill();
+  const fs::path before = data();
+  disk_ = std::make_unique<SmallDisk>(bytes);
+  fs::copy(before, data(), fs::copy_options::recursive);
+  start();
+  return *disk_;
 }
 
-void Server::make_room() { sql()("DROP TRIGGER overflow; DROP TABLE small"); }
+void Server::restart_cleanly(const Lines& options) {
+  process_->signal(SIGTERM);
+  process_->wait();
+  options_.insert(options_.end(), options.begin(), options.end());
+  start();
+}
 
 void Server::freeze() { process_->freeze(); }
 
@@ -170,6 +192,19 @@ Login Server::root() const { return {.database = "diary", .socket = folder_ / "s
 
 Login Server::user() const {
   return {.port = port(), .user = "weeklyd", .password = kPassword, .database = "diary"};
+}
+
+Lines make_certificate(const TempDir& folder, const std::string& name) {
+  for (const Lines& command : {Lines{"openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes",
+                                     "-subj", "/CN=test", "-addext", "subjectAltName=" + name,
+                                     "-keyout", folder / "key.pem", "-out", folder / "ca.pem"},
+                               Lines{"openssl", "rsa", "-traditional", "-in", folder / "key.pem",
+                                     "-out", folder / "rsa.pem"}}) {
+    if (const Outcome outcome = execute(command); outcome.status != 0)
+      throw std::runtime_error(outcome.output);
+  }
+  return {"--ssl-cert=" + (folder / "ca.pem").string(),
+          "--ssl-key=" + (folder / "rsa.pem").string()};
 }
 
 }  // namespace weeklyd::test

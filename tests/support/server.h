@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/small_disk.h"
 #include "support/sql.h"
 #include "support/system.h"
 
@@ -35,9 +36,13 @@ class Server {
   void dump(const fs::path& file) const;
   [[nodiscard]] Outcome load_dump(const fs::path& file) const;
 
-  /// Makes every insert into `table` meet a table that is full, until make_room().
-  void fill(const std::string& table);
-  void make_room();
+  /// Restarts it with its files on a disk of `bytes`, which lives as long as it does.
+  SmallDisk& move_to_small_disk(std::size_t bytes);
+  /// Starts afresh as MySQL `version`, 5.7 or 8.4, on the same port. Returns false, and stays as it
+  /// is, if scripts/test has not installed that.
+  bool become(std::string_view version);
+  /// Ends it in good order, and starts it with `options` added.
+  void restart_cleanly(const Lines& options = {});
 
   /// Returns once no thread of it runs.
   void freeze();
@@ -48,19 +53,27 @@ class Server {
   [[nodiscard]] Login root() const;
   [[nodiscard]] Login user() const;
   [[nodiscard]] int port() const { return port_.number(); }
-  [[nodiscard]] fs::path data() const { return folder_ / "data"; }
+  [[nodiscard]] fs::path data() const { return (disk_ ? disk_->path() : folder_.path()) / "data"; }
+  [[nodiscard]] bool running() { return process_ && process_->running(); }
+  [[nodiscard]] SmallDisk* small_disk() { return disk_.get(); }
   [[nodiscard]] pid_t pid() const { return process_->pid(); }
 
  private:
   /// MySQL 8.4 knows only the newer words for replication, and 5.7 only the older.
   bool has_new_words();
+  void start_blank();
 
   std::string program_;
   Lines options_;
   TempDir folder_;
+  std::unique_ptr<SmallDisk> disk_;
   Port port_;
   std::unique_ptr<Process> process_;
   std::unique_ptr<Sql> session_;
 };
+
+/// Puts a certificate for `name`, which is its own CA, in `folder` as ca.pem. Returns the options
+/// with which a server presents it.
+Lines make_certificate(const TempDir& folder, const std::string& name);
 
 }  // namespace weeklyd::test

@@ -1,6 +1,7 @@
 #include "support/site.h"
 
 #include <algorithm>
+#include <csignal>
 
 #include "base/text.h"
 
@@ -67,10 +68,40 @@ Proxy& Site::intercept_destination() {
   return ::testing::AssertionSuccess();
 }
 
-::testing::AssertionResult Site::holds(long rows, std::string_view text) {
+void Site::reload(const std::string& text) {
+  const std::size_t before = occurrences(daemon->log(), "reloaded");
+  daemon->config().rewrite(text);
+  daemon->process().signal(SIGHUP);
+  ASSERT_TRUE(eventually([&] { return occurrences(daemon->log(), "reloaded") > before; }));
+}
+
+void Site::use_shipped_grants() {
+  for (const char* file : {"sql/dead_letters.sql", "sql/pauses.sql", "sql/journal.sql"})
+    queue().load(read_file(source_path(file)));
+  for (Sql* server : {&queue(), &destination()}) server->rows("REVOKE ALL ON diary.* FROM weeklyd");
+  queue().load(replaced(read_file(source_path("sql/grants_queue.sql")), "localhost", "%"));
+  destination().load(read_file(source_path("sql/grants_weekly.sql")));
+}
+
+::testing::AssertionResult Site::is_holding(std::string_view text, Fault fault) {
   if (!daemon->logs(text) || !daemon->retries() || !daemon->is("holding")) {
     return ::testing::AssertionFailure() << "no hold for: " << text;
   }
+  const Outcome beside = command({"check"});
+  if (beside.status != 1 || occurrences(beside.output, "is holding") == 0)
+    return ::testing::AssertionFailure() << "check misses the daemon's hold:\n" << beside.output;
+  if (fault == Fault::ShownByRows) return ::testing::AssertionSuccess();
+  const fs::path alone = daemon->config().folder() / "alone.yaml";
+  write_file(alone,
+             replaced(read_file(daemon->config().path()), "state_dir: state", "state_dir: none"));
+  const Outcome outcome = weeklyd({"check", "-c", alone});
+  if (outcome.status != 1)
+    return ::testing::AssertionFailure() << "check misses the fault:\n" << outcome.output;
+  return ::testing::AssertionSuccess();
+}
+
+::testing::AssertionResult Site::holds(long rows, std::string_view text, Fault fault) {
+  if (auto holding = is_holding(text, fault); !holding) return holding;
   if (depth() != rows || host.dead_letters() != 0) {
     return ::testing::AssertionFailure()
            << depth() << " rows queued, " << host.dead_letters() << " dead";

@@ -52,8 +52,26 @@ class Site : public ::testing::Test {
   }
   /// Waits for the queue to empty; then the destination must have just the diaries 1 to `last`.
   ::testing::AssertionResult has_all(long last);
-  /// Waits for a hold whose reason has `text`, and some retries; then nothing may have been lost.
-  ::testing::AssertionResult holds(long rows, std::string_view text);
+  /// Whether `check` can find a fault by itself, or it shows only when rows are written.
+  enum class Fault { Checkable, ShownByRows };
+  /// Waits for a hold whose reason has `text`, and some retries. Then nothing may have been lost,
+  /// and `check` must fail: beside the daemon always, and without it unless only rows show the
+  /// fault.
+  ::testing::AssertionResult holds(long rows, std::string_view text,
+                                   Fault fault = Fault::Checkable);
+  /// As holds(), but for the rows.
+  ::testing::AssertionResult is_holding(std::string_view text, Fault fault = Fault::Checkable);
+  /// Deletes the destination's rows and checkpoints, as the restore of a blank server would.
+  void forget_everything() {
+    destination()("BEGIN; DELETE FROM weekly_diary; DELETE FROM zz_weeklyd_checkpoints; COMMIT");
+  }
+  bool comes_to_have(long rows) {
+    return eventually([&] { return destination().count("weekly_diary") == rows; });
+  }
+  /// Has the daemon read `text` as its file.
+  void reload(const std::string& text);
+  /// Leaves the user only the grants in sql/, with the tables that those are for.
+  void use_shipped_grants();
 
   QueueHost host;
   Server weekly;
@@ -75,6 +93,11 @@ class EachEngine : public Site, public ::testing::WithParamInterface<Engine> {
 
 inline void PrintTo(Engine engine, std::ostream* out) {
   *out << (engine == Engine::Q4m ? "Q4M" : "InnoDB");
+}
+
+/// Names the instances of a parameterised test.
+inline auto named(const Lines& names) {
+  return [names](const auto& info) { return names.at(info.index); };
 }
 
 #define FOR_EACH_ENGINE(suite) \

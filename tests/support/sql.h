@@ -55,6 +55,11 @@ class Sql {
   long count(std::string_view from) {
     return std::stol(value(fmt::format("SELECT COUNT(*) FROM {}", from)));
   }
+  /// One of the server's counters.
+  long status(std::string_view name) {
+    const std::string line = value(fmt::format("SHOW GLOBAL STATUS LIKE '{}'", name));
+    return std::stol(line.substr(line.find('|') + 1));
+  }
   bool is_mariadb();
 
  private:

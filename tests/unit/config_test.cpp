@@ -140,7 +140,7 @@ TEST_F(Config, EachMistakeIsNamedWithItsLine) {
        ":15: pipelines.diary.from: queue/diary_queue already feeds"},
       {"    to:", "      - {server: queue, table: b}\n    delete_when: d\n    to:",
        "several queues"},
-      {"    to:", "    columns: {a: x, b: X}\n    to:", "'a' already goes there"},
+      {"table: diary_queue}", "table: diary_queue, ids: producers}", "did you mean 'producer'?"},
       {"pipelines:", "metrics: 9417\npipelines:", "must be an IPv4 address and a port"},
       {"    to:", "    journal: no\n    to:", "must be 'off', or limits"},
       {"    to:", "    journal: {max_size: 4G}\n    to:", "'4G' is not a size"},

@@ -48,22 +48,79 @@ TEST(RateCap, AReplayCanOnlyLowerIt) {
   EXPECT_EQ(cap.rate(), 100);
 }
 
-TEST(Pacer, ShrinksAndRestsWhileCommitsAreSlowAndRecovers) {
-  drain::Pacer pacer(100ms);
-  const auto run = [&](Duration fixed, Duration per_row) {
-    for (int batch = 0; batch < 30; ++batch)
-      pacer.observe(pacer.batch_rows(), fixed + per_row * pacer.batch_rows());
+/// A destination, and a consumer that paces a backlog into it.
+class Pacer : public ::testing::Test {
+ protected:
+  struct Costs {
+    Duration request = 1ms;
+    Duration commit = 1ms;
+    Duration row = 5us;
   };
-  run(1ms, 5us);
+
+  /// Returns the rows per second.
+  double run(Costs costs, Duration length) {
+    Duration spent{};
+    std::size_t rows = 0;
+    while (spent < length) {
+      const std::size_t batch = pacer.measuring() ? 1 : pacer.batch_rows();
+      const Duration write = costs.request + costs.row * batch;
+      if (write > timeout) {
+        pacer.timed_out();
+        spent += timeout;
+        continue;
+      }
+      pacer.observe({batch, write, 1, costs.request + costs.commit});
+      spent += write + 2 * costs.request + costs.commit + pacer.rest();
+      rows += batch;
+    }
+    return static_cast<double>(rows) / to_seconds(spent);
+  }
+
+  Duration timeout = 30s;
+  drain::Pacer pacer{100ms, timeout};
+};
+
+TEST_F(Pacer, ShrinksAndRestsWhileRowsAreCostlyAndRecovers) {
+  run({}, 1s);
   EXPECT_EQ(pacer.batch_rows(), drain::Pacer::kMostRows);
-  run(1ms, 1ms);
+  run({.row = 1ms}, 30s);
   EXPECT_THAT(pacer.batch_rows(), ::testing::AllOf(::testing::Ge(50), ::testing::Le(99)));
-  run(400ms, 5us);
+  run({.row = 40ms}, 30s);
   EXPECT_EQ(pacer.batch_rows(), drain::Pacer::kFewestRows);
   EXPECT_GT(pacer.rest(), 1s);
-  run(1ms, 5us);
+  run({}, 5s);
   EXPECT_EQ(pacer.batch_rows(), drain::Pacer::kMostRows);
   EXPECT_EQ(pacer.rest(), 0s);
+}
+
+TEST_F(Pacer, TakesNeitherDistanceNorASlowDiskForLoadAndIsBackSoonAfterAStall) {
+  for (Duration delay = 10ms; delay <= 120ms; delay += 1ms) {
+    for (const Costs costs : {Costs{.request = delay}, Costs{.commit = delay}}) {
+      SCOPED_TRACE(delay / 1ms);
+      pacer = {100ms, timeout};
+      run(costs, 5s);
+      EXPECT_GT(run(costs, 5s), 10'000);
+      for (const Costs stall : {Costs{.request = 8s}, Costs{.commit = 8s}, Costs{.row = 2ms}}) {
+        run(stall, 20s);
+        run(costs, 10s);
+        EXPECT_GT(run(costs, 2s), 10'000);
+      }
+    }
+  }
+}
+
+TEST_F(Pacer, RestsForAServerThatIsSlowToCommitAnything) {
+  run({.commit = 600ms}, 20s);
+  EXPECT_GE(pacer.rest(), 600ms);
+}
+
+TEST_F(Pacer, ShrinksABatchThatTimesOutUntilItDoesNot) {
+  pacer = {100ms, timeout = 1s};
+  run({}, 1s);
+  EXPECT_GT(run({.row = 130ms}, 60s), 1);
+  EXPECT_LT(pacer.batch_rows(), 8);
+  run({}, 5s);
+  EXPECT_EQ(pacer.batch_rows(), drain::Pacer::kMostRows);
 }
 
 TEST(Replicas, OneThatHangsIsTroubleAndOneThatWasPromotedIsNot) {

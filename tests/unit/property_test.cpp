@@ -13,7 +13,7 @@ namespace {
 
 rc::Gen<std::string> awkward_text() {
   return rc::gen::container<std::string>(rc::gen::oneOf(
-      rc::gen::element('\'', '\\', '`', '\0', ';', ','), rc::gen::arbitrary<char>()));
+      rc::gen::element('\'', '\\', '`', '\0', '\r', '\n', ';', ','), rc::gen::arbitrary<char>()));
 }
 
 /// Reads the quoted token at the start of `sql` as a server would, and removes it.
@@ -22,8 +22,10 @@ std::string lex(std::string_view& sql) {
   std::string text;
   std::size_t at = 1;
   for (; sql.at(at) != quote || sql.substr(at + 1, 1) == std::string(1, quote); ++at) {
-    if (sql[at] == quote || (sql[at] == '\\' && quote == '\'')) ++at;
-    text += sql.at(at);
+    const bool escape = sql[at] == '\\' && quote == '\'';
+    if (sql[at] == quote || escape) ++at;
+    const char c = sql.at(at);
+    text += !escape ? c : c == '0' ? '\0' : c == 'r' ? '\r' : c == 'n' ? '\n' : c;
   }
   sql.remove_prefix(at + 1);
   return text;
@@ -37,6 +39,7 @@ TEST(Quoting, AnyBytesAreOneTokenThatReadsBackTheSame) {
       RC_ASSERT(lex(sql) == text);
       RC_ASSERT(sql.empty());
     }
+    RC_ASSERT(db::literal(text).find_first_of(std::string_view("\0\r\n", 3)) == std::string::npos);
   }));
 }
 

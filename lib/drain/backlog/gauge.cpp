@@ -2,30 +2,35 @@
 
 #include <thread>
 
+#include "drain/journal/room.h"
+
 namespace weeklyd::drain {
 
 Gauge::Gauge(db::Connection& connection, const config::Pipeline& pipeline,
              const config::Queue& queue)
-    : queue_(queue::open(connection, queue)),
+    : connection_(connection),
+      queue_(queue::open(connection, queue, pipeline.columns)),
       dead_letters_(connection, pipeline.name, queue.table.name),
       enqueue_column_(queue::find_enqueue_column(queue_->columns(), pipeline.columns)),
-      journalled_(pipeline.journal.has_value()),
+      journal_limits_(pipeline.journal),
       journal_(connection, queue.table.name),
-      journal_state_(connection, queue.table.name) {
+      journal_state_(connection, queue.table.name),
+      journal_head_(connection, queue.table.name),
+      disk_(connection) {
   if (enqueue_column_ && queue_->columns()[*enqueue_column_].type.family == db::Family::DateTime) {
     queue_->read_as_instants({&*enqueue_column_, 1});  // Right across a change to summer time.
   }
 }
 
-Backlog Gauge::read(FirstSeen& first_seen, const Removed& removed) {
+Backlog Gauge::read(FirstSeen& first_seen, const Removed& removed, Duration budget) {
   Backlog backlog;
   std::uint64_t removed_before = 0;
   std::optional<queue::Head> head;
   // Rows come and go between the two questions, and Q4M shows no row at all while a DELETE is
   // removing the oldest. So ask until the answers agree.
-  for (const TimePoint deadline = Clock::now() + 500ms;; std::this_thread::sleep_for(3ms)) {
+  for (const TimePoint deadline = Clock::now() + budget;; std::this_thread::sleep_for(3ms)) {
     removed_before = removed();
-    backlog.rows = queue_->depth();
+    backlog.rows = queue_->depth(budget);
     head = backlog.rows == 0 && queue_->sure_when_empty() ? std::nullopt
                                                           : queue_->head(enqueue_column_);
     backlog.read_at = Clock::now();
@@ -38,23 +43,44 @@ Backlog Gauge::read(FirstSeen& first_seen, const Removed& removed) {
         {backlog.read_at, *backlog.rows, removed_before, removed(), head ? head->identity : ""}));
   }
   if (head && head->age) backlog.lag_seconds = head->age;
-  try {
-    backlog.dead_letters = dead_letters_.count();
-    if (journalled_) backlog.journal = read_journal();
-  } catch (const db::Error& error) {
-    if (error.kind() != db::ErrorClass::NeedsPerson) throw;
-  }
+  counting_ = !backlog.rows;
+  read_aside(letters_due_, [&] {
+    backlog.dead_letters = dead_letters_.count(budget / 2);
+    counting_ = counting_ || !backlog.dead_letters;
+  });
+  if (journal_limits_)
+    read_aside(journal_due_, [&] { backlog.journal = read_journal(*journal_limits_); });
   return backlog;
 }
 
-std::optional<JournalFigures> Gauge::read_journal() {
+void Gauge::read_aside(TimePoint& due, const std::function<void()>& read) {
+  try {
+    if (Clock::now() >= due) read();
+  } catch (const db::Error& error) {
+    connection_.recover_from(error);
+    if (error.kind() == db::ErrorClass::Contention) due = Clock::now() + 5s;
+  }
+}
+
+JournalFigures Gauge::read_journal(const config::Journal& limits) {
+  const auto space = disk_.space();
+  JournalFigures figures{.short_of_room = space && room_on(*space, limits, 0) != Room::Plenty,
+                         .sees_disk = space.has_value()};
   const auto state = journal_state_.read();
-  if (!state) return JournalFigures();
+  if (!state) return figures;
   const store::Entry head = journal_.newest().value_or(state->trimmed);
   const store::Entry rewound =
       state->cursor ? journal_.find(*state->cursor).value_or(state->trimmed) : head;
-  return JournalFigures{head.total_bytes - state->trimmed.total_bytes,
-                        head.total_rows - rewound.total_rows, state->gap};
+  figures.bytes = head.total_bytes - state->trimmed.total_bytes;
+  figures.rows_owed = head.total_rows - rewound.total_rows;
+  figures.gap = state->gap;
+  figures.short_of_room = figures.short_of_room || state->hole;
+  if (state->gap &&
+      journal_head_.read().value_or(store::JournalHead()).skipped_to == state->gap->to) {
+    for (const store::Entry& oldest : journal_.after(state->trimmed.seq, 1))
+      figures.replay_since = oldest.written_at;
+  }
+  return figures;
 }
 
 }  // namespace weeklyd::drain

@@ -1,43 +1,169 @@
 #include "drain/backlog/sampler.h"
 
+#include <algorithm>
+#include <map>
+
+#include "base/thread.h"
 #include "db/stopped.h"
 #include "drain/backlog/flow.h"
 #include "drain/backlog/gauge.h"
+#include "drain/journal/abandoned.h"
 
 namespace weeklyd::drain {
+namespace {
 
-void sample_backlog(const Assignment& assignment, Heartbeat& heartbeat,
-                    const std::stop_token& stop) {
-  Guarded<QueueStatus>& status = assignment.status;
+using Queues = std::vector<std::weak_ptr<const Sampled>>;
+
+std::vector<std::shared_ptr<const Sampled>> living(Guarded<Queues>& queues) {
+  return queues.with([](Queues& all) {
+    std::erase_if(all, [](const auto& queue) { return queue.expired(); });
+    std::vector<std::shared_ptr<const Sampled>> alive;
+    for (const auto& queue : all) {
+      if (auto owned = queue.lock()) alive.push_back(std::move(owned));
+    }
+    return alive;
+  });
+}
+
+void publish(const Sampled& queue, const Backlog& backlog) {
+  queue.status->with([&](QueueStatus& status) { status.backlog = backlog; });
+}
+
+/// One thread's connection, and what it has learnt of each of its queues.
+class Session {
+ public:
+  Session(const db::ServerWatch& server, db::Connection::Pulse pulse)
+      : server_(server), pulse_(std::move(pulse)) {}
+
+  db::Connection& connect() {
+    const db::Host host = server_.readable_host(pulse_);
+    if (host != host_) disconnect();
+    if (!connection_) {
+      connection_.emplace(server_.server(), server_.server().addresses[host.index],
+                          server_.options(host, pulse_));
+      connection_->run("SET autocommit = 1 /*!50503 , lock_wait_timeout = 1 */");
+      connection_->allow_idling();
+      host_ = host;
+    }
+    return *connection_;
+  }
+
+  void disconnect() {
+    for (auto& [queue, reading] : readings_) reading.gauge.reset();
+    connection_.reset();
+  }
+
+  /// Reads those of `queues` that are due, and returns when the next is. After a throw, disconnect.
+  TimePoint read(const std::vector<std::shared_ptr<const Sampled>>& queues) {
+    std::erase_if(readings_, [](const auto& entry) { return entry.first.expired(); });
+    TimePoint next = TimePoint::max();
+    for (const auto& queue : queues) {
+      Reading& reading = readings_[queue];
+      pulse_();
+      if (Clock::now() >= reading.due) read(*queue, reading, Duration(500ms) / std::ssize(queues));
+      next = std::min(next, reading.due);
+    }
+    return next;
+  }
+
+ private:
+  struct Reading {
+    FirstSeen first_seen;
+    Flow flow;
+    std::optional<Gauge> gauge;
+    TimePoint due;
+  };
+
+  void read(const Sampled& queue, Reading& reading, Duration budget) {
+    const auto totals = [&] {
+      return queue.status->with([](QueueStatus& status) { return status.totals; });
+    };
+    db::Connection& connection = connect();
+    reading.due = Clock::now() + 1s;
+    try {
+      if (!reading.gauge) reading.gauge.emplace(connection, queue.pipeline, queue.queue);
+      Backlog backlog = reading.gauge->read(
+          reading.first_seen, [&] { return totals().removed; }, budget);
+      reading.flow.update(backlog, totals().delivered());
+      publish(queue, backlog);
+    } catch (const db::Outdated&) {
+      reading.gauge.reset();
+      reading.due = Clock::now() + 10ms;
+    } catch (const db::Error& error) {
+      connection.recover_from(error);
+      reading.gauge.reset();
+      publish(queue, {});
+      // However many tables are locked, the waits for them leave time for the others.
+      if (error.kind() == db::ErrorClass::Contention) {
+        reading.due = std::max(Clock::now(), last_wait_) + 2s;
+        last_wait_ = reading.due;
+      }
+    }
+  }
+
+  const db::ServerWatch& server_;
+  db::Connection::Pulse pulse_;
+  db::Host host_;
+  std::optional<db::Connection> connection_;
+  std::map<std::weak_ptr<const Sampled>, Reading, std::owner_less<>> readings_;
+  TimePoint last_wait_;  ///< The latest that a locked table is due.
+};
+
+}  // namespace
+
+const Heartbeat& Samplers::add(const std::shared_ptr<const Sampled>& queue) {
+  const auto load = [](Thread& thread) { return living(thread.queues).size(); };
+  auto thread = std::ranges::min_element(threads_, {}, load);
+  if (thread == threads_.end() || (load(*thread) > 0 && threads_.size() < kMostThreads))
+    thread = threads_.emplace(threads_.end(), server_.server().timeout);
+  for (Guarded<Queues>* queues : {&thread->queues, &all_})
+    queues->with([&](Queues& list) { list.push_back(queue); });
+  return thread->heartbeat;
+}
+
+void Samplers::start() {
+  for (Thread& thread : threads_) {
+    const bool sweeping = sweeping_ && &thread == &threads_.front();
+    const auto work = [this, &thread, sweeping](const std::stop_token& stop) {
+      run(thread, sweeping, stop);
+    };
+    if (start_thread(thread.thread, work)) thread.heartbeat.beat();  // A restart would not help.
+  }
+}
+
+void Samplers::run(Thread& self, bool sweeping, const std::stop_token& stop) {
   const auto pulse = [&, check_stop = db::until(stop)] {
-    heartbeat.beat();
+    self.heartbeat.beat();
     check_stop();
   };
-  const auto removed = [&] { return status.with([](QueueStatus& s) { return s.totals.removed; }); };
-  const auto publish = [&](Backlog backlog) {
-    status.with([&](QueueStatus& s) { s.backlog = backlog; });
-  };
-
-  FirstSeen first_seen;
-  Flow flow;
-  while (!stop.stop_requested()) {
+  Session session(server_, pulse);
+  TimePoint sweep_at = sweeping ? TimePoint() : TimePoint::max();
+  for (TimePoint next; sleep_for(std::clamp<Duration>(next - Clock::now(), 0s, 500ms), stop);) {
+    const auto queues = living(self.queues);
     try {
-      const db::ServerWatch& watch = assignment.queue_server;
-      db::Connection connection(watch.server(), watch.readable_host(pulse), {.pulse = pulse});
-      Gauge gauge(connection, assignment.pipeline, assignment.queue);
-      do {
-        pulse();
-        Backlog backlog = gauge.read(first_seen, removed);
-        flow.update(backlog, status.get().totals.delivered());
-        publish(backlog);
-      } while (sleep_for(1s, stop) && watch.readable_host(pulse) == connection.address());
-    } catch (const db::Outdated&) {
-      sleep_for(10ms, stop);
+      pulse();
+      next = session.read(queues);
+      if (Clock::now() >= sweep_at && !living(all_).empty()) sweep_at = sweep(session.connect());
+      if (queues.empty()) session.disconnect();
     } catch (const std::exception&) {
-      if (!stop.stop_requested()) publish({});
-      heartbeat.beat();
-      sleep_for(500ms, stop);
+      session.disconnect();
+      for (const auto& queue : queues) {
+        if (!stop.stop_requested()) publish(*queue, {});
+      }
+      next = Clock::now() + 500ms;
     }
+  }
+}
+
+TimePoint Samplers::sweep(db::Connection& connection) {
+  const auto is_ours = [queues = living(all_)](const std::string& table) {
+    return std::ranges::any_of(queues,
+                               [&](const auto& one) { return one->queue.table.name == table; });
+  };
+  try {
+    return Clock::now() + (trim_abandoned_journals(connection, is_ours) ? 1s : 1min);
+  } catch (const db::Error&) {
+    return Clock::now() + 10min;
   }
 }
 

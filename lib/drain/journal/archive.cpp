@@ -1,5 +1,7 @@
 #include "drain/journal/archive.h"
 
+#include <utility>
+
 #include "base/log.h"
 #include "base/units.h"
 #include "drain/journal/trimming.h"
@@ -8,19 +10,25 @@
 namespace weeklyd::drain {
 
 Archive::Archive(db::Connection& connection, const std::string& queue_table, config::Journal limits,
-                 std::string label)
+                 std::string label, ArchiveMemory& memory)
     : connection_(connection),
       journal_(connection, queue_table),
       row_(connection, queue_table),
+      head_row_(connection, queue_table),
+      disk_(connection),
       limits_(limits),
-      label_(std::move(label)) {
+      label_(std::move(label)),
+      memory_(memory) {
   store::ensure(connection, store::journal_tables());
+  record_ = head_row_.read().value_or(store::JournalHead());
   const auto found = row_.read();
   if (!found || found->was_off) {
     while (journal_.remove_some()) continue;
-    found ? row_.start_over() : row_.create();
+    found ? row_.start_over()
+          : row_.create(record_.identity.empty() ? random_token() : record_.identity);
   }
   reload();
+  write_record();
 }
 
 bool Archive::discard(db::Connection& connection, const std::string& queue_table) {
@@ -34,12 +42,74 @@ void Archive::reload() {
   if (!state) throw db::Outdated("the journal's state has been removed");
   state_ = std::move(*state);
   head_ = journal_.newest().value_or(state_.trimmed);
+  notice_losses();
+  if (const auto& hole = memory_.unsaved_hole; hole && hole->second == head_.token)
+    state_.hole = hole->first;
   if (!state_.cursor) return;
-  if (*state_.cursor < state_.trimmed.seq) {  // max_size has overtaken the rewind.
+  if (*state_.cursor < state_.trimmed.seq) {  // Entries that the rewind owed are gone.
     add_gap({rewound_.written_at, state_.trimmed.written_at});
     row_.set_cursor(state_.cursor = state_.trimmed.seq);
   }
   rewound_ = journal_.find(*state_.cursor).value_or(state_.trimmed);
+}
+
+void Archive::notice_losses() {
+  std::optional<store::Entry> last_lost;
+  if (record_.identity == state_.identity && record_.newest.seq > head_.seq) {
+    last_lost = head_ = record_.newest;
+  } else if (const auto first = journal_.after(state_.trimmed.seq, 1);
+             !first.empty() && first[0].seq > state_.trimmed.seq + 1) {
+    last_lost = first[0];
+    last_lost->seq -= 1;
+    last_lost->token = first[0].replaced.substr(0, first[0].token.size());
+  }
+  if (!last_lost) return;
+  log::error(
+      "{}: the journal has lost its entries up to {}; a restore to before then will be a gap",
+      label_, format_time(last_lost->written_at));
+  journal_.trim_through(*last_lost, row_);
+  state_.trimmed = *last_lost;
+}
+
+void Archive::write_record() {
+  record_.identity = state_.identity;
+  record_.newest = head_;
+  record_.keep = limits_.keep;
+  recorded_at_ = Clock::now();
+  const auto refusal = attempt([this] {
+    store::ensure(connection_, store::journal_head_tables());
+    head_row_.write(record_);
+  });
+  recording_ = !refusal;
+  const std::string lack = refusal ? fmt::format(
+                                         "the journal cannot notice lost entries or a new "
+                                         "destination, as 'weeklyd check' explains: {}",
+                                         refusal->what())
+                           : disk_.space() ? ""
+                                           : "the queue server's disk cannot be seen from here, so "
+                                             "only max_size keeps the journal from filling it";
+  if (std::exchange(memory_.logged_lack, lack) != lack && !lack.empty())
+    log::warn("{}: {}", label_, lack);
+}
+
+void Archive::set_destination(const std::string& table) {
+  if (std::exchange(record_.destination_table, table) != table) write_record();
+}
+
+void Archive::start_at_end(const std::string& table) {
+  const std::vector<store::Entry> oldest = journal_.after(state_.trimmed.seq, 1);
+  const UnixTime first = oldest.empty() ? head_.written_at : oldest[0].written_at;
+  const store::Gap gap{state_.trimmed.seq > 0 ? UnixTime() : first,
+                       state_.hole ? journal_.now() : head_.written_at};
+  record_.skipped_to = gap.to;
+  write_record();
+  state_.gap = gap;  // It has a line of its own in the log.
+  apply({.gap = gap});
+  log::error(
+      "{}: the destination has no checkpoint, as {} or as {}, so it starts at the journal's end "
+      "and may lack the "
+      "rows delivered {}; to give it what the journal has: weeklyd replay --since '{}'",
+      label_, table, destination(), gap.describe(), format_time(first));
 }
 
 JournalView Archive::view() {
@@ -65,6 +135,7 @@ void Archive::apply(const Decision& decision) {
         label_);
   }
   reload();
+  if (decision.fork_at) write_record();
 }
 
 void Archive::turned_on() {
@@ -93,6 +164,9 @@ void Archive::rewind_by(Duration age, bool order_matters) {
   if (before < head_.seq) decision.cursor = std::min(before, state_.cursor.value_or(before));
   if (state_.trimmed.seq > 0 && state_.trimmed.written_at >= since)
     decision.gap = {since, std::max(state_.trimmed.written_at, state_.fork_lacks_to)};
+  if (state_.hole)
+    decision.gap = {decision.gap ? decision.gap->from : std::max(since, head_.written_at),
+                    journal_.now()};
   apply(decision);
   log::info("{}: asked to deliver again all since {}", label_, format_time(since));
 }
@@ -116,61 +190,109 @@ void Archive::add_gap(store::Gap gap) {
       label_, gap.describe());
 }
 
-void Archive::note_trouble() {
-  row_.note_trouble();
+bool Archive::note_trouble() {
+  const bool stored = !attempt([this] { row_.note_trouble(); });
   reload();
+  return stored;
 }
 
-template <typename Write>
-bool Archive::fits(Write write) {
+std::optional<db::Error> Archive::attempt(const std::function<void()>& write) {
   try {
     write();
-    return true;
+    return std::nullopt;
   } catch (const db::Error& error) {
-    if (!db::is_full(error.code())) throw;
-    connection_.run("ROLLBACK");
-    return false;
+    if (error.kind() == db::ErrorClass::Contention) throw;
+    connection_.recover_from(error);
+    if (error.is_full()) memory_.full_until = Clock::now() + 10s;
+    return error;
   }
+}
+
+Room Archive::room_for(std::uint64_t bytes) const {
+  if (const auto space = disk_.space()) return room_on(*space, limits_, bytes);
+  return Clock::now() < memory_.full_until ? Room::None : Room::Plenty;
+}
+
+bool Archive::make_room(std::uint64_t bytes) {
+  const Room room = room_for(bytes);
+  if (room != Room::Plenty && !std::exchange(memory_.short_of_room, true))
+    log::warn("{}: the journal is short of room on the queue server's disk", label_);
+  if (room == Room::Plenty) {
+    // With a margin, so that the edge is not logged over and over.
+    if (room_for(bytes + 64 * kMiB) == Room::Plenty) memory_.short_of_room = false;
+    memory_.credit = 0;
+    return true;
+  }
+  // A binary log grows by each entry that is written, and again when it is trimmed.
+  if (disk_.logs_writes()) return room == Room::Short;
+
+  const JournalFile file{journal_.free_in_file(), live_bytes(), memory_.credit};
+  if (const std::uint64_t excess = state_.cursor ? 0 : file.to_trim(bytes)) {
+    attempt([&] { trim_step({.keep = limits_.keep, .max_size = file.live - excess}); });
+    memory_.credit += file.live - live_bytes();
+  }
+  if (room == Room::None && !file.fits(bytes) && !await_purge(file, bytes)) return false;
+  memory_.credit -= std::min(memory_.credit, bytes);
+  return true;
+}
+
+bool Archive::await_purge(JournalFile file, std::uint64_t bytes) {
+  // In a hole, there is nothing left to save by waiting.
+  for (int tenths = 0; tenths < 20 && memory_.credit > 0 && !state_.hole; ++tenths) {
+    connection_.run("DO SLEEP(0.11)");  // So that the connection's Pulse goes on.
+    file.free = journal_.free_in_file();
+    if (file.fits(bytes)) return true;
+  }
+  return false;
 }
 
 void Archive::append(store::Entry entry, const store::Payload& rows) {
   entry.after_hole = state_.hole.has_value();
-  const auto write = [&] { head_ = journal_.append(head_, entry, rows); };
-  const auto make_room = [&] { trim_step({.keep = limits_.keep, .max_size = 0}); };
-  if (!fits(write) && !(fits(make_room) && fits(write))) {
-    if (!state_.hole)
-      log::error(
-          "{}: there is no room for the journal; rows go on, but a restore would not get them back",
-          label_);
-    set_hole(entry.token);
-  } else if (state_.hole) {
-    log::info("{}: the journal is being written again", label_);
-    set_hole(std::nullopt);
+  const auto write = [&] {
+    record_.newest = head_ = journal_.append(head_, entry, rows, recording_ ? &head_row_ : nullptr);
+    recorded_at_ = Clock::now();
+  };
+  const bool has_room = make_room(rows.size_on_disk());
+  const auto refusal = has_room ? attempt(write) : std::nullopt;
+  if (has_room && !refusal) {
+    if (!state_.hole) return;
+    if (hole_logged_) log::info("{}: the journal is being written again", label_);
+    return set_hole(std::nullopt);
   }
+  if (refusal && refusal->code() == db::code::kNoSuchTable)
+    throw db::Outdated("a table of the journal has been dropped");
+  if (!state_.hole) hole_logged_ = Clock::now() >= memory_.quiet_until;
+  if (!state_.hole && hole_logged_) {
+    memory_.quiet_until = Clock::now() + 10min;
+    log::error("{}: {}; rows go on, but a restore would not get them back", label_,
+               refusal && !refusal->is_full()
+                   ? fmt::format("the journal cannot be written: {}", refusal->what())
+                   : "there is no room for the journal");
+  }
+  set_hole(entry.token);
 }
 
 void Archive::set_hole(const std::optional<std::string>& token) {
-  fits([&] { row_.set_hole(token); });
+  const bool unsaved = attempt([&] { row_.set_hole(token); }) && token;
+  memory_.unsaved_hole = unsaved ? std::optional(std::pair(*token, head_.token)) : std::nullopt;
   state_.hole = token;
 }
 
 void Archive::trim() {
-  const bool full = head_.total_bytes - state_.trimmed.total_bytes > limits_.max_size;
+  if (Clock::now() > recorded_at_ + (recording_ ? 1h : 1min)) write_record();
+  if (memory_.unsaved_hole && state_.hole && Clock::now() >= next_trim_) set_hole(state_.hole);
+  const bool full = live_bytes() > limits_.max_size && !state_.hole;
   if (head_.seq == state_.trimmed.seq || (!full && Clock::now() < next_trim_)) return;
+  next_trim_ = Clock::now() + 1s;
+  if (disk_.logs_writes() && room_for(0) == Room::None) return;
   // After a step that removed something, there may be more to do.
-  fits([this] { next_trim_ = Clock::now() + (trim_step(limits_) ? 50ms : 1s); });
+  attempt([this] { next_trim_ = Clock::now() + (trim_step(limits_) ? 50ms : 1s); });
 }
 
 bool Archive::trim_step(const config::Journal& limits) {
-  const UnixTime now = journal_.now();
-  const auto last_of = [&](std::span<const store::Entry> oldest) {
-    return last_to_trim(oldest, state_, head_, limits, now);
-  };
-  if (last_of(journal_.after(state_.trimmed.seq, 1)) == nullptr) return false;
-  const std::vector<store::Entry> oldest = journal_.after(state_.trimmed.seq, 1000);
-  const store::Entry* last = last_of(oldest);
-  if (last == nullptr) return false;
-  journal_.trim_through(*last, row_);
+  const std::vector<store::Entry> first = journal_.after(state_.trimmed.seq, 1);
+  const bool intact = !first.empty() && first[0].seq == state_.trimmed.seq + 1;
+  if (intact && !trim_oldest(journal_, row_, state_, head_, limits)) return false;
   reload();
   return true;
 }

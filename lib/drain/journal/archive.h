@@ -1,18 +1,31 @@
 #pragma once
 
 #include "config/config.h"
+#include "db/data_disk.h"
 #include "drain/journal/rewind.h"
+#include "drain/journal/room.h"
 #include "store/journal.h"
 
 namespace weeklyd::drain {
 
+/// What a consumer remembers for its Archive across reconnections.
+struct ArchiveMemory {
+  std::uint64_t credit = 0;  ///< See JournalFile.
+  TimePoint full_until{};    ///< The server has said that it is full, and is believed until then.
+  bool short_of_room = false;
+  /// The token of a hole that a full disk kept out of the state, and of the entry before it.
+  std::optional<std::pair<std::string, std::string>> unsaved_hole{};
+  TimePoint quiet_until{};  ///< A journal that keeps running out of room says so only now and then.
+  std::string logged_lack{};  ///< Of a safeguard.
+};
+
 /// A queue's journal and its state, kept within their limits, for the holder of the queue's lock.
-/// Borrows `connection`.
+/// Borrows `connection` and `memory`.
 class Archive {
  public:
   /// Creates the tables and the queue's identity if need be. `label` is for the log.
   Archive(db::Connection& connection, const std::string& queue_table, config::Journal limits,
-          std::string label);
+          std::string label, ArchiveMemory& memory);
 
   /// For a pipeline with no journal: one step of removing what an earlier one left. Once rows go
   /// unrecorded, to deliver the old entries again could undo them. Returns whether more is left.
@@ -28,6 +41,12 @@ class Archive {
     return journal_.read_after(rewound_, rows);
   }
 
+  /// The table that the entries went to; empty if that is not known.
+  [[nodiscard]] const std::string& destination() const { return record_.destination_table; }
+  void set_destination(const std::string& table);
+  /// For a new destination, which is not to get the entries so far: reports them as a gap.
+  void start_at_end(const std::string& table);
+
   void apply(const Decision& decision);
   /// Lowers the cursor to before the entries of the last `age`.
   /// `order_matters` if no version keeps an older row from replacing a newer.
@@ -37,30 +56,49 @@ class Archive {
   /// Raises it, since `entry` has been delivered again. At the head, the rewind ends.
   void advance_to(const store::Entry& entry);
   void add_gap(store::Gap gap);
-  void note_trouble();
+  /// Returns whether it could be stored.
+  bool note_trouble();
+  /// Reads the state again, and notices entries that have been lost.
+  void reload();
 
-  /// If there is no room for the entry, even at the cost of older ones, records a hole instead.
+  /// If the entry has no room, or is refused, records a hole instead.
   void append(store::Entry entry, const store::Payload& rows);
   /// Cheap to call often.
   void trim();
 
  private:
-  void reload();
-  /// Returns false if `write` met a full disk.
-  template <typename Write>
-  bool fits(Write write);
+  /// Counts as trimmed the entries that somebody else has removed from either end.
+  void notice_losses();
+  void write_record();
+  /// Runs `write`, which delivery can do without. Returns the error if the server refuses it.
+  std::optional<db::Error> attempt(const std::function<void()>& write);
+  [[nodiscard]] Room room_for(std::uint64_t bytes) const;
+  /// Returns whether an entry of `bytes` may be written.
+  bool make_room(std::uint64_t bytes);
+  /// Waits a moment for the server to free what has been trimmed. Returns whether that is enough.
+  bool await_purge(JournalFile file, std::uint64_t bytes);
   void set_hole(const std::optional<std::string>& token);
   bool trim_step(const config::Journal& limits);
+  [[nodiscard]] std::uint64_t live_bytes() const {
+    return head_.total_bytes - state_.trimmed.total_bytes;
+  }
 
   db::Connection& connection_;
   store::Journal journal_;
   store::JournalStateRow row_;
+  store::JournalHeadRow head_row_;
+  db::DataDisk disk_;
   config::Journal limits_;
   std::string label_;
+  ArchiveMemory& memory_;
   store::JournalState state_;
+  store::JournalHead record_;
+  bool recording_ = true;  ///< False if `head_row_` cannot be written.
+  bool hole_logged_ = true;
   store::Entry head_;
   store::Entry rewound_;
   TimePoint next_trim_;
+  TimePoint recorded_at_;
 };
 
 }  // namespace weeklyd::drain

@@ -30,32 +30,41 @@ db::RowBuffer accepted_rows(db::Rows rows, const weekly::Attempt& attempt) {
 }  // namespace
 
 Ledger::Ledger(db::Connection& queue_server, db::Connection& destination,
-               const config::Pipeline& pipeline, const config::Queue& queue, config::Journal limits)
+               const config::Pipeline& pipeline, const config::Queue& queue, config::Journal limits,
+               LedgerMemory& memory)
     : destination_(destination),
+      table_(pipeline.to.name),
+      memory_(memory),
       label_(fmt::format("{} {}", pipeline.name, queue.table.label())),
-      archive_(queue_server, queue.table.name, limits, label_),
+      archive_(queue_server, queue.table.name, limits, label_, memory.archive),
       checkpoints_(destination, pipeline.to.name) {}
 
-std::optional<std::string> Ledger::open(LedgerMemory& memory) {
+std::optional<std::string> Ledger::open() {
   if (open_) return std::nullopt;
-  if (auto reason = checkpoints_.unsettled(memory.settled)) return reason;
-  if (memory.had_outage) archive_.note_trouble();
-  memory.had_outage = false;
+  if (auto reason = checkpoints_.unsettled(memory_.settled)) return reason;
+  memory_.had_outage = memory_.had_outage && !archive_.note_trouble();
 
   if (archive_.state().was_off) {
     swap_alone(checkpoint_within({}, archive_.head()));
     archive_.turned_on();
   }
+  Found found = find_checkpoints();
+  const bool renamed = !archive_.destination().empty() && archive_.destination() != table_;
+  if (renamed && !found.own && !found.former &&
+      (archive_.head().seq > 0 || archive_.state().hole)) {
+    archive_.start_at_end(table_);
+    swap_alone(checkpoint_within({}, archive_.head()));
+    found.own = current_;
+  }
+  archive_.set_destination(table_);
   JournalView journal = archive_.view();
-  journal.doubted = memory.doubted;
-  Found found{.own = checkpoints_.read(journal.state.identity)};
-  if (!found.own && !journal.state.former_identity.empty())
-    found.former = checkpoints_.read(journal.state.former_identity);
+  journal.doubted = memory_.doubted;
   const Decision decision = decide(journal, found);
   archive_.apply(decision);
-  memory.doubted = decision.doubted.value_or(memory.doubted);
+  memory_.doubted = decision.doubted.value_or(memory_.doubted);
   current_ = decision.fork_at ? std::nullopt : found.own;
-  if (rewinding() && (decision.cursor != journal.state.cursor || !memory.announced_rewind)) {
+  if (token() != memory_.sent && token() != memory_.redelivered) memory_.redelivered.clear();
+  if (rewinding() && (decision.cursor != journal.state.cursor || !memory_.announced_rewind)) {
     log::warn(
         "{}: {}: {} from the journal, delivered since {}", label_,
         decision.cursor != journal.state.cursor ? "the destination has lost rows; rewinding"
@@ -63,12 +72,29 @@ std::optional<std::string> Ledger::open(LedgerMemory& memory) {
         count_of(rows_owed(), "row"),
         archive_.rewound().seq == 0 ? "the beginning" : format_time(archive_.rewound().written_at));
   }
-  memory.announced_rewind = rewinding();
+  memory_.announced_rewind = rewinding();
   // After a fork there is no checkpoint to watch until one is written.
   if (!current_ && !rewinding() && archive_.head().seq > 0)
     swap_alone(checkpoint_within({}, archive_.head()));
   open_ = true;
   return std::nullopt;
+}
+
+Found Ledger::find_checkpoints() {
+  const store::JournalState& state = archive_.state();
+  if (const auto table = checkpoints_.table_of(state.identity); table && table != table_) {
+    checkpoints_.take_over(state.identity, *table);
+    log::info(
+        "{}: {} goes on from the checkpoint of {}; to give it earlier rows, use 'weeklyd replay "
+        "--since'",
+        label_, table_, *table);
+  }
+  Found found{.own = checkpoints_.read(state.identity)};
+  if (!found.own && !state.former_identity.empty()) {
+    found.former = checkpoints_.read(state.former_identity,
+                                     checkpoints_.table_of(state.former_identity).value_or(table_));
+  }
+  return found;
 }
 
 void Ledger::verify() {
@@ -84,10 +110,17 @@ std::uint64_t Ledger::rows_owed() const {
   return rewinding() ? archive_.head().total_rows - archive_.rewound().total_rows : 0;
 }
 
-std::size_t Ledger::rows_done_in(const store::Entry& entry) const {
-  const std::string token = token_of(current_);
-  if (!swapped_ || !token.starts_with(entry.token + '/')) return 0;
-  return parse_number<std::size_t>(token.substr(entry.token.size() + 1)).value_or(0);
+std::size_t Ledger::rows_done_in(const store::Entry* entry) const {
+  const std::string& done = memory_.redelivered;
+  const std::size_t slash = done.find('/');
+  if (slash == std::string::npos || (entry != nullptr && entry->token != done.substr(0, slash)))
+    return 0;
+  return parse_number<std::size_t>(done.substr(slash + 1)).value_or(0);
+}
+
+void Ledger::rewind_by(Duration age, bool order_matters) {
+  memory_.redelivered.clear();
+  archive_.rewind_by(age, order_matters);
 }
 
 weekly::Checkpoint Ledger::prepare(db::Rows rows, const weekly::Attempt& attempt) {
@@ -99,8 +132,8 @@ weekly::Checkpoint Ledger::prepare(db::Rows rows, const weekly::Attempt& attempt
 void Ledger::start_swap(weekly::Checkpoint checkpoint) {
   checkpoint.incomplete = archive_.state().gap.has_value();
   checkpoints_.start_swap(archive_.state().identity, current_, checkpoint);
-  swapped_ = true;
-  replaced_ = std::exchange(current_, std::move(checkpoint));
+  memory_.sent = checkpoint.token;
+  next_ = std::move(checkpoint);
 }
 
 void Ledger::swap_alone(weekly::Checkpoint checkpoint) {
@@ -108,6 +141,7 @@ void Ledger::swap_alone(weekly::Checkpoint checkpoint) {
   start_swap(std::move(checkpoint));
   finish_swap();
   destination_.run("COMMIT");
+  committed();
 }
 
 void Ledger::record() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "drain/journal/archive.h"
 #include "weekly/checkpoints.h"
 #include "weekly/writer.h"
@@ -12,6 +14,11 @@ struct LedgerMemory {
   bool announced_rewind = false;
   weekly::LoadGuard::Passed settled{};
   std::string doubted{};  ///< See Decision.
+  /// The checkpoints of the last batch that was sent, and of the last one of a rewind that was seen
+  /// through. A rewind goes on from the second, if the destination still has either.
+  std::string sent{};
+  std::string redelivered{};
+  ArchiveMemory archive{};
 };
 
 /// Keeps a queue's journal and its checkpoint in the destination in step. For the holder of the
@@ -19,28 +26,37 @@ struct LedgerMemory {
 class Ledger {
  public:
   Ledger(db::Connection& queue_server, db::Connection& destination,
-         const config::Pipeline& pipeline, const config::Queue& queue, config::Journal limits);
+         const config::Pipeline& pipeline, const config::Queue& queue, config::Journal limits,
+         LedgerMemory& memory);
 
   /// Compares the two, and starts a rewind if the destination has lost rows. Returns why that has
   /// to wait, if it has; until it has not, nothing else may be called. Cheap after that.
-  std::optional<std::string> open(LedgerMemory& memory);
+  std::optional<std::string> open();
 
   /// Throws db::Outdated if the destination's checkpoint has changed under us.
   void verify();
 
   [[nodiscard]] bool rewinding() const { return archive_.state().cursor.has_value(); }
   [[nodiscard]] std::uint64_t rows_owed() const;
-  /// How many rows of `entry`, the next one owed, have been delivered again since open().
-  [[nodiscard]] std::size_t rows_done_in(const store::Entry& entry) const;
+  /// How many rows of the next entry owed this consumer has delivered again: if `entry` is given,
+  /// only if it is that one.
+  [[nodiscard]] std::size_t rows_done_in(const store::Entry* entry) const;
+  /// A batch of a rewind has been committed, and its dead letters too.
+  void redelivered() { memory_.redelivered = token(); }
+  /// As Archive::rewind_by().
+  void rewind_by(Duration age, bool order_matters);
+  /// Of the destination's checkpoint. It changes with each commit from this queue, by anybody.
+  [[nodiscard]] std::string token() const { return current_ ? current_->token : ""; }
   Archive& archive() { return archive_; }
 
   /// Makes the entry for a batch of new `rows` ready, and returns the batch's checkpoint.
   weekly::Checkpoint prepare(db::Rows rows, const weekly::Attempt& attempt);
 
-  /// Within a batch's transaction, as Checkpoints::start_swap() and finish_swap(). The transaction
-  /// must then be committed, or this Ledger dropped.
+  /// Within a batch's transaction, as Checkpoints::start_swap() and finish_swap(). Then committed()
+  /// must follow, or a rollback; if it is not known which, this Ledger must be dropped.
   void start_swap(weekly::Checkpoint checkpoint);
   void finish_swap() { checkpoints_.finish_swap(); }
+  void committed() { replaced_ = std::exchange(current_, std::exchange(next_, std::nullopt)); }
   /// The same, in a transaction with no rows.
   void swap_alone(weekly::Checkpoint checkpoint);
 
@@ -48,15 +64,20 @@ class Ledger {
   void record();
 
  private:
+  /// Moves the queue's checkpoint to the destination's present name, if it is under another.
+  Found find_checkpoints();
+
   db::Connection& destination_;
+  const std::string& table_;
+  LedgerMemory& memory_;
   std::string label_;
   Archive archive_;
   weekly::Checkpoints checkpoints_;
   store::Payload prepared_;
   bool open_ = false;
-  bool swapped_ = false;
   std::optional<weekly::Checkpoint> current_;   ///< The destination's, under our identity.
   std::optional<weekly::Checkpoint> replaced_;  ///< By the last swap.
+  std::optional<weekly::Checkpoint> next_;      ///< In the open transaction.
 };
 
 }  // namespace weeklyd::drain

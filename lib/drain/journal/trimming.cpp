@@ -25,4 +25,16 @@ const store::Entry* last_to_trim(std::span<const store::Entry> oldest,
   return last;
 }
 
+bool trim_oldest(store::Journal& journal, const store::JournalStateRow& row,
+                 const store::JournalState& state, const store::Entry& head,
+                 const config::Journal& limits) {
+  const UnixTime now = journal.now();
+  if (last_to_trim(journal.after(state.trimmed.seq, 1), state, head, limits, now) == nullptr)
+    return false;
+  const std::vector<store::Entry> oldest = journal.after(state.trimmed.seq, 1000);
+  const store::Entry* last = last_to_trim(oldest, state, head, limits, now);
+  if (last != nullptr) journal.trim_through(*last, row);
+  return last != nullptr;
+}
+
 }  // namespace weeklyd::drain

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "store/journal_state.h"
+#include "store/journal.h"
 
 namespace weeklyd::drain {
 
@@ -11,5 +11,10 @@ namespace weeklyd::drain {
 const store::Entry* last_to_trim(std::span<const store::Entry> oldest,
                                  const store::JournalState& state, const store::Entry& head,
                                  const config::Journal& limits, UnixTime now);
+
+/// Takes that step, under the queue's lock. Returns whether it removed anything.
+bool trim_oldest(store::Journal& journal, const store::JournalStateRow& row,
+                 const store::JournalState& state, const store::Entry& head,
+                 const config::Journal& limits);
 
 }  // namespace weeklyd::drain

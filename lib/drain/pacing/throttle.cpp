@@ -18,23 +18,26 @@ Throttle::Throttle(const config::Pipeline& pipeline, Guarded<RateCap>& cap,
     : pipeline_(pipeline),
       cap_(cap),
       replicas_(std::move(replicas)),
-      pacer_(pipeline.target_commit_time) {}
+      pacer_(pipeline.target_commit_time, pipeline.to.server.timeout) {}
+
+std::size_t Throttle::batch_rows() const {
+  return std::min(cap_.get().batch_rows(), pacer_.batch_rows());
+}
 
 std::size_t Throttle::window_rows() const {
-  const std::size_t batch = std::min(cap_.get().batch_rows(), pacer_.batch_rows());
-  return std::max(16 * batch, RefusalHistory::kSpan);
+  return std::max(16 * batch_rows(), RefusalHistory::kSpan);
 }
 
 std::size_t Throttle::batch_of(db::Rows rows) const {
+  if (pacer_.measuring()) return rows.take(1).size();
   // Batches taper towards the end of a window, whose last DELETE has no write to hide behind.
-  constexpr std::size_t kWorthHalving = 6'000;
-  const std::size_t count =
-      std::min(pacer_.batch_rows(), rows.size() / (rows.size() < kWorthHalving ? 1 : 2));
+  const bool worth_halving = rows.size() >= 6'000 && pacer_.fixed_cost() < 20ms;
+  const std::size_t count = std::min(pacer_.batch_rows(), rows.size() / (worth_halving ? 2 : 1));
   return rows.take(count).take_bytes(kBatchBytes).size();
 }
 
 std::optional<std::size_t> Throttle::unhindered(db::Rows rows) const {
-  if (cap_.get().rate() || pacer_.rest() > Duration()) return std::nullopt;
+  if (cap_.get().rate() || pacer_.rest() > Duration() || pacer_.measuring()) return std::nullopt;
   return batch_of(rows);
 }
 
@@ -61,12 +64,18 @@ Throttle::Slot Throttle::book(db::Rows rows) {
 
 void Throttle::observe(const Slot& slot, const weekly::Attempt& attempt, Duration commit) {
   const std::size_t rows = attempt.rows;
-  const Duration took = attempt.busy + commit;
   const TimePoint now = Clock::now();
   if (rows > slot.rows) cap_.with([&](RateCap& cap) { cap.book(rows - slot.rows, now); });
-  // Part of a time can show that a batch was slow, but not that it was quick.
-  if (!attempt.started_early || took > pipeline_.target_commit_time) pacer_.observe(rows, took);
+  pacer_.observe({rows, attempt.busy, attempt.requests, commit, attempt.started_early});
   rested_at_ = now + pacer_.rest();
+}
+
+TimePoint Throttle::charge(std::size_t rows) {
+  const TimePoint now = Clock::now();
+  return cap_.with([&](RateCap& cap) {
+    cap.book(rows, now);
+    return cap.book(0, now);
+  });
 }
 
 std::optional<std::string> Throttle::lagging_replica(const db::Connection& destination) const {

@@ -30,7 +30,11 @@ class Throttle {
 
   /// The batch of `slot` has been written as `attempt`, and its `commit` took so long.
   void observe(const Slot& slot, const weekly::Attempt& attempt, Duration commit);
-  void start_over() { pacer_.start_over(); }
+  /// Books `rows` that went with no slot, and returns when more may follow them.
+  TimePoint charge(std::size_t rows);
+  /// The most rows for a batch, whatever they are.
+  [[nodiscard]] std::size_t batch_rows() const;
+  Pacer& pacer() { return pacer_; }
 
   /// Why no row may go until a replica has caught up. Throws db::Error if it will not by itself.
   [[nodiscard]] std::optional<std::string> lagging_replica(const db::Connection& destination) const;

@@ -9,9 +9,6 @@
 namespace weeklyd::drain {
 namespace {
 
-/// To find a flood takes a thousand statements; in between, one row is probe enough.
-constexpr auto kFloodRecount = 10s;
-
 bool is_flood(const Obstacle& obstacle) {
   return obstacle.why.kind() == db::ErrorClass::NeedsPerson;
 }
@@ -37,11 +34,9 @@ void Trial::accept_floods() {
 }
 
 std::variant<weekly::Attempt, db::Error> Trial::run(std::size_t count) {
-  if (precedents_.flood && Clock::now() < precedents_.flood_seen_at + kFloodRecount &&
-      refused_alone(0)) {
-    return *precedents_.flood;
-  }
-  precedents_.flood.reset();
+  if (precedents_.hold && Clock::now() < precedents_.review_at && refused_alone(0))
+    return *precedents_.hold;
+  precedents_.hold.reset();
 
   const std::size_t reach =
       floods_accepted_ ? rows_.size() : std::min(rows_.size(), RefusalHistory::kSpan);
@@ -89,7 +84,7 @@ weekly::Attempt Trial::write(db::Rows rows) {
           writer_.write(rows, floods_accepted_ ? rows.size() : RefusalHistory::kTolerated + 1);
       for (auto& [row, error] : attempt.refusals) {
         if (floods_accepted_ && error.code() == db::code::kNoPartition) {
-          error = db::Error(db::ErrorClass::Row, error.what(), error.origin());
+          error = error.as(db::ErrorClass::Row);
         }
       }
       return attempt;
@@ -133,10 +128,12 @@ std::optional<Obstacle> Trial::flood_ahead() {
 }
 
 db::Error Trial::hold_for(const Obstacle& obstacle) {
-  if (is_flood(obstacle)) {
-    precedents_.flood = obstacle.why;
-    precedents_.flood_seen_at = Clock::now();
-  }
+  // To find a flood, or to look for a witness, can take thousands of statements. In between, one
+  // row is probe enough.
+  const TimePoint now = Clock::now();
+  precedents_.hold = obstacle.why;
+  precedents_.review_at =
+      now + (is_flood(obstacle) ? 10s : std::min<Duration>(20 * (now - began_), 1min));
   return obstacle.why;
 }
 

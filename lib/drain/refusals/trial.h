@@ -11,8 +11,8 @@ namespace weeklyd::drain {
 struct Precedents {
   std::string definition{};  ///< The destination table's, under which they were met.
   RefusalHistory history{};
-  std::optional<db::Error> flood{};  ///< The one that is being held for.
-  TimePoint flood_seen_at{};
+  std::optional<db::Error> hold{};  ///< Why the row at the head is being held.
+  TimePoint review_at{};            ///< Until then, only that row is tried.
 };
 
 /// Writes a batch, again if need be, until what it has written may be committed and what was
@@ -47,6 +47,7 @@ class Trial {
   Precedents& precedents_;
   db::Rows rows_;
   OnRetry on_retry_;
+  TimePoint began_ = Clock::now();
   std::set<std::size_t> refused_alone_;
   bool floods_accepted_ = false;
 };

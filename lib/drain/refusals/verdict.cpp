@@ -29,6 +29,10 @@ void RefusalHistory::record(const weekly::Attempt& attempt) {
   rows_ += attempt.rows;
 }
 
+void RefusalHistory::forgive(std::size_t rows) {
+  for (; rows > 0 && !refused_.empty(); --rows) refused_.pop_front();
+}
+
 const Refusal* RefusalHistory::flood_in(const weekly::Attempt& attempt) const {
   const std::size_t earlier = refused_.size();
   const auto position = [&](std::size_t n) {

@@ -15,6 +15,8 @@ class RefusalHistory {
   static constexpr std::size_t kTolerated = 500;
 
   void record(const weekly::Attempt& attempt);
+  /// So many of the refused rows have arrived after all.
+  void forgive(std::size_t rows);
 
   /// If `attempt` makes for more than kTolerated refusals among kSpan rows: the first refusal in
   /// `attempt` that is one of those.

@@ -4,20 +4,27 @@
 
 namespace weeklyd::drain {
 
-Pipeline::Pipeline(config::Pipeline config, Desk desk, const Watches& watches, bool only_replay)
+Pipeline::Pipeline(config::Pipeline config, Desk desk, const Servers& servers,
+                   Guarded<std::optional<TimePoint>>& last_rewind, bool only_replay)
     : config_(std::move(config)), desk_(std::move(desk)) {
-  // Only the watches in use are kept, so that a reload can end the others.
-  const auto watch = [&](const config::Server& server) {
-    return (watches_[server.name] = watches.at(server.name)).get();
+  // Only the servers in use are kept, so that a reload can end the others.
+  const auto use = [&](const config::Server& server) -> ServerThreads& {
+    return *(servers_[server.name] = servers.at(server.name));
   };
   std::vector<const db::ServerWatch*> replicas;
-  std::ranges::transform(config_.replicas, std::back_inserter(replicas), watch);
+  for (const config::Server& replica : config_.replicas) replicas.push_back(&use(replica).watch);
   for (std::size_t i = 0; i < config_.from.size(); ++i) {
     const config::Queue& queue = config_.from[i];
-    workers_.emplace_back(Assignment{config_, queue, *watch(queue.table.server),
-                                     *watch(config_.to.server), replicas, *desk_.queues[i],
-                                     *desk_.rate_cap, only_replay});
+    ServerThreads& host = use(queue.table.server);
+    workers_.emplace_back(
+        Assignment{config_, queue, host.watch, use(config_.to.server).watch, replicas,
+                   *desk_.queues[i], *desk_.rate_cap, last_rewind, only_replay},
+        desk_.queues[i], host.samplers);
   }
+}
+
+void Pipeline::start() {
+  for (Worker& worker : workers_) worker.start();
 }
 
 void Pipeline::request_stop() {

@@ -7,15 +7,27 @@
 
 namespace weeklyd::drain {
 
-/// By server name. Pipelines share the watch of a server that they share.
-using Watches = std::map<std::string, std::shared_ptr<const db::ServerWatch>>;
+/// The threads that all the pipelines of one server share.
+struct ServerThreads {
+  ServerThreads(const config::Server& server, db::HandshakeLimits& limits, bool sweeping)
+      : watch(server, limits), samplers(watch, sweeping) {}
+
+  db::ServerWatch watch;
+  Samplers samplers;
+};
+
+/// By name.
+using Servers = std::map<std::string, std::shared_ptr<ServerThreads>>;
 
 /// A running pipeline: a Worker for each of its queues. Destruction waits for them.
 class Pipeline {
  public:
-  /// `watches` must cover the servers that `config` names. See Assignment for `only_replay`.
-  Pipeline(config::Pipeline config, Desk desk, const Watches& watches, bool only_replay);
+  /// `servers` must cover those that `config` names. See Assignment for the last two.
+  Pipeline(config::Pipeline config, Desk desk, const Servers& servers,
+           Guarded<std::optional<TimePoint>>& last_rewind, bool only_replay);
 
+  /// As Worker::start().
+  void start();
   void request_stop();
   [[nodiscard]] bool stopped() const;
 
@@ -26,7 +38,7 @@ class Pipeline {
  private:
   config::Pipeline config_;
   Desk desk_;
-  Watches watches_;
+  Servers servers_;
   std::list<Worker> workers_;
 };
 

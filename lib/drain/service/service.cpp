@@ -1,6 +1,9 @@
 #include "drain/service/service.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "base/thread.h"
 
 namespace weeklyd::drain {
 namespace {
@@ -26,12 +29,14 @@ void mark_removed_queues(const Pipeline& old,
 
 void Service::apply(const config::Config& config) {
   const std::scoped_lock lock(mutex_);
-  Watches old_watches = std::exchange(watches_, {});
+  limits_.allow_next();
+  Servers old_servers = std::exchange(servers_, {});
   Pipelines old_pipelines = std::exchange(pipelines_, {});
   for (const config::Server& server : config.servers) {
-    const auto old = old_watches.find(server.name);
-    const bool same = old != old_watches.end() && old->second->server() == server;
-    watches_[server.name] = same ? old->second : std::make_shared<db::ServerWatch>(server);
+    const auto old = old_servers.find(server.name);
+    const bool same = old != old_servers.end() && old->second->watch.server() == server;
+    servers_[server.name] =
+        same ? old->second : std::make_shared<ServerThreads>(server, limits_, mode_ == Mode::Drain);
   }
   for (const config::Pipeline& pipeline : config.pipelines) {
     const auto old = find_pipeline(old_pipelines, pipeline.name);
@@ -43,24 +48,39 @@ void Service::apply(const config::Config& config) {
     if (known) (*old)->request_stop();
     pipelines_.push_back(
         std::make_unique<Pipeline>(pipeline, Desk(pipeline, known ? &(*old)->desk() : nullptr),
-                                   watches_, mode_ == Mode::OnlyReplay));
+                                   servers_, last_rewind_, mode_ == Mode::OnlyReplay));
   }
   std::erase(old_pipelines, nullptr);
-  retire(std::move(old_pipelines), std::move(old_watches));
-}
-
-void Service::retire(Pipelines pipelines, Watches watches) {
-  for (const auto& pipeline : pipelines) {
+  for (const auto& pipeline : old_pipelines) {
     pipeline->request_stop();
     mark_removed_queues(*pipeline, pipelines_);
   }
-  retirements_.remove_if(
-      [](const auto& done) { return done.wait_for(0s) == std::future_status::ready; });
-  retirements_.push_back(std::async(std::launch::async, [pipelines = std::move(pipelines),
-                                                         watches = std::move(watches)]() mutable {
-    pipelines.clear();
-    watches.clear();
-  }));
+  if (!old_servers.empty()) {
+    Retired& retired = retired_.emplace_back();
+    retired.pipelines = std::move(old_pipelines);
+    retired.servers = std::move(old_servers);
+  }
+  start_threads();
+}
+
+void Service::tend() {
+  const std::scoped_lock lock(mutex_);
+  start_threads();
+}
+
+/// In the order in which they are needed, if there are not enough for all.
+void Service::start_threads() {
+  retired_.remove_if([](const Retired& retired) { return retired.gone.load(); });
+  for (Retired& retired : retired_) {
+    start_thread(retired.remover, [&retired] {
+      retired.pipelines.clear();
+      retired.servers.clear();
+      retired.gone = true;
+    });
+  }
+  for (const auto& [name, server] : servers_) server->watch.start();
+  for (const auto& [name, server] : servers_) server->samplers.start();
+  for (const auto& pipeline : pipelines_) pipeline->start();
 }
 
 void Service::set_reload_error(std::string error) {
@@ -84,7 +104,8 @@ Snapshot Service::snapshot() const {
   for (const auto& pipeline : pipelines_) {
     std::ranges::move(pipeline->status(), std::back_inserter(snapshot.queues));
   }
-  for (const auto& [name, watch] : watches_) snapshot.servers.push_back({name, watch->up()});
+  for (const auto& [name, server] : servers_)
+    snapshot.servers.push_back({name, server->watch.up()});
   return snapshot;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <future>
 #include <mutex>
 
 #include "drain/service/pipeline.h"
@@ -19,6 +18,8 @@ class Service {
   /// Starts to run `config`. Of the pipelines that ran before, those that are unchanged go on; the
   /// others finish their batch and hand their queues over, as one daemon does to another.
   void apply(const config::Config& config);
+  /// Call it about once a second: it starts the threads for which the system had no room before.
+  void tend();
   /// Records why the last reload failed, for snapshots; "" if it did not.
   void set_reload_error(std::string error);
 
@@ -33,15 +34,25 @@ class Service {
  private:
   using Pipelines = std::vector<std::unique_ptr<Pipeline>>;
 
-  /// Destroys them on another thread, since one may be stuck on a frozen server.
-  void retire(Pipelines pipelines, Watches watches);
+  /// What a reload has replaced. It is destroyed on a thread of its own, since it may be stuck on a
+  /// frozen server.
+  struct Retired {
+    Pipelines pipelines;
+    Servers servers;
+    std::atomic<bool> gone = false;
+    std::jthread remover{};
+  };
+
+  void start_threads();
 
   Mode mode_;
   mutable std::mutex mutex_;
-  Watches watches_;
+  db::HandshakeLimits limits_;
+  Guarded<std::optional<TimePoint>> last_rewind_;
+  Servers servers_;
   Pipelines pipelines_;
   std::string reload_error_;
-  std::list<std::future<void>> retirements_;
+  std::list<Retired> retired_;
 };
 
 }  // namespace weeklyd::drain

@@ -1,26 +1,34 @@
 #include "drain/service/worker.h"
 
-#include "drain/backlog/sampler.h"
+#include "base/thread.h"
 #include "drain/consumer.h"
 
 namespace weeklyd::drain {
 
-Worker::Worker(const Assignment& assignment)
+Worker::Worker(const Assignment& assignment, std::shared_ptr<Guarded<QueueStatus>> status,
+               Samplers& samplers)
     : assignment_(assignment),
+      sampled_(std::make_shared<const Sampled>(
+          Sampled{assignment.pipeline, assignment.queue, std::move(status)})),
       consumer_beat_(std::max(assignment.queue_server.server().timeout,
                               assignment.destination_server.server().timeout)),
-      sampler_beat_(assignment.queue_server.server().timeout),
-      consumer_([this](const std::stop_token& stop) {
-        Consumer(assignment_, consumer_beat_, stop).run();
-        stopped_ = true;
-      }),
-      sampler_([this](const std::stop_token& stop) {
-        sample_backlog(assignment_, sampler_beat_, stop);
-      }) {}
+      sampler_beat_(samplers.add(sampled_)) {}
+
+void Worker::start() {
+  if (!sampled_) return;
+  const auto problem = start_thread(consumer_, [this](const std::stop_token& stop) {
+    Consumer(assignment_, consumer_beat_, stop).run();
+    stopped_ = true;
+  });
+  if (!problem) return;
+  consumer_beat_.beat();  // A restart would not help.
+  if (!unstarted_) unstarted_.emplace(assignment_.status, std::stop_token());
+  unstarted_->holding(db::needs_person(*problem));
+}
 
 void Worker::request_stop() {
   consumer_.request_stop();
-  sampler_.request_stop();
+  sampled_.reset();
 }
 
 QueueStatus Worker::status() const {

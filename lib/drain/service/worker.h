@@ -1,30 +1,36 @@
 #pragma once
 
-#include "base/heartbeat.h"
 #include "drain/assignment.h"
+#include "drain/backlog/sampler.h"
+#include "drain/reporter.h"
 
 namespace weeklyd::drain {
 
-/// The threads that serve one queue: its consumer, and the sampler of its backlog. They start at
-/// construction; destruction stops them and waits.
+/// Serves one queue: a thread for its consumer, and a place among its server's samplers.
+/// Destruction stops the thread and waits.
 class Worker {
  public:
-  explicit Worker(const Assignment& assignment);
+  /// `status` is the assignment's. Borrows `samplers`.
+  Worker(const Assignment& assignment, std::shared_ptr<Guarded<QueueStatus>> status,
+         Samplers& samplers);
 
+  /// Starts the consumer, unless it runs. If the system has no thread for it, the queue holds.
+  void start();
   void request_stop();
   /// Whether the consumer has ended, and let go of its queue.
-  [[nodiscard]] bool stopped() const { return stopped_; }
+  [[nodiscard]] bool stopped() const { return !consumer_.joinable() || stopped_; }
 
-  /// Never waits for a server. Thread-safe.
+  /// Never waits for a server.
   [[nodiscard]] QueueStatus status() const;
 
  private:
   Assignment assignment_;
+  std::shared_ptr<const Sampled> sampled_;  ///< Null once it is asked to stop.
   Heartbeat consumer_beat_;
-  Heartbeat sampler_beat_;
+  const Heartbeat& sampler_beat_;
+  std::optional<Reporter> unstarted_;
   std::atomic<bool> stopped_ = false;
   std::jthread consumer_;
-  std::jthread sampler_;
 };
 
 }  // namespace weeklyd::drain

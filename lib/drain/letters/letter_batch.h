@@ -1,0 +1,40 @@
+#pragma once
+
+#include "drain/route.h"
+#include "store/letter_box.h"
+
+namespace weeklyd::drain {
+
+/// The rows of dead letters that have the same columns.
+struct LetterBatch {
+  explicit LetterBatch(const db::Columns& columns)
+      : rows(std::make_shared<const db::Columns>(columns)) {}
+
+  void add(std::uint64_t id, db::Rows row) {
+    ids.push_back(id);
+    rows.append(row);
+  }
+
+  std::vector<std::uint64_t> ids;
+  db::RowBuffer rows;
+};
+
+struct LetterVisitor {
+  std::function<void(const LetterBatch&, weekly::Writer&)> batch;
+  /// For a letter that is damaged, or whose columns have no place now.
+  std::function<void(std::uint64_t id, const std::string& reason)> unusable;
+};
+
+/// Shows `visitor` the `letters` in their order, each batch with a writer for it.
+void visit_letters(std::span<const store::Letter> letters, Route& route, Route::Numbers numbers,
+                   const LetterVisitor& visitor);
+
+struct Retried {
+  weekly::Attempt attempt;
+  Duration commit;
+};
+
+/// Writes the `rows` of letters, and commits and journals those that are accepted, if any is.
+Retried write_letters(db::Rows rows, weekly::Writer& writer, Route& route);
+
+}  // namespace weeklyd::drain

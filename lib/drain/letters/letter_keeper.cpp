@@ -1,0 +1,262 @@
+#include "drain/letters/letter_keeper.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+namespace weeklyd::drain {
+namespace {
+
+using store::Retry;
+using Refused = store::DeadLetters::Refused;
+
+constexpr std::size_t kMostAtOnce = 500;
+
+/// With no positions yet.
+std::vector<WaitingLetters::Row> keyed(const weekly::Writer& writer, db::Rows rows) {
+  const weekly::Copy& last = writer.statements().mapping().copies.back();
+  std::vector<WaitingLetters::Row> keys;
+  for (weekly::KeyImage& key : weekly::key_images(writer, rows)) {
+    const db::Value version = last.version ? rows.value(keys.size(), last.index) : std::nullopt;
+    keys.push_back({std::move(key), std::optional<std::string>(version), {}});
+  }
+  return keys;
+}
+
+/// A row with a number from the queue's counter overtakes none: the guard keeps both from harm.
+void overtake(WaitingLetters& waiting, const WaitingLetters::Row& row, const weekly::Writer& writer,
+              WaitingLetters::Overtaken& overtaken) {
+  const weekly::Mapping& mapping = writer.statements().mapping();
+  const weekly::Copy& last = mapping.copies.back();
+  if (!mapping.counted_key)
+    waiting.overtake(row, last.version ? &last.to.type : nullptr, overtaken);
+}
+
+/// For each row of `attempt`, its place among the refusals.
+std::vector<std::optional<std::size_t>> refusals_by_row(const weekly::Attempt& attempt) {
+  std::vector<std::optional<std::size_t>> places(attempt.rows);
+  for (std::size_t i = 0; i < attempt.refusals.size(); ++i) places[attempt.refusals[i].row] = i;
+  return places;
+}
+
+std::vector<Refused> letters_of(db::Rows batch, const weekly::Attempt& attempt) {
+  std::vector<Refused> letters;
+  for (const auto& [row, error] : attempt.refusals)
+    letters.push_back({batch.only(row), error.code(), error.origin().message});
+  return letters;
+}
+
+/// A server that runs out of disk in the middle of a long value may crash, and not just refuse it.
+void require_room(db::Connection& queue_server, db::Rows batch, const weekly::Attempt& attempt) {
+  constexpr std::size_t kLongValue = 4 * kKiB;
+  std::uint64_t bytes = 0;
+  for (const weekly::Refusal& refusal : attempt.refusals) {
+    if (const std::size_t size = batch.only(refusal.row).bytes(); size > kLongValue)
+      bytes += 2 * size + 16 * kKiB;
+  }
+  const auto space = bytes > 0 ? db::DataDisk(queue_server).space() : std::nullopt;
+  if (space && room_on(*space, {.min_free = 0}, bytes) == Room::None)
+    throw db::needs_person("the queue server's disk has no room for dead letters; free some");
+}
+
+store::LetterBox box_of(Route& route, std::span<const std::uint64_t> ids) {
+  return {route.link.connection,
+          route.assignment.queue.table.name,
+          {.ids = {{ids.begin(), ids.end()}}}};
+}
+
+/// Calls `action` on `ids` in pieces that fit a statement.
+void in_pieces(std::span<const std::uint64_t> ids,
+               const std::function<void(std::span<const std::uint64_t>)>& action) {
+  for (std::size_t done = 0; done < ids.size(); done += kMostAtOnce)
+    action(ids.subspan(done, std::min(kMostAtOnce, ids.size() - done)));
+}
+
+}  // namespace
+
+void LetterKeeper::open(Route& route) {
+  const std::string now = route.link.lock.tenure() + route.writer.definition();
+  if (known_for_ == now) return;
+  known_for_.clear();
+  waiting_ = {};
+  std::map<std::uint64_t, store::DeadLetters::Waiting> stored;
+  Ids ids;
+  for (const auto& letter : route.link.dead_letters.waiting())
+    stored.emplace(ids.emplace_back(letter.id), letter);
+  WaitingLetters::Overtaken unusable;
+  const LetterVisitor visitor{
+      [&](const LetterBatch& batch, weekly::Writer& writer) {
+        auto id = batch.ids.begin();
+        for (WaitingLetters::Row& row : keyed(writer, db::Rows(batch.rows))) {
+          const auto& letter = stored.at(*id++);
+          row.position = {letter.retry == Retry::FromQueue, letter.id};
+          waiting_.add(std::move(row), Clock::now() - letter.age, Clock::now());
+        }
+      },
+      [&](std::uint64_t id, const std::string&) { unusable.doubtful.push_back(id); }};
+  in_pieces(ids, [&](std::span<const std::uint64_t> some) {
+    store::LetterBox box = box_of(route, some);
+    for (auto page = box.next_page(); !page.empty(); page = box.next_page()) {
+      route.pulse();
+      visit_letters(page, route, Route::Numbers::Guarded, visitor);
+    }
+  });
+  drop(route, unusable);
+  known_for_ = now;
+}
+
+void LetterKeeper::prepare(Route& route, db::Rows batch, const weekly::Attempt& attempt) {
+  if (attempt.refusals.empty()) return;
+  route.link.dead_letters.prepare();
+  require_room(route.link.connection, batch, attempt);
+  // Or the same batch would be committed at every try, for as long as the fault lasts.
+  if (failed_) route.link.dead_letters.rehearse(letters_of(batch, attempt));
+}
+
+void LetterKeeper::settle(Route& route, weekly::Writer& writer, db::Rows batch,
+                          const weekly::Attempt& attempt, Retry retry) {
+  if (attempt.refusals.empty() && waiting_.size() == 0) return;
+  const std::string known_for = std::exchange(known_for_, "");
+  std::vector<Refused> letters = letters_of(batch, attempt);
+  std::size_t waiting = waiting_.size();
+  for (Refused& letter : letters) {
+    if (!may_be_early(letter.code) || waiting >= WaitingLetters::kMost) continue;
+    letter.retry = retry;
+    ++waiting;
+  }
+  failed_ = !letters.empty();
+  const Ids ids = letters.empty() ? Ids() : route.link.dead_letters.add(letters);
+  failed_ = false;
+
+  WaitingLetters::Overtaken overtaken;
+  auto rows = keyed(writer, batch.take(waiting > 0 ? batch.size() : 0));
+  const auto refusals = refusals_by_row(attempt);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    rows[i].position.from_queue = retry == Retry::FromQueue;
+    if (const auto refusal = refusals[i]; !refusal) {
+      overtake(waiting_, rows[i], writer, overtaken);
+    } else if (letters[*refusal].retry != Retry::No) {
+      rows[i].position.id = ids.at(*refusal);
+      waiting_.add(std::move(rows[i]), Clock::now(), Clock::now());
+    }
+  }
+  drop(route, overtaken);
+  known_for_ = known_for;
+}
+
+void LetterKeeper::yield_to(Route& route, weekly::Writer& writer, db::Rows batch,
+                            const weekly::Attempt& attempt) {
+  if (waiting_.size() == 0) return;
+  WaitingLetters::Overtaken overtaken;
+  const auto rows = keyed(writer, batch);
+  const auto refusals = refusals_by_row(attempt);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (!refusals[i]) overtake(waiting_, rows[i], writer, overtaken);
+  }
+  std::ranges::move(std::exchange(overtaken.superseded, {}),
+                    std::back_inserter(overtaken.doubtful));
+  drop(route, overtaken);
+}
+
+void LetterKeeper::drop(Route& route, const WaitingLetters::Overtaken& overtaken) {
+  in_pieces(overtaken.doubtful, [&](auto ids) { route.link.dead_letters.stop_retrying(ids); });
+  in_pieces(overtaken.superseded, [&](auto ids) { box_of(route, ids).remove(ids); });
+}
+
+std::size_t LetterKeeper::retry_due(Route& route, Throttle& throttle) {
+  const TimePoint start = Clock::now();
+  if (waiting_.size() == 0 || start < next_retry_) return 0;
+  const auto schedule = [&] {
+    next_retry_ = Clock::now() + std::max<Duration>(4 * (Clock::now() - start), 100ms);
+  };
+  const std::string known_for = std::exchange(known_for_, "");
+  std::size_t arrived = 0;
+  try {
+    give_up_on_old(route);
+    for (Ids ids;
+         !(ids = waiting_.take_due(start, std::min(throttle.batch_rows(), kMostAtOnce))).empty();) {
+      const std::size_t count = retry(route, ids);
+      arrived += count;
+      if (throttle.charge(count) > Clock::now() || Clock::now() > start + 200ms) break;
+    }
+  } catch (const db::Error&) {
+    schedule();  // Or a letter that times out would be all that is ever tried.
+    throw;
+  }
+  known_for_ = known_for;
+  schedule();
+  return arrived;
+}
+
+void LetterKeeper::give_up_on_old(Route& route) {
+  const TimePoint now = Clock::now();
+  std::optional<TimePoint> start = route.assignment.last_rewind.get();
+  if (waiting_.expired(now, start, 1).empty()) return;
+  // A parent may be waiting in the journal of another daemon's queue.
+  if (const auto age = store::time_since_trouble(route.link.connection))
+    start = std::max(start, std::optional(now - *age));
+  const Ids ids = waiting_.expired(now, start, WaitingLetters::kMost);
+  if (ids.empty()) return;
+  drop(route, {.superseded = {}, .doubtful = ids});
+  for (const std::uint64_t id : ids) waiting_.remove(id);
+}
+
+std::size_t LetterKeeper::retry(Route& route, const Ids& ids) {
+  std::set<std::uint64_t> gone(ids.begin(), ids.end());  // As by 'dead drop'.
+  WaitingLetters::Overtaken unusable;
+  std::size_t arrived = 0;
+  const auto from_queue = std::ranges::partition_point(
+      ids, [this](std::uint64_t id) { return !waiting_.position_of(id).from_queue; });
+  for (const std::span some :
+       {std::span(ids.begin(), from_queue), std::span(from_queue, ids.end())}) {
+    if (some.empty()) continue;
+    store::LetterBox box = box_of(route, some);
+    for (auto page = box.next_page(); !page.empty(); page = box.next_page()) {
+      visit_letters(
+          page, route, Route::Numbers::Guarded,
+          {[&](const LetterBatch& batch, weekly::Writer& writer) {
+             for (const std::uint64_t id : batch.ids) gone.erase(id);
+             arrived += retry(route, writer, batch);
+           },
+           [&](std::uint64_t id, const std::string&) { unusable.doubtful.push_back(id); }});
+    }
+  }
+  drop(route, unusable);
+  for (const std::uint64_t id : gone) waiting_.remove(id);
+  return arrived;
+}
+
+std::size_t LetterKeeper::retry(Route& route, weekly::Writer& writer, const LetterBatch& batch) {
+  const db::Rows rows(batch.rows);
+  weekly::Attempt attempt;
+  try {
+    attempt = write_letters(rows, writer, route).attempt;
+  } catch (const db::Error& error) {
+    // Their turn will come again.
+    if (error.kind() != db::ErrorClass::Contention || route.link.connection.failed()) throw;
+    writer.roll_back();
+    return 0;
+  }
+  WaitingLetters::Overtaken settled;
+  std::vector<Refused> hopeless;
+  auto keys = keyed(writer, rows.take(attempt.refusals.size() < rows.size() ? rows.size() : 0));
+  const auto refusals = refusals_by_row(attempt);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::uint64_t id = batch.ids[i];
+    if (const auto refusal = refusals[i]) {
+      const db::Error& error = attempt.refusals[*refusal].error;
+      if (error.kind() != db::ErrorClass::Row || may_be_early(error.code())) continue;
+      hopeless.push_back({rows.only(i), error.code(), error.origin().message});
+    } else {
+      keys[i].position = waiting_.position_of(id);
+      overtake(waiting_, keys[i], writer, settled);
+    }
+    settled.superseded.push_back(id);
+    waiting_.remove(id);
+  }
+  if (!hopeless.empty()) route.link.dead_letters.add(hopeless);
+  drop(route, settled);
+  return rows.size() - attempt.refusals.size();
+}
+
+}  // namespace weeklyd::drain

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "drain/letters/letter_batch.h"
+#include "drain/letters/waiting.h"
+#include "drain/pacing/throttle.h"
+
+namespace weeklyd::drain {
+
+/// Stores a queue's dead letters, and tries those again that may only have come too early. It must
+/// see every row that is committed from the queue, so that no such retry undoes a later row. For
+/// the holder of the queue's lock.
+class LetterKeeper {
+ public:
+  /// Reads the letters that wait, unless it knows them already. Call it before any other method,
+  /// with no transaction open.
+  void open(Route& route);
+
+  /// Before the commit of `batch`. Throws if its letters could not be stored afterwards.
+  void prepare(Route& route, db::Rows batch, const weekly::Attempt& attempt);
+  /// After the commit: stores the letters of `batch`, and drops those that it supersedes. `retry`
+  /// says where its rows came from.
+  void settle(Route& route, weekly::Writer& writer, db::Rows batch, const weekly::Attempt& attempt,
+              store::Retry retry);
+  /// After an operator's retry of letters, whose order among the waiting ones is not known: leaves
+  /// the waiting letters of the accepted keys to the operator too.
+  void yield_to(Route& route, weekly::Writer& writer, db::Rows batch,
+                const weekly::Attempt& attempt);
+
+  /// Tries the letters that are due, in a fifth of the time at most. Returns how many arrived.
+  std::size_t retry_due(Route& route, Throttle& throttle);
+
+ private:
+  using Ids = WaitingLetters::Ids;
+
+  void give_up_on_old(Route& route);
+  /// Returns how many of `ids` arrived.
+  std::size_t retry(Route& route, const Ids& ids);
+  std::size_t retry(Route& route, weekly::Writer& writer, const LetterBatch& batch);
+  void drop(Route& route, const WaitingLetters::Overtaken& overtaken);
+
+  WaitingLetters waiting_;
+  std::string known_for_;  ///< The lock's tenure and the table's definition; empty after a failure.
+  bool failed_ = false;    ///< The last letters could not be stored.
+  TimePoint next_retry_;
+};
+
+}  // namespace weeklyd::drain

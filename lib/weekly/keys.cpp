@@ -1,0 +1,99 @@
+#include "weekly/keys.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "db/sql.h"
+#include "weekly/numeral.h"
+
+namespace weeklyd::weekly {
+namespace {
+
+/// The same for all the spellings that a value has had, as its column's type changed.
+std::string plain_image(std::string_view value, const db::Type& type) {
+  if (const auto number = type.is_number() ? Numeral::parse(value) : std::nullopt)
+    return fmt::format("{}{}e{}", value.starts_with('-') ? "-" : "", number->digits,
+                       number->exponent);
+  if (type.is_temporal()) value = value.substr(0, value.find_last_not_of("0.: ") + 1);
+  return std::string(value);
+}
+
+/// What the column's collation compares, for each row.
+std::vector<std::string> weights(db::Connection& connection, const Copy& copy, db::Rows rows) {
+  const std::string collation = copy.to.portable_collation();
+  const auto collated = [&](std::string_view sql) {
+    return fmt::format("CONVERT({} USING {}) COLLATE {}", sql,
+                       collation.substr(0, collation.find('_')), collation);
+  };
+  const bool pads =
+      connection.row(fmt::format("SELECT {} = {}", collated("'a'"), collated("'a '"))).number() ==
+      1;
+  std::vector<std::string> found;
+  while (found.size() < rows.size()) {
+    std::string sql = "SELECT 0";
+    for (std::size_t row = found.size(); row < rows.size() && sql.size() < 32'000; ++row) {
+      // No key is longer, and a row that was refused may not fit a packet.
+      constexpr std::size_t kLongestKey = 12'288;
+      std::string value;
+      db::append_typed(value, rows.value(row, copy.index).value_or("").substr(0, kLongestKey),
+                       copy.from.type);
+      sql += fmt::format(",WEIGHT_STRING({}({})) w", pads ? "RTRIM" : "", collated(value));
+    }
+    const db::Record answer = connection.row(sql);
+    for (std::size_t i = 1; i < answer.values.size(); ++i) found.push_back(answer.text(i));
+  }
+  return found;
+}
+
+}  // namespace
+
+std::string describe_key(const Mapping& mapping, db::Rows rows, std::size_t row) {
+  std::vector<std::string> parts;
+  for (const Copy& copy : mapping.copies) {
+    if (!copy.key) continue;
+    const db::Value value = rows.value(row, copy.index);
+    const std::string_view bytes = value.value_or("NULL");
+    const std::string text =
+        db::to_utf8(bytes, copy.from.type.charset).value_or(std::string(bytes));
+    parts.push_back(fmt::format("{0}={1}{2}{1}", copy.from.name,
+                                value && copy.from.type.is_string() ? "'" : "",
+                                printable(text.substr(0, 200))));
+  }
+  return join(parts, ", ");
+}
+
+std::vector<KeyImage> key_images(const Writer& writer, db::Rows rows) {
+  std::vector<KeyImage> keys(rows.size());
+  for (const Copy& copy : writer.statements().mapping().copies) {
+    if (!copy.key || rows.empty()) continue;
+    const std::vector<std::string> texts = copy.to.collation.empty()
+                                               ? std::vector<std::string>()
+                                               : weights(writer.connection(), copy, rows);
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      const std::string_view value = rows.value(row, copy.index).value_or("");
+      const std::string part = texts.empty() ? plain_image(value, copy.to.type) : texts[row];
+      keys[row].image += fmt::format("{}:{}", part.size(), part);
+      if (copy.merges_keys())
+        keys[row].spelling = 31 * keys[row].spelling + std::hash<std::string_view>()(value);
+    }
+  }
+  return keys;
+}
+
+std::string renumbering_sql(const Writer& writer, const std::string& queue_table) {
+  const Mapping& mapping = writer.statements().mapping();
+  const Copy& counter = mapping.copies.at(mapping.counted_key.value());
+  const std::uint64_t highest =
+      writer.connection()
+          .row(fmt::format("SELECT MAX({}{}) FROM {}", db::quote_name(counter.to.name),
+                           counter.to.type.base.ends_with("int") ? "" : " DIV 1",
+                           db::quote_name(mapping.table)))
+          .number();
+  return fmt::format(
+      "LOCK TABLES {0} WRITE; UPDATE {0} SET {1} = {1} + {2} ORDER BY {1} DESC; ALTER TABLE {0} "
+      "AUTO_INCREMENT = {3}; UNLOCK TABLES;",
+      db::quote_name(queue_table), db::quote_name(counter.from.name), highest, highest + 1);
+}
+
+}  // namespace weeklyd::weekly
