@@ -8,12 +8,22 @@ namespace {
 
 /// Rows per second, given the rows. Each empties the rig, fills it, and checks it afterwards.
 using Contender = std::function<double(long)>;
+using Contenders = std::vector<std::pair<std::string, Contender>>;
 
 double weeklyd_rate(Rig& rig, long rows, const std::string& keys) {
   rig.reset();
   post(rig.host.sql(), 1, rows);
   const double rate = rig.drain(rig.yaml(keys), rows);
   if (keys.empty()) fmt::print("  a run of weeklyd: {}\n", rig.profile);
+  rig.verify(rows);
+  return rate;
+}
+
+double other_build_rate(Rig& rig, long rows, const std::string& path) {
+  rig.reset();
+  post(rig.host.sql(), 1, rows);
+  const Lines in_our_place = {"sh", "-c", R"(shift && exec "$0" "$@")", path};
+  const double rate = rig.drain(rig.yaml(), rows, {"diary_queue"}, in_our_place);
   rig.verify(rows);
   return rate;
 }
@@ -86,8 +96,7 @@ double ascii_rate(Rig& rig, long rows, bool by_archiver) {
 }
 
 /// Runs the contenders in turn, `runs` times over, and prints each one's median beside the first's.
-void compare(const std::vector<std::pair<std::string, Contender>>& contenders,
-             const Settings& settings) {
+void compare(const Contenders& contenders, const Settings& settings) {
   std::vector<std::vector<double>> rates(contenders.size());
   for (int run = 0; run < settings.runs; ++run) {
     for (std::size_t i = 0; i < contenders.size(); ++i)
@@ -98,6 +107,13 @@ void compare(const std::vector<std::pair<std::string, Contender>>& contenders,
                contenders[i].first, percentile(rates[i], 0.5), percentile(rates[i], 0),
                percentile(rates[i], 1), percentile(rates[0], 0.5) / percentile(rates[i], 0.5));
   }
+}
+
+Contenders with_other_build(Contenders contenders, Rig& rig, const std::string& path) {
+  if (path.empty()) return contenders;
+  contenders.emplace(contenders.begin() + 1, path,
+                     [&rig, path](long rows) { return other_build_rate(rig, rows, path); });
+  return contenders;
 }
 
 int best_thread_count(Rig& rig, long rows) {
@@ -113,15 +129,15 @@ void backlog(const Settings& settings) {
   if (!has_real_q4m()) return;
   Rig rig(Engine::Q4m);
   const int threads = best_thread_count(rig, settings.rows / 25);
-  compare(
-      {{"weeklyd, Q4M", [&](long rows) { return weeklyd_rate(rig, rows, ""); }},
-       {"weeklyd, journal off", [&](long rows) { return weeklyd_rate(rig, rows, "journal: off"); }},
-       {"weeklyd, two queue tables", [&](long rows) { return two_tables_rate(rig, rows); }},
-       {fmt::format("the usual worker, {} threads, 1/10 of the rows", threads),
-        [&](long rows) { return usual_rate(rig, rows / 10, threads); }},
-       {"the queue alone", [&](long rows) { return queue_limit(rig, rows); }},
-       {"the destination alone", [&](long rows) { return rig.destination_limit(rows); }}},
-      settings);
+  const Contenders contenders = {
+      {"weeklyd, Q4M", [&](long rows) { return weeklyd_rate(rig, rows, ""); }},
+      {"weeklyd, journal off", [&](long rows) { return weeklyd_rate(rig, rows, "journal: off"); }},
+      {"weeklyd, two queue tables", [&](long rows) { return two_tables_rate(rig, rows); }},
+      {fmt::format("the usual worker, {} threads, 1/10 of the rows", threads),
+       [&](long rows) { return usual_rate(rig, rows / 10, threads); }},
+      {"the queue alone", [&](long rows) { return queue_limit(rig, rows); }},
+      {"the destination alone", [&](long rows) { return rig.destination_limit(rows); }}};
+  compare(with_other_build(contenders, rig, settings.against), settings);
 }
 
 void innodb_backlog(const Settings& settings) {
@@ -130,10 +146,10 @@ void innodb_backlog(const Settings& settings) {
       {{"weeklyd, InnoDB, ASCII titles", [&](long rows) { return ascii_rate(rig, rows, false); }},
        {"pt-archiver, ASCII titles", [&](long rows) { return ascii_rate(rig, rows, true); }}},
       settings);
-  compare({{"weeklyd, InnoDB", [&](long rows) { return weeklyd_rate(rig, rows, ""); }},
-           {"weeklyd, journal off",
-            [&](long rows) { return weeklyd_rate(rig, rows, "journal: off"); }}},
-          settings);
+  const Contenders contenders = {
+      {"weeklyd, InnoDB", [&](long rows) { return weeklyd_rate(rig, rows, ""); }},
+      {"weeklyd, journal off", [&](long rows) { return weeklyd_rate(rig, rows, "journal: off"); }}};
+  compare(with_other_build(contenders, rig, settings.against), settings);
 }
 
 }  // namespace weeklyd::test

@@ -19,7 +19,8 @@ void run(const Lines& words) {
                                      {"deep", deep},           {"producer", producer},
                                      {"shapes", shapes},       {"pacing", pacing},
                                      {"idgen", idgen},         {"feed", feed},
-                                     {"reconcile", reconcile}, {"comments", comment_graph}};
+                                     {"reconcile", reconcile}, {"comments", comment_graph},
+                                     {"distance", distance},   {"letters", letters}};
   Settings settings;
   std::vector<Scenario> chosen;
   for (const std::string& word : words) {
@@ -31,6 +32,8 @@ void run(const Lines& words) {
       settings.rows = *number;
     } else if (word.starts_with("--runs=") && number >= 1) {
       settings.runs = *number;
+    } else if (word.starts_with("--against=")) {
+      settings.against = word.substr(word.find('=') + 1);
     } else {
       throw std::runtime_error(fmt::format("'{}' is no scenario or setting; see --help", word));
     }

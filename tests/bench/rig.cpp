@@ -41,7 +41,7 @@ void Rig::reset() {
 
 void Rig::settle() const { std::this_thread::sleep_until(ready_at_); }
 
-double Rig::drain(const std::string& yaml, long rows, const Lines& tables) {
+double Rig::drain(const std::string& yaml, long rows, const Lines& tables, const Lines& launcher) {
   settle();
   std::optional<Daemon> daemon;
   const auto queue_cpu = [this] {
@@ -50,7 +50,7 @@ double Rig::drain(const std::string& yaml, long rows, const Lines& tables) {
   const double queue_before = queue_cpu();
   const double weekly_before = cpu_seconds(weekly.pid());
   const double seconds = timed([&] {
-    daemon.emplace(yaml);
+    daemon.emplace(yaml, Environment(), launcher);
     for (const std::string& table : tables) await_drained(table);
   });
   peak_memory = daemon->process().peak_memory();

@@ -19,7 +19,8 @@ class Rig {
   /// Call it after creating or altering the destination table.
   void tables_are_new() { ready_at_ = Clock::now() + 3s; }
   /// Runs the daemon until `tables` are empty, and returns its rate for `rows` rows.
-  double drain(const std::string& yaml, long rows, const Lines& tables = {"diary_queue"});
+  double drain(const std::string& yaml, long rows, const Lines& tables = {"diary_queue"},
+               const Lines& launcher = {});
   /// Waits until weeklyd will no longer take the new tables for a restore in progress.
   void settle() const;
   /// Throws unless the queue is empty and the destination has exactly the diaries 1 to `rows`.

@@ -8,6 +8,7 @@ namespace weeklyd::test {
 struct Settings {
   long rows = 1'000'000;  ///< In a backlog; other sizes follow from it.
   int runs = 3;           ///< For a median.
+  std::string against;    ///< Another build of weeklyd, to be timed in turn with this one.
 };
 
 void backlog(const Settings& settings);
@@ -22,5 +23,7 @@ void reconcile(const Settings& settings);
 void feed(const Settings& settings);
 void comment_graph(const Settings& settings);
 void pacing(const Settings& settings);
+void distance(const Settings& settings);
+void letters(const Settings& settings);
 
 }  // namespace weeklyd::test
