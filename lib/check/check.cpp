@@ -84,19 +84,21 @@ class Checker {
   struct Destination {
     std::unique_ptr<db::Connection> connection;
     Section section;
+    db::Table& fixed;   ///< With the fixes that have been printed.
     db::Table table{};  ///< With no columns if it cannot be read.
-    db::Table fixed{};  ///< With the fixes that have been printed.
     std::optional<weekly::Source> first_source{};
   };
 
   void check_pipeline(const config::Pipeline& pipeline) {
     Destination to{
         connect(pipeline.to.server),
-        {.subject = "destination " + pipeline.to.label(), .server = pipeline.to.server.name}};
+        {.subject = "destination " + pipeline.to.label(), .server = pipeline.to.server.name},
+        fixed_[pipeline.to.location()]};
     const auto open = [&] {
       check_grants(*to.connection, destination_need(pipeline), to.section);
       if (pipeline.journal) check_own_tables(*to.connection, checkpoint_tables(), to.section);
-      to.fixed = to.table = db::describe(*to.connection, pipeline.to.name);
+      to.table = db::describe(*to.connection, pipeline.to.name);
+      if (to.fixed.columns.empty()) to.fixed = to.table;
       check_engine(pipeline, to.table, to.section);
     };
     bool missing = false;
@@ -225,6 +227,7 @@ class Checker {
   const config::Config& config_;
   db::HandshakeLimits limits_;
   std::map<std::string, std::unique_ptr<db::Connection>> connections_;
+  std::map<std::string, db::Table> fixed_;  ///< By location, since pipelines may share one.
   std::vector<Section> sections_;
 };
 

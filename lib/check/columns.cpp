@@ -101,15 +101,17 @@ bool surely_has_no_trigger(db::Connection& connection, const weekly::Mapping& ma
 Filler filler_of(db::Connection& connection, const weekly::Mapping& mapping,
                  const db::Column& column) {
   const auto triggers = connection.rows(fmt::format(
-      "SELECT ACTION_STATEMENT IS NULL OR LOCATE(LOWER({}), LOWER(ACTION_STATEMENT)) > 0"
+      "SELECT IFNULL(LOCATE(LOWER({}), LOWER(ACTION_STATEMENT)) > 0, 2)"
       " FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = DATABASE() AND"
       " EVENT_OBJECT_TABLE = {} AND EVENT_MANIPULATION = 'INSERT' AND ACTION_TIMING = 'BEFORE'",
       db::literal(column.name), db::literal(mapping.table)));
   if (std::ranges::any_of(triggers, [](const db::Record& row) { return row.number() == 1; }))
     return Filler::Trigger;
+  if (std::ranges::any_of(triggers, [](const db::Record& row) { return row.number() == 2; }))
+    return Filler::Unknown;  // Its body is hidden.
   if (!triggers.empty() || sees_triggers(connection, mapping.table)) return Filler::None;
   if (connection.flavour() != db::Flavour::MariaDb) return Filler::Unknown;
-  return surely_has_no_trigger(connection, mapping) ? Filler::None : Filler::Trigger;
+  return surely_has_no_trigger(connection, mapping) ? Filler::None : Filler::Unknown;
 }
 
 }  // namespace

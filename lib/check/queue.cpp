@@ -62,6 +62,7 @@ void check_queue(queue::Queue& queue, const config::Pipeline& pipeline, const co
                  Section& section) {
   const bool q4m = !queue.sequence_column();
   section.summary = q4m ? "Q4M" : "InnoDB";
+  queue.rehearse_read();
   queue.rehearse_removal();
   try {
     queue.rehearse_wait();

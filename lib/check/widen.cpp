@@ -67,7 +67,9 @@ Declarations candidates(const Type& type, const Type& wanted) {
   if (type.is_number()) return wider_numbers(type, wanted);
   if (!type.members.empty()) return more_members(type, wanted);
   if (type.is_string()) return longer_strings(type, wanted);
-  if (type.family == Family::Date || !wanted.is_temporal()) return {};
+  // MySQL copies a TIMESTAMP through the session's zone, which moves an hour that comes twice.
+  if (type.family == Family::Timestamp || type.family == Family::Date || !wanted.is_temporal())
+    return {};
   return {fmt::format("{}({})", type.base, std::max(type.scale, wanted.scale).value_or(0))};
 }
 
@@ -77,7 +79,9 @@ std::optional<db::Column> recoded(db::Column column, bool in_unique_key) {
   const std::string rules = column.collation.substr(column.collation.find('_') + 1);
   const bool same_rules =
       rules == "bin" || (charset == "utf8mb3" && (rules == "general_ci" || rules == "unicode_ci"));
-  if ((charset != "utf8mb3" && charset != "latin1") || (in_unique_key && !same_rules))
+  // Under other rules, two keys or two members may be one.
+  const bool distinct = in_unique_key || !column.type.members.empty();
+  if ((charset != "utf8mb3" && charset != "latin1") || (distinct && !same_rules))
     return std::nullopt;
   if (same_rules) column.collation = "utf8mb4_" + rules;
   column.type.charset = "utf8mb4";

@@ -88,6 +88,7 @@ void HandshakeLimit::note_failure(State& state, const Error& error) {
 }
 
 void HandshakeLimit::allow_next() {
+  allowed_at_ = Clock::now();
   state_.with([](State& state) { state.next_try = {}; });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -34,6 +35,8 @@ class HandshakeLimit {
   [[nodiscard]] bool failing() const { return state_.get().failure.has_value(); }
   /// Makes the next one due now.
   void allow_next();
+  /// When that was last called. A patient caller gives up a handshake that began earlier.
+  [[nodiscard]] TimePoint allowed_at() const { return allowed_at_; }
 
  private:
   struct State {
@@ -49,6 +52,7 @@ class HandshakeLimit {
   static void note_failure(State& state, const Error& error);
 
   Guarded<State> state_;
+  std::atomic<TimePoint> allowed_at_{};
 };
 
 /// One HandshakeLimit for each host, however many servers of a configuration name it. Thread-safe.

@@ -95,8 +95,9 @@ void ServerWatch::watch(std::size_t host, const std::stop_token& stop) {
   Duration patience = std::min<Duration>(server_.timeout, 3s);
   const auto pulse = [&, check_stop = until(stop)] {
     check_stop();
-    if (!connection && Clock::now() - connected_at > patience)
-      publish(host, {.failure = silence(server_, address, patience)});
+    if (connection || Clock::now() - connected_at <= patience) return;
+    if (limits_[host]->allowed_at() > connected_at) throw silence(server_, address, patience);
+    publish(host, {.failure = silence(server_, address, patience)});
   };
   Backoff backoff(50ms, kProbeInterval);
   Backoff login_backoff(50ms, 5s);

@@ -102,11 +102,18 @@ std::optional<weekly::Attempt> Courier::write(db::Rows rest, weekly::Writer& wri
 db::Error Courier::with_cure(const db::Error& hold, const weekly::Writer& writer) const {
   if (!weekly::is_reused_number(hold)) return hold;
   const config::Table& queue = route_.assignment.queue.table;
+  // A view has no counter of its own, and other queues may own the numbers above.
+  const std::string cure =
+      route_.queue->is_view() || route_.assignment.pipeline.from.size() > 1
+          ? "raise the counter of the queue's table, and give the rows that wait numbers that no "
+            "row has had"
+          : fmt::format(
+                "to raise the counter and renumber the rows that wait, run this on server {}: {}",
+                queue.server.name,
+                weekly::renumbering_sql(writer, queue.name, route_.queue->columns()));
   return {hold.kind(),
-          fmt::format("over {} rows were refused: {}; to raise the counter and renumber the rows "
-                      "that wait, run this on server {}: {}",
-                      RefusalHistory::kTolerated, hold.origin().message, queue.server.name,
-                      weekly::renumbering_sql(writer, queue.name)),
+          fmt::format("over {} rows were refused: {}; {}", RefusalHistory::kTolerated,
+                      hold.origin().message, cure),
           hold.origin()};
 }
 

@@ -49,9 +49,11 @@ struct Route {
   /// For rows that were taken from this queue when it had `columns`.
   weekly::Writer writer_for_stored(const db::Columns& columns, Numbers numbers);
 
-  /// Changes if anybody commits a row from this queue, and may change otherwise.
+  /// Changes if anybody commits a row from this queue, or if the queue's server may have forgotten
+  /// that commit's entry and dead letters. It may change otherwise.
   [[nodiscard]] std::string last_commit() const {
-    return ledger ? ledger->token() : link.lock.tenure();
+    if (!ledger) return link.lock.tenure();
+    return ledger->token() + (ledger->recorded() ? "" : link.lock.tenure());
   }
   /// Now and then, repeats the test that a DELETE takes no other table's rows with it.
   void review_removal();

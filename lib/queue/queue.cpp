@@ -123,6 +123,11 @@ std::optional<Head> Queue::head(std::optional<std::size_t> enqueue_column) {
   return head;
 }
 
+void Queue::rehearse_read() {
+  db::rehearse(connection_,
+               fmt::format("SELECT {} FROM {}", projection_.fingerprinted_list(), quoted_name()));
+}
+
 void Queue::rehearse_removal() { db::rehearse(connection_, "DELETE FROM " + quoted_name()); }
 
 }  // namespace weeklyd::queue

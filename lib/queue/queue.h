@@ -112,6 +112,9 @@ class Queue {
   /// Empty if no row is to be seen.
   std::optional<Head> head(std::optional<std::size_t> enqueue_column);
 
+  /// Throws unless rows could be read.
+  void rehearse_read();
+
   /// Throws unless rows could be removed, and no row of another table would go with them.
   virtual void rehearse_removal();
 

@@ -101,6 +101,27 @@ std::optional<Stretch> Journal::read_after(const Entry& previous, std::size_t ro
   return stretch;
 }
 
+std::string Journal::insert_sql(const Entry& entry, std::size_t part,
+                                std::string_view written_at) const {
+  return fmt::format(
+      "INSERT INTO weeklyd_journal (queue_table, seq, part, token, replaced, after_hole, "
+      "written_at, total_rows, total_bytes, payload) VALUES ({}, {}, {}, {}, {}, {:d}, {}, {}, "
+      "{}, ",
+      queue_table_, entry.seq, part, db::literal(entry.token, "binary"),
+      db::literal(entry.replaced, "binary"), entry.after_hole, written_at, entry.total_rows,
+      entry.total_bytes);
+}
+
+void Journal::stand_in_for(const Entry& entry) {
+  const std::string written_at = std::to_string(entry.written_at.time_since_epoch().count());
+  connection_.run(fmt::format("BEGIN; {}''); COMMIT", insert_sql(entry, 0, written_at)));
+}
+
+void Journal::rehearse_append(Entry previous) {
+  ++previous.seq;
+  connection_.run(fmt::format("BEGIN; {}''); ROLLBACK", insert_sql(previous, 0, "0")));
+}
+
 Entry Journal::append(const Entry& previous, Entry entry, const Payload& rows,
                       const JournalHeadRow* head) {
   const std::string_view payload = rows.bytes;
@@ -112,13 +133,7 @@ Entry Journal::append(const Entry& previous, Entry entry, const Payload& rows,
       std::min(connection_.statement_limit() / 3, kMiB);  // Quoting may double it.
   const std::size_t parts = (payload.size() + part_size - 1) / part_size;
   for (std::size_t part = 0; part < parts; ++part) {
-    std::string sql = fmt::format(
-        "{}INSERT INTO weeklyd_journal (queue_table, seq, part, token, replaced, after_hole, "
-        "written_at, total_rows,"
-        " total_bytes, payload) VALUES ({}, {}, {}, {}, {}, {:d}, UNIX_TIMESTAMP(), {}, {}, ",
-        part == 0 ? "BEGIN;" : "", queue_table_, entry.seq, part,
-        db::literal(entry.token, "binary"), db::literal(entry.replaced, "binary"), entry.after_hole,
-        entry.total_rows, entry.total_bytes);
+    std::string sql = (part == 0 ? "BEGIN;" : "") + insert_sql(entry, part, "UNIX_TIMESTAMP()");
     db::append_literal(sql, payload.substr(part * part_size, part_size), "binary");
     sql += ");";
     const bool last = part + 1 == parts;

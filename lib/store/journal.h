@@ -44,6 +44,11 @@ class Journal {
   /// roll back.
   Entry append(const Entry& previous, Entry entry, const Payload& rows, const JournalHeadRow* head);
 
+  /// Stores `entry` with no rows, so that a rewind finds it damaged.
+  void stand_in_for(const Entry& entry);
+  /// Throws if append() would have to wait for a lock. It changes nothing.
+  void rehearse_append(Entry previous);
+
   /// Deletes the entries through `entry`, and records that in `state`.
   void trim_through(const Entry& entry, const JournalStateRow& state);
 
@@ -58,6 +63,9 @@ class Journal {
 
  private:
   std::vector<Entry> select(std::string_view rest);
+  /// It lacks the payload and the closing bracket.
+  [[nodiscard]] std::string insert_sql(const Entry& entry, std::size_t part,
+                                       std::string_view written_at) const;
 
   db::Connection& connection_;
   std::string queue_table_;  ///< As an SQL literal.

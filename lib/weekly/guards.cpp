@@ -16,7 +16,7 @@ std::optional<Guard> failed_guard(const db::Error& error) {
     return std::nullopt;
   // MySQL puts the number in brackets.
   const std::size_t digit = message.find_first_not_of('(', mark + 1);
-  for (const Guard guard : {Guard::OwnKey, Guard::SameRow, Guard::Member}) {
+  for (const Guard guard : {Guard::OwnKey, Guard::SameRow, Guard::Member, Guard::KeyKept}) {
     if (digit != std::string::npos && message[digit] == '0' + static_cast<int>(guard)) return guard;
   }
   return std::nullopt;

@@ -12,6 +12,7 @@ enum class Guard {
   OwnKey,   ///< The row that a write meets has the same key.
   SameRow,  ///< It also has the same values.
   Member,   ///< An ENUM or SET has taken the value as it is spelt.
+  KeyKept,  ///< A key that is converted would convert back to itself.
 };
 
 /// An expression that is true, or fails the statement if `violations` is over zero.

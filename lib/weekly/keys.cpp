@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/units.h"
 #include "db/sql.h"
 #include "weekly/numeral.h"
 
@@ -30,18 +31,23 @@ std::vector<std::string> weights(db::Connection& connection, const Copy& copy, d
       connection.row(fmt::format("SELECT {} = {}", collated("'a'"), collated("'a '"))).number() ==
       1;
   std::vector<std::string> found;
+  const std::size_t limit = std::min(connection.statement_limit() / 2, kMiB);
   while (found.size() < rows.size()) {
-    std::string sql = "SELECT 0";
-    for (std::size_t row = found.size(); row < rows.size() && sql.size() < 32'000; ++row) {
+    std::string sql;
+    for (std::size_t row = found.size(); row < rows.size() && sql.size() < limit; ++row) {
       // No key is longer, and a row that was refused may not fit a packet.
       constexpr std::size_t kLongestKey = 12'288;
+      constexpr std::size_t kColumnsEach = 250;
       std::string value;
       db::append_typed(value, rows.value(row, copy.index).value_or("").substr(0, kLongestKey),
                        copy.from.type);
-      sql += fmt::format(",WEIGHT_STRING({}({})) w", pads ? "RTRIM" : "", collated(value));
+      sql += sql.empty() ? "SELECT " : row % kColumnsEach == 0 ? ";SELECT " : ",";
+      sql += fmt::format("WEIGHT_STRING({}({})) w", pads ? "RTRIM" : "", collated(value));
     }
-    const db::Record answer = connection.row(sql);
-    for (std::size_t i = 1; i < answer.values.size(); ++i) found.push_back(answer.text(i));
+    for (const db::Result& result : connection.run(sql)) {
+      const db::Record& answer = result.rows.at(0);
+      for (std::size_t i = 0; i < answer.values.size(); ++i) found.push_back(answer.text(i));
+    }
   }
   return found;
 }
@@ -81,7 +87,8 @@ std::vector<KeyImage> key_images(const Writer& writer, db::Rows rows) {
   return keys;
 }
 
-std::string renumbering_sql(const Writer& writer, const std::string& queue_table) {
+std::string renumbering_sql(const Writer& writer, const std::string& queue_table,
+                            const db::Columns& queue_columns) {
   const Mapping& mapping = writer.statements().mapping();
   const Copy& counter = mapping.copies.at(mapping.counted_key.value());
   const std::uint64_t highest =
@@ -90,10 +97,15 @@ std::string renumbering_sql(const Writer& writer, const std::string& queue_table
                            counter.to.type.base.ends_with("int") ? "" : " DIV 1",
                            db::quote_name(mapping.table)))
           .number();
+  std::string kept;
+  for (const db::Column& column : queue_columns) {
+    if (column.extra.find("on update") != std::string::npos)
+      kept += fmt::format(", {0} = {0}", db::quote_name(column.name));
+  }
   return fmt::format(
-      "LOCK TABLES {0} WRITE; UPDATE {0} SET {1} = {1} + {2} ORDER BY {1} DESC; ALTER TABLE {0} "
+      "LOCK TABLES {0} WRITE; UPDATE {0} SET {1} = {1} + {2}{4} ORDER BY {1} DESC; ALTER TABLE {0} "
       "AUTO_INCREMENT = {3}; UNLOCK TABLES;",
-      db::quote_name(queue_table), db::quote_name(counter.from.name), highest, highest + 1);
+      db::quote_name(queue_table), db::quote_name(counter.from.name), highest, highest + 1, kept);
 }
 
 }  // namespace weeklyd::weekly

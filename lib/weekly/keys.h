@@ -20,6 +20,7 @@ std::vector<KeyImage> key_images(const Writer& writer, db::Rows rows);
 
 /// The statements that move the counter of `queue_table`, and the rows waiting in it, past every
 /// number in the destination. The mapping of `writer` must have a counted key.
-std::string renumbering_sql(const Writer& writer, const std::string& queue_table);
+std::string renumbering_sql(const Writer& writer, const std::string& queue_table,
+                            const db::Columns& queue_columns);
 
 }  // namespace weeklyd::weekly

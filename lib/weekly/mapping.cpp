@@ -26,7 +26,7 @@ class Mapper {
 
   Mapping run() && {
     for (const auto& [from, to] : rules_.renamed) {
-      if (successor_of(from, source_.columns, rules_) == nullptr) require("columns", from);
+      if (!may_be_former_name(from, to)) require("columns", from);
     }
     if (rules_.enqueued_at) require("enqueued_at", *rules_.enqueued_at);
     if (rules_.version) require("version", *rules_.version);
@@ -58,6 +58,16 @@ class Mapper {
     return index;
   }
 
+  /// If the source lacks `from`, it may as well be misspelt. Then another column must not take its
+  /// place unasked, least of all the one that only numbers the queue's rows.
+  [[nodiscard]] bool may_be_former_name(const std::string& from, const std::string& to) const {
+    if (same_name(from, to)) return true;
+    const db::Column* successor = successor_of(from, source_.columns, rules_);
+    return successor != nullptr &&
+           (!source_.sequence || successor != &source_.columns[*source_.sequence] ||
+            rules_.new_name(successor->name));
+  }
+
   Copy* copy_into(std::string_view name) {
     const auto found = std::ranges::find_if(
         mapping_.copies, [name](const Copy& copy) { return same_name(copy.to.name, name); });
@@ -84,7 +94,13 @@ class Mapper {
 
   void place(std::size_t index) {
     const db::Column& from = source_.columns[index];
-    if (rules_.ignores(from.name)) return;
+    // Stored rows may have a column that has since been dropped from both tables.
+    const bool dropped =
+        source_.present_columns && !db::find_column(*source_.present_columns, from.name);
+    if (rules_.ignores(from.name)) {
+      if (dropped) require_no_former_delete_when(from);
+      return;
+    }
     const auto renamed = rules_.new_name(from.name);
     const std::string name = renamed.value_or(from.name);
     const auto target = db::find_column(destination_.columns, name);
@@ -95,16 +111,13 @@ class Mapper {
     const bool expendable =
         !renamed && (index == source_.sequence || index == source_.enqueued_at ||
                      index == mapping_.delete_when);
-    // Stored rows may have a column that has since been dropped from both tables.
-    const bool dropped =
-        source_.present_columns && !db::find_column(*source_.present_columns, from.name);
     if (const Copy* earlier = renamed ? copy_into(name) : nullptr) {
       refuse(fmt::format("'columns' sends both {} and {} of {} to {}", earlier->from.name,
                          from.name, source_.label, name));
     } else if (target && !taken) {
       copy(index, destination_.columns[*target]);
     } else if (dropped) {
-      if (!expendable) gone_.push_back(from.name);
+      if (!expendable && !(renamed && same_name(name, from.name))) gone_.push_back(from.name);
     } else if (!expendable) {
       refuse(fmt::format("column {} of {} has no place in {}; add it there, or name it in "
                          "'columns' or 'ignore'",
@@ -115,6 +128,16 @@ class Mapper {
                                              .type = from.type,
                                              .collation = from.case_sensitive() ? "_bin" : ""})));
     }
+  }
+
+  /// The column of `delete_when` is often in `ignore` too, so there that settles nothing.
+  void require_no_former_delete_when(const db::Column& gone) {
+    if (!rules_.delete_when || mapping_.delete_when || gone.type.is_string()) return;
+    refuse(
+        fmt::format("rows stored earlier have column {0}, and lack {1}, which 'delete_when' names; "
+                    "take {0} out of 'ignore', and add 'columns: {{{0}: {1}}}' if it was renamed, "
+                    "or 'columns: {{{0}: {0}}}' if it was dropped",
+                    gone.name, *rules_.delete_when));
   }
 
   /// A column that has gone beside one that has come may be one column, whose values still count.

@@ -64,14 +64,13 @@ bool is_ascii(std::string_view value, const db::Type& type) {
          std::ranges::all_of(value, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
 }
 
-std::string member_guard(const Copy& copy, const std::string& value) {
+/// Whether an ENUM or SET has `value` as it is spelt.
+std::string same_member(const Copy& copy, const std::string& value) {
   const bool text = copy.from.type.family == Family::Text && copy.to.type.charset != "binary";
   const auto spelling = [text](const std::string& sql) {
     return text ? fmt::format("CONVERT({} USING utf8mb4)", sql) : sql;
   };
-  return guard_sql(
-      Guard::Member,
-      fmt::format("NOT ({})", same_bytes(spelling(db::quote_name(copy.to.name)), spelling(value))));
+  return same_bytes(spelling(db::quote_name(copy.to.name)), spelling(value));
 }
 
 }  // namespace
@@ -197,7 +196,8 @@ void Statements::append_values(std::string& sql, db::Rows row, ValueSql& values)
       sql += fmt::format("IF({}, {}, NULL)", std::exchange(guard, ""), values.spell(value, copy));
     }
     if (care_[i].member_guard && value && !is_ascii(*value, copy.from.type))
-      guard = member_guard(copy, values.spell(value, copy));
+      guard = guard_sql(Guard::Member,
+                        fmt::format("NOT ({})", same_member(copy, values.spell(value, copy))));
   }
   sql += row_end_;
 }
@@ -206,7 +206,10 @@ void Statements::append_deletion(std::string& sql, db::Rows row, ValueSql& value
   const std::string match = key_match(row, values);
   sql.append(1, '(').append(match);
   std::vector<std::string> spelt_alike;
-  for (const Copy& copy : mapping_.copies) {
+  for (std::size_t i = 0; i < mapping_.copies.size(); ++i) {
+    const Copy& copy = mapping_.copies[i];
+    if (copy.key && care_[i].member_guard)
+      sql += " AND " + same_member(copy, values.spell(row.value(0, copy.index), copy));
     if (!copy.merges_keys() && !(copy.version && !copy.key)) continue;
     const std::string name = db::quote_name(copy.to.name);
     const std::string value = values.spell(row.value(0, copy.index), copy);

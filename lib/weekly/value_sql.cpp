@@ -3,10 +3,42 @@
 #include <fmt/core.h>
 
 #include "db/sql.h"
+#include "weekly/guards.h"
 
 namespace weeklyd::weekly {
+namespace {
 
 using db::Family;
+
+/// `sql`, unless `merged`, which fails the statement.
+std::string kept_key(std::string_view sql, std::string_view merged) {
+  return fmt::format("IF({}, {}, NULL)", guard_sql(Guard::KeyKept, merged), sql);
+}
+
+/// Two instants have one reading in the hour that comes twice.
+std::string wall_clock(std::string_view instant, bool guarded) {
+  const std::string given = db::literal(instant);
+  const std::string reading = fmt::format("CONVERT_TZ({}, '+00:00', @@global.time_zone)", given);
+  return guarded
+             ? kept_key(reading, fmt::format("CONVERT_TZ({}, @@global.time_zone, '+00:00') <> {}",
+                                             reading, given))
+             : reading;
+}
+
+/// Some character sets have two codes for what others have one for.
+bool may_merge_codes(const db::Type& from, const db::Type& to) {
+  return from.family == Family::Text && to.family == Family::Text && from.charset != to.charset &&
+         !from.charset.starts_with("utf") && from.charset != "ascii" && from.charset != "latin1";
+}
+
+std::string recoded_key(std::string_view value, const db::Type& from, const db::Type& to) {
+  std::string given;
+  db::append_typed(given, value, from);
+  return kept_key(given, fmt::format("HEX(CONVERT(CONVERT({0} USING {1}) USING {2})) <> HEX({0})",
+                                     given, to.charset, from.charset));
+}
+
+}  // namespace
 
 void ValueSql::append(std::string& sql, db::Value value, const Copy& copy) {
   const db::Type& from = copy.from.type;
@@ -20,12 +52,13 @@ void ValueSql::append(std::string& sql, db::Value value, const Copy& copy) {
   } else if (from.family == Family::Timestamp && to.family == Family::DateTime &&
              !value->starts_with("0000")) {
     if (use_ != Use::Query) start_variable(sql);  // A replica's zone may be another.
-    (use_ == Use::Query ? sql : variables_) +=
-        fmt::format("CONVERT_TZ({}, '+00:00', @@global.time_zone)", db::literal(*value));
+    (use_ == Use::Query ? sql : variables_) += wall_clock(*value, copy.key && use_ != Use::Query);
   } else if (to.family == Family::Timestamp && zone_.count() != 0 && !value->starts_with("0000")) {
     sql += fmt::format("{} + INTERVAL {} MINUTE", db::literal(*value), zone_.count());
   } else if (!from.is_string() || !to.is_string()) {
     db::append_literal(sql, *value);
+  } else if (copy.key && use_ != Use::Query && may_merge_codes(from, to)) {
+    sql += recoded_key(*value, from, to);
   } else if (use_ == Use::LargeWrite && !copy.key) {
     start_variable(sql);
     db::append_typed(variables_, *value, from, db::Escaping::Least);

@@ -228,6 +228,10 @@ Writer::Sent Writer::settle_spelling(db::Rows row, bool last, const db::Error& c
 db::Error Writer::explain(const db::Error& error) const {
   const std::string& message = error.origin().message;
   if (const auto guard = failed_guard(error)) {
+    if (guard == Guard::KeyKept)
+      return bad_row(
+          db::code::kValueChanged,
+          "in the destination's time zone or character set, the key would be the same as another");
     if (guard == Guard::Member)
       return bad_row(db::code::kValueChanged, "a value is not spelt as the column's members are");
     return bad_row(db::code::kDuplicateKey,

@@ -1,7 +1,5 @@
 // A fault that lasts must not make weeklyd do the same work over and over.
 
-#include <csignal>
-
 #include "support/site.h"
 
 namespace weeklyd::test {
@@ -73,6 +71,49 @@ TEST_F(Rewind, AnErrorInItsMiddleIsOneHoldAndRepeatsNoRow) {
   ASSERT_TRUE(daemon->logs("the rewind is complete"));
   EXPECT_TRUE(has_all(250));
   EXPECT_EQ(daemon->metric("weeklyd_rows_total", "redelivered"), 250);
+}
+
+using Records = DoneWork;
+
+TEST_F(Records, ALockedJournalIsOneHoldThatRepeatsNoBatchAndLeavesNoHole) {
+  queue_keys = "timeout: 2s";
+  post(queue(), 1, 1);
+  start();
+  ASSERT_TRUE(drained());
+  Sql locker(host.login());
+  locker("LOCK TABLES weeklyd_journal READ");
+  post(queue(), 2, 100);
+  ASSERT_TRUE(daemon->reaches("holding"));
+  ASSERT_TRUE(daemon->retries(3));
+  EXPECT_EQ(daemon->metric("weeklyd_rows_total", "written"), 100);
+  locker("UNLOCK TABLES");
+  ASSERT_TRUE(has_all(100));
+  forget_everything();
+  ASSERT_TRUE(daemon->logs("the rewind is complete"));
+  EXPECT_TRUE(has_all(100));
+}
+
+TEST_F(Records, RowsAreDeliveredAgainIfTheQueuesServerForgetsTheirLettersAndEntry) {
+  destination()("ALTER TABLE weekly_diary MODIFY version TINYINT NOT NULL");
+  Proxy& proxy = intercept_queue();
+  post(queue(), 1, 1);
+  start();
+  ASSERT_TRUE(drained());
+  queue()("CREATE TABLE heads SELECT * FROM weeklyd_journal_heads");
+  proxy.at("DELETE `diary_queue`", Proxy::Fault::Stall);
+  std::vector<Diary> rows = diaries(2, 4);
+  rows[1].version = 1000;
+  queue().rows(insert_sql("diary_queue", rows));
+  ASSERT_TRUE(eventually([&] { return proxy.fired(); }));
+  // As on a replica that is one batch behind.
+  queue()(
+      "DELETE FROM weeklyd_dead_letters; DELETE FROM weeklyd_journal WHERE seq > 1; REPLACE "
+      "weeklyd_journal_heads SELECT * FROM heads");
+  proxy.cut_stalled();
+  ASSERT_TRUE(drained());
+  EXPECT_EQ(host.dead_letters(), 1);
+  forget_everything();
+  EXPECT_TRUE(comes_to_have(3));
 }
 
 }  // namespace

@@ -75,5 +75,26 @@ TEST_F(Handshakes, AFrozenServerCollectsNoneAndIsUsedAsSoonAsItWakes) {
   EXPECT_LE(destination().status("Aborted_connects") - before, 5);
 }
 
+TEST_F(Handshakes, AReloadLeavesAFrozenServerForTheOneThatHasTakenItsAddress) {
+  destination_keys = "timeout: 1s";
+  Server successor;
+  successor.sql().load(read_file(source_path("sql/weekly.sql")));
+  Proxy& proxy = intercept_destination();
+  start();
+  ASSERT_TRUE(daemon->reaches("idle"));
+  weekly.freeze();
+  post(queue(), 1, 10);
+  ASSERT_TRUE(daemon->retries(8));
+  const int before = proxy.connections();
+  daemon->process().signal(SIGHUP);
+  ASSERT_TRUE(daemon->retries(4));
+  EXPECT_GT(proxy.connections(), before);
+  proxy.lead_to(successor.user());
+  daemon->process().signal(SIGHUP);
+  ASSERT_TRUE(drained());
+  EXPECT_EQ(successor.sql().count("weekly_diary"), 10);
+  weekly.thaw();
+}
+
 }  // namespace
 }  // namespace weeklyd::test

@@ -35,6 +35,7 @@ TEST_F(CheckTruth, AColumnThatATriggerFillsIsNoErrorAlsoWithTheShippedGrants) {
   EXPECT_EQ(command({"check"}).status, 0);
   use_shipped_grants();
   EXPECT_EQ(command({"check"}).status, 0);
+  EXPECT_THAT(command({"check"}).output, HasSubstr("will hold unless a trigger fills it"));
   EXPECT_THAT(delivered(), IsEmpty());
   enqueue("(1)");
   EXPECT_EQ(command({"replay"}).status, 0);
@@ -43,6 +44,42 @@ TEST_F(CheckTruth, AColumnThatATriggerFillsIsNoErrorAlsoWithTheShippedGrants) {
   const Outcome outcome = command({"check"});
   EXPECT_THAT(outcome.output, HasSubstr("column author gets no value"));
   EXPECT_EQ(outcome.status, destination().is_mariadb() ? 1 : 0);
+}
+
+TEST_F(CheckTruth, AMisspeltNameDoesNotMakeTheQueuesCounterTheKey) {
+  queue()("CREATE TABLE diary_queue (id SERIAL PRIMARY KEY, diary_id INT)");
+  destination()("CREATE TABLE weekly_diary (id INT PRIMARY KEY, diary_id INT)");
+  const Outcome outcome = command({"check"}, "columns: {dairy_id: id}");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.output, HasSubstr("did you mean diary_id?"));
+}
+
+TEST_F(CheckTruth, AQueueColumnThatIsShownButMayNotBeReadFails) {
+  tables("id INT NOT NULL, title TEXT", "id INT PRIMARY KEY, title TEXT");
+  use_shipped_grants();
+  queue()(
+      "REVOKE SELECT ON diary_queue FROM weeklyd; GRANT SELECT (id), INSERT ON diary_queue TO "
+      "weeklyd");
+  EXPECT_EQ(command({"check"}).status, 1);
+}
+
+TEST_F(CheckTruth, NoFixCopiesATimestampOrPutsMembersUnderOtherRules) {
+  tables("id INT NOT NULL, at TIMESTAMP(6) NULL, kind ENUM('a', 'ä', '寿') COLLATE utf8mb4_bin",
+         "id INT PRIMARY KEY, at TIMESTAMP NULL, kind ENUM('a', 'ä') CHARSET latin1");
+  const std::string output = command({"check"}).output;
+  EXPECT_EQ(occurrences(output, "is narrower"), 2);
+  EXPECT_THAT(output, Not(HasSubstr("MODIFY")));
+}
+
+TEST_F(CheckTruth, TheFixForOnePipelineDoesNotUndoThatForAnother) {
+  tables("id INT NOT NULL, title VARCHAR(500) NOT NULL",
+         "id INT PRIMARY KEY, title VARCHAR(20) NOT NULL");
+  host.create("second", "id INT NOT NULL, title VARCHAR(20)");
+  const ConfigFile config(
+      yaml() + fmt::format("  second: {{from: {}, to: {{server: weekly, table: weekly_diary}}}}",
+                           queue_yaml("queue", host, "second")));
+  const std::string output = config.run({"check"}).output;
+  EXPECT_EQ(occurrences(output, "MODIFY `title` varchar(500)"), 2) << output;
 }
 
 TEST_F(CheckTruth, NoFixDropsOrGuessesAKeyOrAltersAView) {

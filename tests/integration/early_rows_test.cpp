@@ -119,6 +119,8 @@ TEST_F(EarlyRows, AfterAnHourTheyAreLeftWholeToTheOperatorButARewindDoesNotCount
   ASSERT_TRUE(letters_come_to(1));
 
   after_two_hours("0");
+  ASSERT_TRUE(eventually(
+      [&] { return queue().count("weeklyd_dead_letters WHERE digest LIKE '.%'") == 1; }));
   destination()("INSERT INTO parent VALUES (2)");
   send("(3, 4, 'young', 0)");
   destination()("INSERT INTO parent VALUES (4)");
@@ -179,6 +181,37 @@ TEST_F(EarlyRows, ARowWithNoPartitionArrivesWhenThatIsAdded) {
   destination()("ALTER TABLE weekly_diary ADD PARTITION (PARTITION b VALUES LESS THAN (20))");
   EXPECT_TRUE(comes_to_have(2));
   EXPECT_TRUE(letters_come_to(0));
+}
+
+TEST_F(EarlyRows, ARetryThatTheDestinationDeniesIsNoHold) {
+  Proxy& proxy = intercept_destination();
+  begin();
+  daemon->stop();
+  use_shipped_grants();
+  daemon->restart();
+  send("(1, 2, 'early', 0)");
+  destination()("REVOKE INSERT ON weekly_diary FROM weeklyd");
+  const std::size_t holds_before = occurrences(daemon->log(), "holding rows");
+  proxy.record();
+  ASSERT_TRUE(eventually([&] { return occurrences(proxy.requests(), "early") >= 4; }));
+  EXPECT_EQ(occurrences(daemon->log(), "holding rows"), holds_before);
+  destination()("GRANT INSERT, UPDATE, DELETE ON weekly_diary TO weeklyd");
+  EXPECT_THAT(after_the_parent(), ElementsAre("1|early"));
+}
+
+TEST_F(EarlyRows, OneWhoseLetterCannotBeRemovedIsWrittenOnce) {
+  begin();
+  send("(1, 2, 'early', 0)");
+  queue()(
+      "CREATE TRIGGER keep BEFORE DELETE ON weeklyd_dead_letters FOR EACH ROW SIGNAL SQLSTATE "
+      "'45000'");
+  const long entries = queue().count("weeklyd_journal");
+  destination()("INSERT INTO parent VALUES (2)");
+  ASSERT_TRUE(daemon->retries(6));
+  EXPECT_EQ(queue().count("weeklyd_journal"), entries + 1);
+  queue()("DROP TRIGGER keep");
+  EXPECT_TRUE(letters_come_to(0));
+  EXPECT_THAT(delivered("id, title"), ElementsAre("1|early"));
 }
 
 }  // namespace

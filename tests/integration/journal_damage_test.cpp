@@ -66,6 +66,17 @@ TEST_F(DamagedJournal, AnEntryThatCannotBeReadIsAGapAndTheOthersArrive) {
   EXPECT_EQ(occurrences(daemon->log(), "journal entry 2 is damaged"), 1);
 }
 
+TEST_F(DamagedJournal, TheLossOfTheNewestEntryCostsNoOther) {
+  deliver();
+  daemon->stop();
+  queue()("DELETE FROM weeklyd_journal WHERE seq = 3");
+  forget_everything();
+  daemon->restart();
+  ASSERT_TRUE(daemon->logs("the rewind is complete"));
+  EXPECT_TRUE(has_all(20));
+  EXPECT_TRUE(has_gap());
+}
+
 TEST_F(DamagedJournal, OneChangedByteInACompressedEntryChangesNoTitle) {
   deliver(200);
   queue()(

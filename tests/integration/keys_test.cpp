@@ -71,6 +71,8 @@ TEST_F(Counter, AFloodHoldsAndPrintsTheStatementsThatEndIt) {
     return values;
   };
   begin();
+  destination()("ALTER TABLE weekly_diary ADD at TIMESTAMP NULL");
+  queue()("ALTER TABLE diary_queue ADD at TIMESTAMP NOT NULL DEFAULT '2020-01-01' ON UPDATE NOW()");
   add(many("old"));
   queue()("TRUNCATE diary_queue; INSERT INTO diary_queue (title) VALUES {}", many("new"));
   ASSERT_TRUE(holds(700, "to raise the counter and renumber", Fault::ShownByRows));
@@ -81,6 +83,7 @@ TEST_F(Counter, AFloodHoldsAndPrintsTheStatementsThatEndIt) {
   EXPECT_THAT(
       destination()("SELECT title, COUNT(*) FROM weekly_diary GROUP BY title ORDER BY MIN(id)"),
       ElementsAre("one|1", "two|1", "old|700", "new|700", "next|1"));
+  EXPECT_EQ(destination().count("weekly_diary WHERE at > '2021-01-01'"), 0);
   EXPECT_EQ(host.dead_letters(), 0);
 }
 
@@ -178,6 +181,44 @@ TEST_P(Members, ThatAServerShowsAlikeAreStillToldApart) {
   start();
   ASSERT_TRUE(drained());
   EXPECT_THAT(delivered(), IsEmpty());
+}
+
+using ConvertedKeys = Site;
+
+TEST_F(ConvertedKeys, TwoCodesForOneCharacterAreNotMerged) {
+  tables("id VARCHAR(9) COLLATE cp932_bin, title TEXT, gone INT",
+         "id VARCHAR(9) COLLATE utf8mb4_bin PRIMARY KEY, title TEXT");
+  enqueue(
+      "(0x81E0, 'usual', 0), (0x8790, 'other', 0), (0x8790, '', 1), (0x82A0, 'a', 0), (0x82A2, "
+      "'i', 0), (0x82A2, '', 1)");
+  command({"replay"}, "delete_when: gone");
+  EXPECT_THAT(delivered(), ElementsAre("≒|usual", "あ|a"));
+  EXPECT_EQ(host.dead_letters(), 2);
+}
+
+TEST_F(ConvertedKeys, TwoInstantsWithOneReadingAreNotMerged) {
+  destination()(
+      "INSERT INTO mysql.time_zone VALUES (9, 'N'); INSERT INTO mysql.time_zone_name VALUES "
+      "('Autumn', 9);"
+      "INSERT INTO mysql.time_zone_transition_type VALUES (9, 0, -14400, 1, 'S'), (9, 1, -18000, "
+      "0, 'W');"
+      "INSERT INTO mysql.time_zone_transition VALUES (9, 1772953200, 0), (9, 1793512800, 1); SET "
+      "GLOBAL time_zone = 'Autumn'");
+  tables("at TIMESTAMP NULL, title TEXT", "at DATETIME PRIMARY KEY, title TEXT");
+  enqueue(
+      "(FROM_UNIXTIME(1793511000), 'summer'), (FROM_UNIXTIME(1793514600), 'winter'), "
+      "(FROM_UNIXTIME(1793518200), 'later')");
+  command({"replay"});
+  EXPECT_THAT(delivered(), ElementsAre("2026-11-01 01:30:00|summer", "2026-11-01 02:30:00|later"));
+  EXPECT_EQ(host.dead_letters(), 1);
+}
+
+TEST_F(ConvertedKeys, ADeletionTakesNoMemberThatOnlyLooksLikeItsKey) {
+  tables("id VARCHAR(9) COLLATE utf8mb4_bin, title TEXT, gone INT",
+         "id ENUM('é', 'ü') COLLATE utf8mb4_general_ci PRIMARY KEY, title TEXT");
+  enqueue("('é', 'kept', 0), ('ü', 'gone', 0), ('É', '', 1), ('ü', '', 1)");
+  command({"replay"}, "delete_when: gone");
+  EXPECT_THAT(delivered(), ElementsAre("é|kept"));
 }
 
 }  // namespace

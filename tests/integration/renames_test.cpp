@@ -38,6 +38,14 @@ TEST_F(RenamedColumn, HoldsARewindUntilColumnsNamesIt) {
   expect_rows_with("delete_when: gone, columns: {title: headline}");
 }
 
+TEST_F(RenamedColumn, ThatDeletesIsNotSettledByIgnore) {
+  rewind_after("CHANGE gone erased INT", "delete_when: erased, ignore: [gone]");
+  ASSERT_TRUE(holds(0, "take gone out of 'ignore'"));
+  reload(yaml("delete_when: erased, columns: {gone: gone}"));
+  ASSERT_TRUE(daemon->logs("the rewind is complete"));
+  EXPECT_THAT(delivered(), ElementsAre("1|a", "2|"));
+}
+
 TEST_F(RenamedColumn, ThatDeletesBringsNoRowBack) {
   rewind_after("CHANGE gone erased INT", "delete_when: erased");
   ASSERT_TRUE(holds(0, "add 'columns: {gone: erased}'"));

@@ -54,13 +54,33 @@ TEST(WaitingLetters, OneIsTriedSoonAndThenEverMoreRarelyForAnHour) {
   letters.add({{"key"}, std::nullopt, {true, 7}}, start, start);
   std::vector<Duration> tries;
   TimePoint now = start;
-  for (; letters.expired(now, std::nullopt, 1).empty(); now += 100ms) {
+  for (; letters.expired(std::nullopt, 1).empty(); now += 100ms) {
     if (!letters.take_due(now, 10).empty()) tries.push_back(now - start);
   }
-  EXPECT_EQ(now - start, 1h);
+  EXPECT_GE(tries.back(), 1h);
+  EXPECT_LE(tries.back(), 1h + 1min);
   EXPECT_LT(tries.size(), 100);
   EXPECT_LT(*std::ranges::upper_bound(tries, 10s), 13s);
-  EXPECT_THAT(letters.expired(now, start + 1min, 1), ::testing::IsEmpty());
+  EXPECT_THAT(letters.expired(start + 2min, 1), ::testing::IsEmpty());
+}
+
+TEST(WaitingLetters, OneThatGrewOldDuringAPauseIsTriedBeforeItIsGivenUp) {
+  drain::WaitingLetters letters;
+  const TimePoint now(5h);
+  letters.add({{"key"}, std::nullopt, {true, 7}}, now - 2h, now);
+  EXPECT_EQ(letters.take_due(now, 1).size(), 1);
+  EXPECT_THAT(letters.expired(std::nullopt, 1), ::testing::IsEmpty());
+  EXPECT_EQ(letters.take_due(now + 5s, 1).size(), 1);
+  EXPECT_EQ(letters.expired(std::nullopt, 1).size(), 1);
+}
+
+TEST(WaitingLetters, EachGetsItsTurnWhenOnlyAFewCanBeTried) {
+  drain::WaitingLetters letters;
+  TimePoint now(1h);
+  for (const std::uint64_t id : {1, 2, 3})
+    letters.add({{"key"}, std::nullopt, {true, id}}, now, now);
+  for (const std::uint64_t id : {3, 2, 1, 3})
+    EXPECT_THAT(letters.take_due(now += 1min, 1), ::testing::ElementsAre(id));
 }
 
 TEST(ErrorClasses, AnEnginesErrorIsAFullDiskOnlyIfItSaysSo) {

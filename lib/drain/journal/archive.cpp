@@ -29,6 +29,9 @@ Archive::Archive(db::Connection& connection, const std::string& queue_table, con
   }
   reload();
   write_record();
+  // Or the same batch would be committed at every try, for as long as the lock lasts.
+  if (memory_.blocked) attempt([this] { journal_.rehearse_append(head_); });
+  memory_.blocked = false;
 }
 
 bool Archive::discard(db::Connection& connection, const std::string& queue_table) {
@@ -56,7 +59,13 @@ void Archive::reload() {
 void Archive::notice_losses() {
   std::optional<store::Entry> last_lost;
   if (record_.identity == state_.identity && record_.newest.seq > head_.seq) {
+    const bool some_left = head_.seq > state_.trimmed.seq;
     last_lost = head_ = record_.newest;
+    if (some_left && !attempt([this] { journal_.stand_in_for(head_); })) {
+      log::error("{}: the journal has lost its newest entries; a restore will have a gap there",
+                 label_);
+      return;
+    }
   } else if (const auto first = journal_.after(state_.trimmed.seq, 1);
              !first.empty() && first[0].seq > state_.trimmed.seq + 1) {
     last_lost = first[0];
@@ -228,7 +237,7 @@ bool Archive::make_room(std::uint64_t bytes) {
 
   const JournalFile file{journal_.free_in_file(), live_bytes(), memory_.credit};
   if (const std::uint64_t excess = state_.cursor ? 0 : file.to_trim(bytes)) {
-    attempt([&] { trim_step({.keep = limits_.keep, .max_size = file.live - excess}); });
+    trim_step({.keep = limits_.keep, .max_size = file.live - excess});
     memory_.credit += file.live - live_bytes();
   }
   if (room == Room::None && !file.fits(bytes) && !await_purge(file, bytes)) return false;
@@ -253,7 +262,9 @@ void Archive::append(store::Entry entry, const store::Payload& rows) {
     recorded_at_ = Clock::now();
   };
   const bool has_room = make_room(rows.size_on_disk());
+  memory_.blocked = true;
   const auto refusal = has_room ? attempt(write) : std::nullopt;
+  memory_.blocked = false;
   if (has_room && !refusal) {
     if (!state_.hole) return;
     if (hole_logged_) log::info("{}: the journal is being written again", label_);
@@ -286,15 +297,22 @@ void Archive::trim() {
   next_trim_ = Clock::now() + 1s;
   if (disk_.logs_writes() && room_for(0) == Room::None) return;
   // After a step that removed something, there may be more to do.
-  attempt([this] { next_trim_ = Clock::now() + (trim_step(limits_) ? 50ms : 1s); });
+  if (trim_step(limits_)) next_trim_ = Clock::now() + 50ms;
 }
 
 bool Archive::trim_step(const config::Journal& limits) {
-  const std::vector<store::Entry> first = journal_.after(state_.trimmed.seq, 1);
-  const bool intact = !first.empty() && first[0].seq == state_.trimmed.seq + 1;
-  if (intact && !trim_oldest(journal_, row_, state_, head_, limits)) return false;
-  reload();
-  return true;
+  if (Clock::now() < trim_blocked_until_) return false;
+  try {
+    const std::vector<store::Entry> first = journal_.after(state_.trimmed.seq, 1);
+    const bool intact = !first.empty() && first[0].seq == state_.trimmed.seq + 1;
+    if (intact && !trim_oldest(journal_, row_, state_, head_, limits)) return false;
+    reload();
+    return true;
+  } catch (const db::Error& error) {
+    connection_.recover_from(error);
+    if (error.kind() == db::ErrorClass::Contention) trim_blocked_until_ = Clock::now() + 1min;
+    return false;
+  }
 }
 
 }  // namespace weeklyd::drain

@@ -13,6 +13,7 @@ struct ArchiveMemory {
   std::uint64_t credit = 0;  ///< See JournalFile.
   TimePoint full_until{};    ///< The server has said that it is full, and is believed until then.
   bool short_of_room = false;
+  bool blocked = false;  ///< The last entry was not written, because of somebody's lock.
   /// The token of a hole that a full disk kept out of the state, and of the entry before it.
   std::optional<std::pair<std::string, std::string>> unsaved_hole{};
   TimePoint quiet_until{};  ///< A journal that keeps running out of room says so only now and then.
@@ -33,6 +34,10 @@ class Archive {
 
   [[nodiscard]] const store::JournalState& state() const { return state_; }
   [[nodiscard]] const store::Entry& head() const { return head_; }
+  /// Whether the last commit that the server has a record of, as an entry or a hole, is `token`.
+  [[nodiscard]] bool ends_with(const std::string& token) const {
+    return head_.token == token || (state_.hole == token && !memory_.unsaved_hole);
+  }
   [[nodiscard]] JournalView view();
   /// The entry at the cursor.
   [[nodiscard]] const store::Entry& rewound() const { return rewound_; }
@@ -67,7 +72,7 @@ class Archive {
   void trim();
 
  private:
-  /// Counts as trimmed the entries that somebody else has removed from either end.
+  /// Notices entries that somebody else has removed from either end, so that they are a gap.
   void notice_losses();
   void write_record();
   /// Runs `write`, which delivery can do without. Returns the error if the server refuses it.
@@ -78,6 +83,7 @@ class Archive {
   /// Waits a moment for the server to free what has been trimmed. Returns whether that is enough.
   bool await_purge(JournalFile file, std::uint64_t bytes);
   void set_hole(const std::optional<std::string>& token);
+  /// Returns whether it removed anything. A refusal or a lock only puts it off.
   bool trim_step(const config::Journal& limits);
   [[nodiscard]] std::uint64_t live_bytes() const {
     return head_.total_bytes - state_.trimmed.total_bytes;
@@ -98,6 +104,7 @@ class Archive {
   store::Entry head_;
   store::Entry rewound_;
   TimePoint next_trim_;
+  TimePoint trim_blocked_until_;
   TimePoint recorded_at_;
 };
 

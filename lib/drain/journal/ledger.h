@@ -47,6 +47,8 @@ class Ledger {
   void rewind_by(Duration age, bool order_matters);
   /// Of the destination's checkpoint. It changes with each commit from this queue, by anybody.
   [[nodiscard]] std::string token() const { return current_ ? current_->token : ""; }
+  /// Whether the queue's server has a record of the commit that token() names.
+  [[nodiscard]] bool recorded() const { return archive_.ends_with(token()); }
   Archive& archive() { return archive_; }
 
   /// Makes the entry for a batch of new `rows` ready, and returns the batch's checkpoint.

@@ -11,6 +11,7 @@ using store::Retry;
 using Refused = store::DeadLetters::Refused;
 
 constexpr std::size_t kMostAtOnce = 500;
+constexpr Duration kMoment = 700ms;
 
 /// With no positions yet.
 std::vector<WaitingLetters::Row> keyed(const weekly::Writer& writer, db::Rows rows) {
@@ -75,6 +76,10 @@ void in_pieces(std::span<const std::uint64_t> ids,
 }  // namespace
 
 void LetterKeeper::open(Route& route) {
+  // Or the rows that settled them would be committed at every try, for as long as the fault lasts.
+  if (const auto undropped = std::exchange(undropped_, std::nullopt);
+      undropped && undropped->second == route.link.lock.tenure())
+    drop(route, undropped->first);
   const std::string now = route.link.lock.tenure() + route.writer.definition();
   if (known_for_ == now) return;
   known_for_.clear();
@@ -159,43 +164,61 @@ void LetterKeeper::yield_to(Route& route, weekly::Writer& writer, db::Rows batch
 }
 
 void LetterKeeper::drop(Route& route, const WaitingLetters::Overtaken& overtaken) {
-  in_pieces(overtaken.doubtful, [&](auto ids) { route.link.dead_letters.stop_retrying(ids); });
-  in_pieces(overtaken.superseded, [&](auto ids) { box_of(route, ids).remove(ids); });
+  undropped_ = {overtaken, route.link.lock.tenure()};
+  try {
+    in_pieces(overtaken.doubtful, [&](auto ids) { route.link.dead_letters.stop_retrying(ids); });
+    in_pieces(overtaken.superseded, [&](auto ids) { box_of(route, ids).remove(ids); });
+  } catch (const db::Error& error) {
+    route.link.connection.recover_from(error);  // So that the lock is kept.
+    throw;
+  }
+  undropped_.reset();
 }
 
 std::size_t LetterKeeper::retry_due(Route& route, Throttle& throttle) {
   const TimePoint start = Clock::now();
   if (waiting_.size() == 0 || start < next_retry_) return 0;
-  const auto schedule = [&] {
-    next_retry_ = Clock::now() + std::max<Duration>(4 * (Clock::now() - start), 100ms);
-  };
   const std::string known_for = std::exchange(known_for_, "");
   std::size_t arrived = 0;
+  Duration wasted{};
   try {
-    give_up_on_old(route);
     for (Ids ids;
-         !(ids = waiting_.take_due(start, std::min(throttle.batch_rows(), kMostAtOnce))).empty();) {
+         !(ids = waiting_.take_due(start, std::min(throttle.batch_rows(), at_once_))).empty();) {
+      const TimePoint before = Clock::now();
       const std::size_t count = retry(route, ids);
+      const Duration took = Clock::now() - before;
       arrived += count;
-      if (throttle.charge(count) > Clock::now() || Clock::now() > start + 200ms) break;
+      if (count < ids.size()) wasted += took;
+      // Each refusal takes round trips of its own, which at a distance keep the queue waiting.
+      if (count < ids.size() && took > kMoment) {
+        at_once_ =
+            std::max<std::size_t>(ids.size() / static_cast<std::size_t>(1 + took / kMoment), 1);
+      } else if (ids.size() == at_once_) {
+        at_once_ = std::min((count == ids.size() ? 8 : 2) * at_once_, kMostAtOnce);
+      }
+      if (throttle.charge(count) > Clock::now() || wasted > 200ms || Clock::now() > start + 2s)
+        break;
     }
+    give_up_on_old(route);
   } catch (const db::Error&) {
-    schedule();  // Or a letter that times out would be all that is ever tried.
+    // Or a letter that times out would be all that is ever tried.
+    next_retry_ = Clock::now() + 4 * (Clock::now() - start);
+    at_once_ = 1;
     throw;
   }
   known_for_ = known_for;
-  schedule();
+  next_retry_ = Clock::now() + std::max<Duration>(4 * wasted, 100ms);
   return arrived;
 }
 
 void LetterKeeper::give_up_on_old(Route& route) {
   const TimePoint now = Clock::now();
   std::optional<TimePoint> start = route.assignment.last_rewind.get();
-  if (waiting_.expired(now, start, 1).empty()) return;
+  if (waiting_.expired(start, 1).empty()) return;
   // A parent may be waiting in the journal of another daemon's queue.
   if (const auto age = store::time_since_trouble(route.link.connection))
     start = std::max(start, std::optional(now - *age));
-  const Ids ids = waiting_.expired(now, start, WaitingLetters::kMost);
+  const Ids ids = waiting_.expired(start, WaitingLetters::kMost);
   if (ids.empty()) return;
   drop(route, {.superseded = {}, .doubtful = ids});
   for (const std::uint64_t id : ids) waiting_.remove(id);
@@ -229,12 +252,13 @@ std::size_t LetterKeeper::retry(Route& route, const Ids& ids) {
 std::size_t LetterKeeper::retry(Route& route, weekly::Writer& writer, const LetterBatch& batch) {
   const db::Rows rows(batch.rows);
   weekly::Attempt attempt;
+  const std::string last_commit = route.last_commit();
   try {
     attempt = write_letters(rows, writer, route).attempt;
   } catch (const db::Error& error) {
-    // Their turn will come again.
-    if (error.kind() != db::ErrorClass::Contention || route.link.connection.failed()) throw;
-    writer.roll_back();
+    // Their turn will come again. If the fault is the destination's, the next row will hold for it.
+    if (route.link.connection.failed() || route.last_commit() != last_commit) throw;
+    route.destination.recover_from(error);
     return 0;
   }
   WaitingLetters::Overtaken settled;

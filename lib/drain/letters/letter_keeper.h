@@ -26,7 +26,8 @@ class LetterKeeper {
   void yield_to(Route& route, weekly::Writer& writer, db::Rows batch,
                 const weekly::Attempt& attempt);
 
-  /// Tries the letters that are due, in a fifth of the time at most. Returns how many arrived.
+  /// Tries the letters that are due, and wastes a fifth of the time at most on those that are
+  /// refused. Returns how many arrived.
   std::size_t retry_due(Route& route, Throttle& throttle);
 
  private:
@@ -42,6 +43,9 @@ class LetterKeeper {
   std::string known_for_;  ///< The lock's tenure and the table's definition; empty after a failure.
   bool failed_ = false;    ///< The last letters could not be stored.
   TimePoint next_retry_;
+  std::size_t at_once_ = 4;  ///< As many as can be refused in a moment.
+  /// What drop() could not finish, and under which tenure of the lock.
+  std::optional<std::pair<WaitingLetters::Overtaken, std::string>> undropped_;
 };
 
 }  // namespace weeklyd::drain

@@ -43,26 +43,36 @@ void WaitingLetters::overtake(const Row& row, const db::Type* version, Overtaken
 }
 
 WaitingLetters::Ids WaitingLetters::take_due(TimePoint now, std::size_t most) {
+  std::vector<Letter*> due;
+  for (auto& [id, letter] : letters_) {
+    if (letter.due <= now) due.push_back(&letter);
+  }
+  // Each gets its turn. Among equals the youngest is first, as its parent is the likeliest to come.
+  const auto taken = std::span(due).first(std::min(most, due.size()));
+  std::ranges::nth_element(due, due.begin() + std::ssize(taken), {}, [](const Letter* letter) {
+    return std::pair(letter->tries, ~letter->row.position.id);
+  });
   Ids ids;
-  // The youngest first, as their parents are the likeliest to come.
-  for (auto entry = letters_.rbegin(); entry != letters_.rend() && ids.size() < most; ++entry) {
-    Letter& letter = entry->second;
-    if (letter.due > now) continue;
-    letter.due = now + std::clamp<Duration>((now - letter.known_since) / 4, 250ms, 1min);
-    ids.push_back(entry->first);
+  for (Letter* letter : taken) {
+    letter->due = now + std::clamp<Duration>((now - letter->known_since) / 4, 250ms, 1min);
+    letter->tried_at = now;
+    ++letter->tries;
+    ids.push_back(letter->row.position.id);
   }
   std::ranges::sort(ids, {}, [this](std::uint64_t id) { return position_of(id); });
   return ids;
 }
 
-WaitingLetters::Ids WaitingLetters::expired(TimePoint now, std::optional<TimePoint> start,
+WaitingLetters::Ids WaitingLetters::expired(std::optional<TimePoint> start,
                                             std::size_t most) const {
+  // After a pause or a restart, the parent's pipeline needs a moment too.
+  constexpr auto kGrace = 5s;
   Ids ids;
   for (const auto& [id, letter] : letters_) {
-    if (ids.size() == most ||
-        now - std::max(letter.failed_at, start.value_or(letter.failed_at)) < kPatience)
-      break;
-    ids.push_back(id);
+    if (ids.size() == most) break;
+    const TimePoint since = std::max(letter.failed_at, start.value_or(letter.failed_at));
+    if (letter.tried_at >= std::max(since + kPatience, letter.known_since + kGrace))
+      ids.push_back(id);
   }
   return ids;
 }

@@ -55,8 +55,9 @@ class WaitingLetters {
 
   /// Up to `most` letters whose turn has come, in order. Their next turns are set.
   Ids take_due(TimePoint now, std::size_t most);
-  /// Up to `most` that have waited for kPatience, counting from `start` at the earliest.
-  [[nodiscard]] Ids expired(TimePoint now, std::optional<TimePoint> start, std::size_t most) const;
+  /// Up to `most` that were tried after waiting for kPatience, counted from `start` at the
+  /// earliest.
+  [[nodiscard]] Ids expired(std::optional<TimePoint> start, std::size_t most) const;
 
  private:
   struct Letter {
@@ -64,6 +65,8 @@ class WaitingLetters {
     TimePoint failed_at;
     TimePoint known_since;  ///< The pauses between its tries grow from then on.
     TimePoint due;
+    TimePoint tried_at{};
+    unsigned tries = 0;
   };
 
   std::map<std::uint64_t, Letter> letters_;
