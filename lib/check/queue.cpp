@@ -28,8 +28,8 @@ void check_journal(db::Connection& connection, const config::Journal& limits, Se
         "'max_size' keeps the journal from filling it");
   } else if (drain::room_on(*space, limits, 0) != drain::Room::Plenty) {
     section.warn(
-        fmt::format("its server's disk has {} MiB free, and 'min_free' is {} MiB, so the journal "
-                    "is short of room",
+        fmt::format("its server's disk has {} MiB free, which is near or below 'min_free', {} MiB, "
+                    "so the journal is short of room",
                     space->available / kMiB, drain::min_free(limits, *space) / kMiB));
   }
 }

@@ -131,7 +131,8 @@ std::unique_ptr<db::Connection> check_server(const config::Server& server,
   } catch (const db::Error& error) {
     const std::string_view advice =
         error.code() == db::code::kTlsFailed
-            ? "; name its CA in 'tls_ca', or set 'tls: off' on a trusted network"
+            ? "; the certificate must be unexpired and name this host, and its CA be the system's "
+              "or in 'tls_ca'; for a server with no TLS on a trusted network, set 'tls: off'"
         : error.kind() == db::ErrorClass::ReadOnly
             ? "; if it is meant to be the primary, turn off its read_only, innodb_read_only and "
               "transaction_read_only"

@@ -64,6 +64,8 @@ ErrorClass classify(unsigned code, Flavour flavour, std::string_view message) {
     const bool of_a_row = engine_says(message, {"139"}) || !message.starts_with("Got error ");
     return of_a_row ? ErrorClass::Unclear : ErrorClass::NeedsPerson;
   }
+  // A table's file is damaged.
+  if (any({1194, 1195})) return ErrorClass::NeedsPerson;
   // Something is full; the host or a grant is refused; a database, column, table or default is
   // missing.
   if (any({1021, 1114, 1129, 1130, 1044, 1045, 1142, 1143, 1227, 1698, 1049, 1054, 1146, 1364})) {

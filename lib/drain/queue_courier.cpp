@@ -62,10 +62,7 @@ void QueueCourier::start_removal(db::Rows rows) {
 void QueueCourier::refused_removal(const db::Error& error, db::Rows rows) {
   crew_.undeleted.at_once = std::max<std::size_t>(rows.size() / 2, 1);
   route_.link.connection.recover_from(error);
-  throw at_head({error.kind(),
-                 std::string("delivered rows cannot be deleted from the queue: ") + error.what(),
-                 error.origin()},
-                route_.writer, rows);
+  throw at_head(as_refused_removal(error), route_.writer, rows);
 }
 
 std::vector<double> QueueCourier::ages(db::Rows rows, const weekly::Attempt& attempt) const {

@@ -25,6 +25,12 @@ void replace_session(db::Connection& destination, RouteMemory& memory) {
 
 }  // namespace
 
+db::Error as_refused_removal(const db::Error& error) {
+  const std::string start = "rows cannot be deleted from the queue: ";
+  const std::string what = error.what();
+  return what.starts_with(start) ? error : db::Error(error.kind(), start + what, error.origin());
+}
+
 weekly::Source source_of(const queue::Queue& queue, const config::Queue& config,
                          const config::Pipeline& pipeline) {
   return {.label = config.table.label(),
@@ -115,7 +121,11 @@ weekly::Writer Route::writer_for_stored(const db::Columns& columns, Numbers numb
 void Route::review_removal() {
   const TimePoint start = Clock::now();
   if (start < review_at_) return;
-  queue->rehearse_removal();
+  try {
+    queue->rehearse_removal();
+  } catch (const db::Error& error) {
+    throw error.code() == 0 ? error : as_refused_removal(error);
+  }
   review_at_ = Clock::now() + std::max<Duration>(200 * (Clock::now() - start), 1s);
 }
 
@@ -136,6 +146,13 @@ void Route::tend() {
   if (ledger) {
     ledger->verify();
     ledger->archive().trim();
+  }
+  // With an entry of no rows, so that the alert ends with the fault and not with the next row.
+  if (ledger && ledger->archive().hole_can_end()) {
+    const db::RowBuffer none(std::make_shared<const db::Columns>(queue->columns()));
+    destination.run("BEGIN");
+    commit(writer, ledger->prepare(db::Rows(none), {}));
+    ledger->record();
   }
 }
 

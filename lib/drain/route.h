@@ -84,6 +84,9 @@ struct Route {
   TimePoint review_at_;
 };
 
+/// One wording for a DELETE and for its rehearsal, so that the two are one cause of a hold.
+db::Error as_refused_removal(const db::Error& error);
+
 /// The queue's columns, and the parts they play. Borrows the queue's connection.
 weekly::Source source_of(const queue::Queue& queue, const config::Queue& config,
                          const config::Pipeline& pipeline);

@@ -9,7 +9,7 @@ namespace weeklyd::queue {
 /// out of order, so there is no cursor: every read starts from the lowest key.
 class InnoDbQueue final : public Queue {
  public:
-  InnoDbQueue(db::Connection& connection, Description description, const config::Table& table);
+  InnoDbQueue(db::Connection& connection, Description described, const config::Table& table);
 
   [[nodiscard]] std::optional<std::size_t> sequence_column() const override { return key_; }
   Window await(WindowSize& size, const Preview& preview, const std::stop_token& stop) override;

@@ -79,8 +79,9 @@ Statements::Statements(Mapping mapping, std::chrono::minutes zone)
     : mapping_(std::move(mapping)), zone_(zone), order_(mapping_.copies.size()) {
   // A value can read the columns before it, so a member's guard is part of the next value.
   std::iota(order_.begin(), order_.end(), 0);
-  std::ranges::stable_partition(
-      order_, [this](std::size_t i) { return !mapping_.copies[i].to.type.members.empty(); });
+  std::stable_partition(order_.begin(), order_.end(), [this](std::size_t i) {
+    return !mapping_.copies[i].to.type.members.empty();
+  });
   for (const Copy& copy : mapping_.copies) {
     const db::Type& to = copy.to.type;
     // A DATETIME that was read as a TIMESTAMP may have turned out to be none. And a server shows

@@ -93,6 +93,15 @@ TEST_F(Records, ALockedJournalIsOneHoldThatRepeatsNoBatchAndLeavesNoHole) {
   EXPECT_TRUE(has_all(100));
 }
 
+TEST_F(Records, ARevokedDeleteIsOneLineInTheLog) {
+  use_shipped_grants();
+  start();
+  ASSERT_TRUE(daemon->reaches("idle"));
+  queue()("REVOKE DELETE ON diary_queue FROM weeklyd");
+  post(queue(), 1, 10);
+  expect_one_steady_hold("cannot be deleted from the queue");
+}
+
 TEST_F(Records, RowsAreDeliveredAgainIfTheQueuesServerForgetsTheirLettersAndEntry) {
   destination()("ALTER TABLE weekly_diary MODIFY version TINYINT NOT NULL");
   Proxy& proxy = intercept_queue();

@@ -64,9 +64,9 @@ TEST_P(FullDisk, ABacklogThatFilledItDrainsWhenItIsResumed) {
   EXPECT_THAT(daemon->log(), Not(HasSubstr("may lack")));
 
   disk->make_room();
+  EXPECT_TRUE(alerts(0));
   post(queue(), 100'001, 100'010);
   ASSERT_TRUE(drained());
-  EXPECT_TRUE(alerts(0));
   ASSERT_EQ(weekly.load_dump(folder / "dump.sql").status, 0);
   EXPECT_TRUE(daemon->logs("may lack the rows delivered from 20"));
 }
@@ -103,6 +103,31 @@ TEST_P(FullDisk, ALargeDeadLetterHarmsNoServer) {
   disk->make_room();
   ASSERT_TRUE(drained());
   EXPECT_EQ(host.dead_letters(), 31);
+}
+
+TEST_P(FullDisk, AFewSmallDeadLettersStopNothingAndManyHarmNoServer) {
+  shipped_tables();
+  destination()(
+      "CREATE TRIGGER picky BEFORE INSERT ON weekly_diary FOR EACH ROW IF NEW.diary_id IN (1, 20) "
+      "OR NEW.diary_id > 100 AND NEW.diary_id % 4 = 0 THEN SIGNAL SQLSTATE '45000'; END IF");
+  start();
+  post(queue(), 1, 10);
+  ASSERT_TRUE(drained());
+  disk->leave_free(3 * kMiB);
+  post(queue(), 11, 100);
+  ASSERT_TRUE(drained());
+  EXPECT_EQ(host.dead_letters(), 2);
+
+  ASSERT_EQ(command({"pause"}).status, 0);
+  disk->make_room();
+  post(queue(), 101, 20'100);
+  disk->leave_free(3 * kMiB);
+  ASSERT_EQ(command({"resume"}).status, 0);
+  ASSERT_TRUE(is_holding("no room for dead letters", Fault::ShownByRows));
+  EXPECT_TRUE(host.server().running());
+  disk->make_room();
+  ASSERT_TRUE(drained());
+  EXPECT_EQ(host.dead_letters(), 5002);
 }
 
 }  // namespace

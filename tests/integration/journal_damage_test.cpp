@@ -206,5 +206,18 @@ TEST_F(StoredBy020, OpensWholeWithTheGrantsOfThatRelease) {
   EXPECT_THAT(checked.output, HasSubstr("CREATE TABLE IF NOT EXISTS weeklyd_journal_heads"));
 }
 
+TEST_F(StoredBy020, ABusyDaemonTakesUpTheNewTableOnceItIsGranted) {
+  ASSERT_EQ(command({"resume"}).status, 0);
+  ASSERT_TRUE(daemon->logs("the journal cannot notice lost entries"));
+  queue().load(read_file(source_path("sql/journal.sql")));
+  queue()("GRANT SELECT, INSERT, UPDATE ON weeklyd_journal_heads TO weeklyd");
+  long id = 1000;
+  EXPECT_TRUE(eventually([&] {
+    ++id;
+    post(queue(), id, id);
+    return queue().count("weeklyd_journal_heads") == 1;
+  }));
+}
+
 }  // namespace
 }  // namespace weeklyd::test

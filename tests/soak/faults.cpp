@@ -130,7 +130,7 @@ bool promote_lagging_replica(World& world) {
 bool fill_destination(World& world) {
   const SmallDisk* disk = world.primary().small_disk();
   if (disk == nullptr) return false;
-  disk->leave_free(0);
+  disk->shrink_to_fit();
   world.linger();
   disk->make_room();
   return true;

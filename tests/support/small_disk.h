@@ -20,10 +20,16 @@ class SmallDisk {
 
   /// Takes up, or gives back, room until `bytes` are free.
   void leave_free(std::size_t bytes) const;
-  void make_room() const { fs::remove(folder_ / "ballast"); }
+  /// Leaves no room by making the disk smaller, which is quick however large it is.
+  void shrink_to_fit() const;
+  /// Undoes either.
+  void make_room() const;
 
  private:
+  [[nodiscard]] bool resize(std::size_t bytes) const;
+
   TempDir folder_;
+  std::size_t bytes_;
 };
 
 }  // namespace weeklyd::test

@@ -90,6 +90,7 @@ void Archive::write_record() {
     head_row_.write(record_);
   });
   recording_ = !refusal;
+  if (refusal && refusal->is_full()) return;  // That has an alert of its own.
   const std::string lack = refusal ? fmt::format(
                                          "the journal cannot notice lost entries or a new "
                                          "destination, as 'weeklyd check' explains: {}",
@@ -259,7 +260,7 @@ void Archive::append(store::Entry entry, const store::Payload& rows) {
   entry.after_hole = state_.hole.has_value();
   const auto write = [&] {
     record_.newest = head_ = journal_.append(head_, entry, rows, recording_ ? &head_row_ : nullptr);
-    recorded_at_ = Clock::now();
+    if (recording_) recorded_at_ = Clock::now();
   };
   const bool has_room = make_room(rows.size_on_disk());
   memory_.blocked = true;
@@ -283,6 +284,12 @@ void Archive::append(store::Entry entry, const store::Payload& rows) {
   set_hole(entry.token);
 }
 
+bool Archive::hole_can_end() {
+  if (!state_.hole || Clock::now() < next_hole_test_) return false;
+  next_hole_test_ = Clock::now() + 5s;
+  return room_for(0) == Room::Plenty && !attempt([this] { journal_.rehearse_append(head_); });
+}
+
 void Archive::set_hole(const std::optional<std::string>& token) {
   const bool unsaved = attempt([&] { row_.set_hole(token); }) && token;
   memory_.unsaved_hole = unsaved ? std::optional(std::pair(*token, head_.token)) : std::nullopt;
@@ -290,7 +297,7 @@ void Archive::set_hole(const std::optional<std::string>& token) {
 }
 
 void Archive::trim() {
-  if (Clock::now() > recorded_at_ + (recording_ ? 1h : 1min)) write_record();
+  if (Clock::now() > recorded_at_ + (recording_ ? Duration(1h) : 5s)) write_record();
   if (memory_.unsaved_hole && state_.hole && Clock::now() >= next_trim_) set_hole(state_.hole);
   const bool full = live_bytes() > limits_.max_size && !state_.hole;
   if (head_.seq == state_.trimmed.seq || (!full && Clock::now() < next_trim_)) return;

@@ -68,6 +68,8 @@ class Archive {
 
   /// If the entry has no room, or is refused, records a hole instead.
   void append(store::Entry entry, const store::Payload& rows);
+  /// Whether entries have been left out, and one would now be taken. Cheap to call often.
+  bool hole_can_end();
   /// Cheap to call often.
   void trim();
 
@@ -104,6 +106,7 @@ class Archive {
   store::Entry head_;
   store::Entry rewound_;
   TimePoint next_trim_;
+  TimePoint next_hole_test_;
   TimePoint trim_blocked_until_;
   TimePoint recorded_at_;
 };

@@ -47,19 +47,6 @@ std::vector<Refused> letters_of(db::Rows batch, const weekly::Attempt& attempt) 
   return letters;
 }
 
-/// A server that runs out of disk in the middle of a long value may crash, and not just refuse it.
-void require_room(db::Connection& queue_server, db::Rows batch, const weekly::Attempt& attempt) {
-  constexpr std::size_t kLongValue = 4 * kKiB;
-  std::uint64_t bytes = 0;
-  for (const weekly::Refusal& refusal : attempt.refusals) {
-    if (const std::size_t size = batch.only(refusal.row).bytes(); size > kLongValue)
-      bytes += 2 * size + 16 * kKiB;
-  }
-  const auto space = bytes > 0 ? db::DataDisk(queue_server).space() : std::nullopt;
-  if (space && room_on(*space, {.min_free = 0}, bytes) == Room::None)
-    throw db::needs_person("the queue server's disk has no room for dead letters; free some");
-}
-
 store::LetterBox box_of(Route& route, std::span<const std::uint64_t> ids) {
   return {route.link.connection,
           route.assignment.queue.table.name,
@@ -116,6 +103,23 @@ void LetterKeeper::prepare(Route& route, db::Rows batch, const weekly::Attempt& 
   require_room(route.link.connection, batch, attempt);
   // Or the same batch would be committed at every try, for as long as the fault lasts.
   if (failed_) route.link.dead_letters.rehearse(letters_of(batch, attempt));
+}
+
+void LetterKeeper::require_room(db::Connection& queue_server, db::Rows batch,
+                                const weekly::Attempt& attempt) {
+  // A few letters fit in what a full disk has left, and must not stop the drain that frees it.
+  constexpr std::uint64_t kOnFullDisk = 64 * kKiB;
+  std::uint64_t bytes = 0;
+  for (const weekly::Refusal& refusal : attempt.refusals)
+    bytes += 2 * batch.only(refusal.row).bytes() + kKiB;
+  const auto space = db::DataDisk(queue_server).space();
+  if (!space || room_on(*space, {.min_free = 0}, bytes) != Room::None) {
+    on_full_disk_ = 0;
+  } else if (on_full_disk_ + bytes <= kOnFullDisk) {
+    on_full_disk_ += bytes;
+  } else {
+    throw db::needs_person("the queue server's disk has no room for dead letters; free some");
+  }
 }
 
 void LetterKeeper::settle(Route& route, weekly::Writer& writer, db::Rows batch,

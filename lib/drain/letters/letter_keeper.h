@@ -33,6 +33,8 @@ class LetterKeeper {
  private:
   using Ids = WaitingLetters::Ids;
 
+  /// A server that runs out of disk in the middle of a large write may crash, not just refuse it.
+  void require_room(db::Connection& queue_server, db::Rows batch, const weekly::Attempt& attempt);
   void give_up_on_old(Route& route);
   /// Returns how many of `ids` arrived.
   std::size_t retry(Route& route, const Ids& ids);
@@ -42,6 +44,7 @@ class LetterKeeper {
   WaitingLetters waiting_;
   std::string known_for_;  ///< The lock's tenure and the table's definition; empty after a failure.
   bool failed_ = false;    ///< The last letters could not be stored.
+  std::uint64_t on_full_disk_ = 0;  ///< The bytes of letters since the disk last had room.
   TimePoint next_retry_;
   std::size_t at_once_ = 4;  ///< As many as can be refused in a moment.
   /// What drop() could not finish, and under which tenure of the lock.
