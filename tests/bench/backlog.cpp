@@ -8,7 +8,6 @@ namespace {
 
 /// Rows per second, given the rows. Each empties the rig, fills it, and checks it afterwards.
 using Contender = std::function<double(long)>;
-using Contenders = std::vector<std::pair<std::string, Contender>>;
 
 double weeklyd_rate(Rig& rig, long rows, const std::string& keys) {
   rig.reset();
@@ -96,7 +95,8 @@ double ascii_rate(Rig& rig, long rows, bool by_archiver) {
 }
 
 /// Runs the contenders in turn, `runs` times over, and prints each one's median beside the first's.
-void compare(const Contenders& contenders, const Settings& settings) {
+void compare(const std::vector<std::pair<std::string, Contender>>& contenders,
+             const Settings& settings) {
   std::vector<std::vector<double>> rates(contenders.size());
   for (int run = 0; run < settings.runs; ++run) {
     for (std::size_t i = 0; i < contenders.size(); ++i)
@@ -107,13 +107,6 @@ void compare(const Contenders& contenders, const Settings& settings) {
                contenders[i].first, percentile(rates[i], 0.5), percentile(rates[i], 0),
                percentile(rates[i], 1), percentile(rates[0], 0.5) / percentile(rates[i], 0.5));
   }
-}
-
-Contenders with_other_build(Contenders contenders, Rig& rig, const std::string& path) {
-  if (path.empty()) return contenders;
-  contenders.emplace(contenders.begin() + 1, path,
-                     [&rig, path](long rows) { return other_build_rate(rig, rows, path); });
-  return contenders;
 }
 
 int best_thread_count(Rig& rig, long rows) {
@@ -129,15 +122,28 @@ void backlog(const Settings& settings) {
   if (!has_real_q4m()) return;
   Rig rig(Engine::Q4m);
   const int threads = best_thread_count(rig, settings.rows / 25);
-  const Contenders contenders = {
-      {"weeklyd, Q4M", [&](long rows) { return weeklyd_rate(rig, rows, ""); }},
-      {"weeklyd, journal off", [&](long rows) { return weeklyd_rate(rig, rows, "journal: off"); }},
-      {"weeklyd, two queue tables", [&](long rows) { return two_tables_rate(rig, rows); }},
-      {fmt::format("the usual worker, {} threads, 1/10 of the rows", threads),
-       [&](long rows) { return usual_rate(rig, rows / 10, threads); }},
-      {"the queue alone", [&](long rows) { return queue_limit(rig, rows); }},
-      {"the destination alone", [&](long rows) { return rig.destination_limit(rows); }}};
-  compare(with_other_build(contenders, rig, settings.against), settings);
+  compare(
+      {{"weeklyd, Q4M", [&](long rows) { return weeklyd_rate(rig, rows, ""); }},
+       {"weeklyd, journal off", [&](long rows) { return weeklyd_rate(rig, rows, "journal: off"); }},
+       {"weeklyd, two queue tables", [&](long rows) { return two_tables_rate(rig, rows); }},
+       {fmt::format("the usual worker, {} threads, 1/10 of the rows", threads),
+        [&](long rows) { return usual_rate(rig, rows / 10, threads); }},
+       {"the queue alone", [&](long rows) { return queue_limit(rig, rows); }},
+       {"the destination alone", [&](long rows) { return rig.destination_limit(rows); }}},
+      settings);
+}
+
+void builds(const Settings& settings) {
+  if (settings.against.empty()) return fmt::print("  it needs --against\n");
+  for (const Engine engine : {Engine::InnoDb, Engine::Q4m}) {
+    if (engine == Engine::Q4m && !has_real_q4m()) continue;
+    Rig rig(engine);
+    compare({{engine == Engine::Q4m ? "weeklyd, Q4M" : "weeklyd, InnoDB",
+              [&](long rows) { return other_build_rate(rig, rows, program()); }},
+             {settings.against,
+              [&](long rows) { return other_build_rate(rig, rows, settings.against); }}},
+            settings);
+  }
 }
 
 void innodb_backlog(const Settings& settings) {
@@ -146,10 +152,10 @@ void innodb_backlog(const Settings& settings) {
       {{"weeklyd, InnoDB, ASCII titles", [&](long rows) { return ascii_rate(rig, rows, false); }},
        {"pt-archiver, ASCII titles", [&](long rows) { return ascii_rate(rig, rows, true); }}},
       settings);
-  const Contenders contenders = {
-      {"weeklyd, InnoDB", [&](long rows) { return weeklyd_rate(rig, rows, ""); }},
-      {"weeklyd, journal off", [&](long rows) { return weeklyd_rate(rig, rows, "journal: off"); }}};
-  compare(with_other_build(contenders, rig, settings.against), settings);
+  compare({{"weeklyd, InnoDB", [&](long rows) { return weeklyd_rate(rig, rows, ""); }},
+           {"weeklyd, journal off",
+            [&](long rows) { return weeklyd_rate(rig, rows, "journal: off"); }}},
+          settings);
 }
 
 }  // namespace weeklyd::test

@@ -20,7 +20,8 @@ void run(const Lines& words) {
                                      {"shapes", shapes},       {"pacing", pacing},
                                      {"idgen", idgen},         {"feed", feed},
                                      {"reconcile", reconcile}, {"comments", comment_graph},
-                                     {"distance", distance},   {"letters", letters}};
+                                     {"distance", distance},   {"letters", letters},
+                                     {"builds", builds}};
   Settings settings;
   std::vector<Scenario> chosen;
   for (const std::string& word : words) {

@@ -13,6 +13,7 @@ struct Settings {
 
 void backlog(const Settings& settings);
 void innodb_backlog(const Settings& settings);
+void builds(const Settings& settings);
 void latency(const Settings& settings);
 void idle(const Settings& settings);
 void deep(const Settings& settings);
