@@ -77,7 +77,12 @@ TEST_P(EveryStep, LosesAndReordersNothing) {
     daemon->process().freeze();  // The fault is for the next daemon.
     proxy.at_kind(kind, std::get<Proxy::Fault>(GetParam()));
     ASSERT_NO_FATAL_FAILURE(cycle());
-    ASSERT_TRUE(eventually([&] { return proxy.fired(); }));
+    // The oldest row is measured only if a reading of the depth happens to find one.
+    const bool by_chance = kind.find("LENGTH(") != std::string::npos;
+    ASSERT_TRUE(eventually([&] {
+      if (by_chance && !proxy.fired()) cycle();
+      return proxy.fired();
+    }));
     ASSERT_EQ(delivered(), model);
     ASSERT_EQ(host.dead_letters(), cycles);
   }
