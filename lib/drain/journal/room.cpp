@@ -11,6 +11,8 @@ namespace {
 constexpr std::uint64_t kGrowth = 5 * kMiB;
 /// Enough for the entries that are written while the server frees what was trimmed.
 constexpr std::uint64_t kHeadroom = 12 * kMiB;
+/// Of the room within a file, the server's own purge may have this much reserved at any moment.
+constexpr std::uint64_t kReserved = 2 * kMiB;
 
 }  // namespace
 
@@ -27,10 +29,10 @@ Room room_on(const std::filesystem::space_info& disk, const config::Journal& lim
   return spare - least < std::min(least, kHeadroom) ? Room::Short : Room::Plenty;
 }
 
-bool JournalFile::fits(std::uint64_t bytes) const { return free >= kGrowth + bytes; }
+bool JournalFile::fits(std::uint64_t bytes) const { return free >= kGrowth + kReserved + bytes; }
 
 std::uint64_t JournalFile::to_trim(std::uint64_t bytes) const {
-  const std::uint64_t wanted = kHeadroom + bytes;
+  const std::uint64_t wanted = kHeadroom + kReserved + bytes;
   const std::uint64_t coming = std::max(free, credit);
   if (coming >= wanted) return 0;
   return live >= 2 * (wanted - coming) + kHeadroom ? wanted - coming : 0;
