@@ -43,7 +43,7 @@ add_subdirectory(lib)
 file(GLOB daemon_sources CONFIGURE_DEPENDS daemon/*.cpp)
 add_executable(weeklyd ${daemon_sources})
 target_compile_definitions(weeklyd PRIVATE WEEKLYD_VERSION="${PROJECT_VERSION}")
-target_link_libraries(weeklyd PRIVATE strict weeklyd_check weeklyd_monitor weeklyd_operate
+target_link_libraries(weeklyd PRIVATE strict weeklyd_tools
                       Boost::program_options nlohmann_json::nlohmann_json)
 
 include(cmake/install.cmake)

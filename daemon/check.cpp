@@ -1,20 +1,20 @@
-#include "check/check.h"
+#include "tools/check/check.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <sstream>
 
-#include "base/text.h"
 #include "check_daemon.h"
 #include "command.h"
 #include "config/load.h"
+#include "core/text.h"
 #include "terminal.h"
 
 namespace weeklyd::cli {
 namespace {
 
-using Severity = weekly::Finding::Severity;
+using Severity = mysql::Finding::Severity;
 
 void print_line(std::string_view verdict, Colour colour, std::string_view subject,
                 std::string_view text) {
@@ -61,7 +61,7 @@ Exit check(const Arguments& arguments) {
   const auto report = [&](const std::vector<check::Section>& sections) {
     for (const check::Section& section : sections) {
       print_section(section, config);
-      for (const weekly::Finding& finding : section.findings) {
+      for (const mysql::Finding& finding : section.findings) {
         if (finding.severity != Severity::Note)
           ++(finding.severity == Severity::Error ? errors : warnings);
       }

@@ -3,7 +3,7 @@
 #include <map>
 #include <thread>
 
-#include "monitor/control.h"
+#include "service/monitor/control.h"
 
 namespace weeklyd::cli {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "check/check.h"
+#include "tools/check/check.h"
 
 namespace weeklyd::cli {
 

@@ -6,7 +6,7 @@
 #include <boost/program_options.hpp>
 #include <iostream>
 
-#include "base/text.h"
+#include "core/text.h"
 
 namespace weeklyd::cli {
 namespace {

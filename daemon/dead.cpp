@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "base/log.h"
+#include "core/log.h"
 #include "letters.h"
-#include "operate/retry.h"
+#include "tools/operate/retry.h"
 
 namespace weeklyd::cli {
 namespace {
@@ -13,7 +13,7 @@ Exit retry(const Arguments& arguments) {
   std::uint64_t delivered = 0;
   std::uint64_t kept = 0;
   const bool complete =
-      letters.for_each_queue([&](const operate::Target& target, const store::LetterFilter& filter) {
+      letters.for_each_queue([&](const operate::Target& target, const mysql::LetterFilter& filter) {
         operate::retry(target, {filter, arguments.has("overwrite")},
                        {.delivered = [&](std::size_t count) { delivered += count; },
                         .kept =
@@ -31,9 +31,9 @@ Exit drop(const Arguments& arguments) {
   std::uint64_t dropped = 0;
   const bool complete =
       Letters(arguments, true)
-          .for_each_queue([&](const operate::Target& target, const store::LetterFilter& filter) {
+          .for_each_queue([&](const operate::Target& target, const mysql::LetterFilter& filter) {
             const auto connection = target.connect();
-            store::LetterBox box(*connection, target.queue.table.name, filter);
+            mysql::LetterBox box(*connection, target.queue.table.name, filter);
             for (auto ids = box.next_ids(); !ids.empty(); ids = box.next_ids())
               dropped += box.remove(ids);
           });

@@ -2,9 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/units.h"
+#include "core/row_format.h"
+#include "core/units.h"
 #include "letters.h"
-#include "store/row_format.h"
+#include "mysql/client/charset.h"
 #include "terminal.h"
 
 namespace weeklyd::cli {
@@ -20,21 +21,21 @@ std::string hex(std::string_view bytes) {
 
 /// The letter's row by column: null, text, or {"hex": ...} for bytes that are not text.
 /// If it cannot be read, the reason why.
-Json row_of(const store::Letter& letter) {
+Json row_of(const mysql::Letter& letter) {
   try {
-    const db::RowBuffer rows = store::decode_rows(letter.payload);
+    const RowBuffer rows = decode_rows(letter.payload);
     Json row = Json::object();
     for (std::size_t i = 0; rows.size() > 0 && i < rows.columns().size(); ++i) {
-      const db::Column& column = rows.columns()[i];
+      const Column& column = rows.columns()[i];
       Json& cell = row[column.name];
-      const db::Value value = rows.value(0, i);
+      const Value value = rows.value(0, i);
       if (!value) continue;
       const auto text =
-          db::to_utf8(*value, column.type.charset.empty() ? "utf8mb4" : column.type.charset);
+          mysql::to_utf8(*value, column.type.charset.empty() ? "utf8mb4" : column.type.charset);
       cell = text ? Json(*text) : Json{{"hex", hex(*value)}};
     }
     return row;
-  } catch (const store::FormatError& error) {
+  } catch (const FormatError& error) {
     return error.what();
   }
 }
@@ -55,7 +56,7 @@ std::string outline_of(const Json& row) {
   return join(parts, " ");
 }
 
-void print_json(const std::string& id, const operate::Target& target, const store::Letter& letter,
+void print_json(const std::string& id, const operate::Target& target, const mysql::Letter& letter,
                 bool first) {
   const Json json = {
       {"id", id},
@@ -68,7 +69,7 @@ void print_json(const std::string& id, const operate::Target& target, const stor
   fmt::print("{}\n{}", first ? "" : ",", json.dump(-1, ' ', true, Json::error_handler_t::replace));
 }
 
-void print_text(const std::string& id, const operate::Target& target, const store::Letter& letter) {
+void print_text(const std::string& id, const operate::Target& target, const mysql::Letter& letter) {
   fmt::print(
       "{}  {}\n    {}\n", paint(id, Colour::Bold),
       printable(fmt::format("{} {}  {} ago  error {}: {}", target.pipeline.name, target.label(),
@@ -82,12 +83,12 @@ Exit list(const Arguments& arguments) {
   std::uint64_t count = 0;
   if (json) fmt::print("[");
   const bool complete =
-      letters.for_each_queue([&](const operate::Target& target, const store::LetterFilter& filter) {
+      letters.for_each_queue([&](const operate::Target& target, const mysql::LetterFilter& filter) {
         const auto connection = target.connect_to_read();
         connection->allow_idling();  // The reader may be a pager.
-        store::LetterBox box(*connection, target.queue.table.name, filter);
+        mysql::LetterBox box(*connection, target.queue.table.name, filter);
         for (auto page = box.next_page(); !page.empty(); page = box.next_page()) {
-          for (const store::Letter& letter : page) {
+          for (const mysql::Letter& letter : page) {
             const std::string id = letters.name_of(target, letter.id);
             json ? print_json(id, target, letter, count == 0) : print_text(id, target, letter);
             ++count;

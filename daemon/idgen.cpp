@@ -1,9 +1,9 @@
-#include "base/log.h"
 #include "command.h"
 #include "config/load.h"
-#include "idgen/http_server.h"
-#include "monitor/systemd.h"
+#include "core/log.h"
+#include "service/monitor/systemd.h"
 #include "signals.h"
+#include "tools/idgen/http_server.h"
 
 namespace weeklyd::cli {
 namespace {

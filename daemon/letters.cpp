@@ -54,14 +54,14 @@ void Letters::resolve(const std::vector<std::string>& typed) {
     const auto here = [&](const Wanted& one) {
       return one.server.empty() || one.server == table.server.name;
     };
-    store::LetterFilter filter = filter_;
+    mysql::LetterFilter filter = filter_;
     auto& candidates = filter.ids.emplace();
     for (const Wanted& one : wanted) {
       if (here(one)) candidates.push_back(one.id);
     }
     if (candidates.empty()) continue;
     const auto connection = target.connect_to_read();
-    store::LetterBox box(*connection, table.name, filter);
+    mysql::LetterBox box(*connection, table.name, filter);
     for (auto page = box.next_ids(); !page.empty(); page = box.next_ids()) {
       std::ranges::copy(page, std::back_inserter(ids[target.label()]));
       for (Wanted& one : wanted) {
@@ -83,7 +83,7 @@ bool Letters::for_each_queue(const Visit& visit) const {
   bool complete = true;
   for (const operate::Target& target : operate::targets_of(config_, limits_)) {
     if (ids_ && !ids_->contains(target.label())) continue;
-    store::LetterFilter filter = filter_;
+    mysql::LetterFilter filter = filter_;
     if (ids_) filter.ids = ids_->at(target.label());
     try {
       visit(target, filter);

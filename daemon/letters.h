@@ -1,8 +1,8 @@
 #pragma once
 
 #include "command.h"
-#include "operate/target.h"
-#include "store/letter_box.h"
+#include "mysql/store/letter_box.h"
+#include "tools/operate/target.h"
 
 namespace weeklyd::cli {
 
@@ -16,7 +16,7 @@ class Letters {
   /// With `explicit_choice`, it must have IDs or --all. Throws if an ID is unknown or ambiguous.
   Letters(const Arguments& arguments, bool explicit_choice);
 
-  using Visit = std::function<void(const operate::Target&, const store::LetterFilter&)>;
+  using Visit = std::function<void(const operate::Target&, const mysql::LetterFilter&)>;
   /// Calls `visit` for each queue. A failure is reported and the others go on; returns whether
   /// there was none.
   [[nodiscard]] bool for_each_queue(const Visit& visit) const;
@@ -27,9 +27,9 @@ class Letters {
   void resolve(const std::vector<std::string>& typed);
 
   config::Config config_;
-  mutable db::HandshakeLimits limits_;
+  mutable mysql::HandshakeLimits limits_;
   bool several_servers_ = false;
-  store::LetterFilter filter_;
+  mysql::LetterFilter filter_;
   std::optional<std::map<std::string, std::vector<std::uint64_t>>> ids_;  ///< By queue label.
 };
 

@@ -1,8 +1,8 @@
-#include "operate/marks.h"
+#include "tools/operate/marks.h"
 
 #include <fmt/core.h>
 
-#include "base/text.h"
+#include "core/text.h"
 #include "selection.h"
 #include "terminal.h"
 
@@ -16,7 +16,7 @@ using Action = std::string (*)(const operate::Target&);
 Exit on_every_queue(const Arguments& arguments, std::string_view verb, Action action,
                     void (*first)(const operate::Target&) = nullptr) {
   const config::Config config = load_selected(arguments, arguments.first_operand());
-  db::HandshakeLimits limits;
+  mysql::HandshakeLimits limits;
   const std::vector<operate::Target> targets = operate::targets_of(config, limits);
   auto first_results = operate::on_each(targets, [first](const operate::Target& target) {
     if (first != nullptr) first(target);

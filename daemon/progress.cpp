@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "base/environment.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "core/environment.h"
+#include "core/text.h"
+#include "core/units.h"
 #include "terminal.h"
 
 namespace weeklyd::cli {

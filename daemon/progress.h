@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "base/clock.h"
+#include "core/clock.h"
 
 namespace weeklyd::cli {
 

@@ -1,12 +1,12 @@
-#include "reconcile/reconcile.h"
+#include "tools/reconcile/reconcile.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "base/log.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "core/log.h"
+#include "core/text.h"
+#include "core/units.h"
 #include "progress.h"
 #include "selection.h"
 #include "terminal.h"

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "base/log.h"
-#include "base/units.h"
-#include "monitor/control.h"
+#include "core/log.h"
+#include "core/units.h"
 #include "progress.h"
 #include "selection.h"
+#include "service/monitor/control.h"
 #include "signals.h"
 #include "terminal.h"
 
@@ -27,10 +27,10 @@ bool daemon_serves(const config::Config& config) {
 
 /// Shows the replay until it is over or interrupted, and returns its last report.
 template <typename Replay>
-drain::ReplayReport follow(Replay& replay, const Signals& signals) {
+service::ReplayReport follow(Replay& replay, const Signals& signals) {
   Progress progress;
   for (;;) {
-    drain::ReplayReport report = replay.poll();
+    service::ReplayReport report = replay.poll();
     const std::string note =
         report.failures.empty() ? report.waiting_for : "gave up on " + report.failures.front();
     if (!report.over) progress.show(report.done, report.total, note);
@@ -38,7 +38,7 @@ drain::ReplayReport follow(Replay& replay, const Signals& signals) {
   }
 }
 
-Exit summarise(const drain::ReplayReport& report, Duration took) {
+Exit summarise(const service::ReplayReport& report, Duration took) {
   fmt::print(
       "{}{} written and {} dead, in {} ({}/s).\n",
       report.redelivered == 0 ? ""
@@ -57,26 +57,26 @@ Exit summarise(const drain::ReplayReport& report, Duration took) {
   return problems.empty() ? Exit::Done : Exit::Failed;
 }
 
-[[noreturn]] void replay_here(const config::Config& config, const drain::ReplayRequest& request,
+[[noreturn]] void replay_here(const config::Config& config, const service::ReplayRequest& request,
                               const Signals& signals) {
   log::start(log::Level::Silent);
   const TimePoint start = Clock::now();
-  drain::Service service(drain::Service::Mode::OnlyReplay);
+  service::Service service(service::Service::Mode::OnlyReplay);
   service.apply(config);
   const auto replay = service.replay(request);
   const bool over = follow(*replay, signals).over;
   const Duration took = Clock::now() - start;
   service.stop(kTimeToStop);
-  drain::ReplayReport report = replay->poll();  // With the batch that was in flight.
+  service::ReplayReport report = replay->poll();  // With the batch that was in flight.
   report.over = over;
   exit_at_once(summarise(report, took));
 }
 
 Exit replay(const Arguments& arguments) {
   const Signals signals{SIGINT, SIGTERM, SIGHUP};
-  drain::ReplayRequest request{.rate = number_option(arguments, "rate", config::kHighestRate),
-                               .accept_dead = arguments.has("accept-dead"),
-                               .since = since_option(arguments)};
+  service::ReplayRequest request{.rate = number_option(arguments, "rate", config::kHighestRate),
+                                 .accept_dead = arguments.has("accept-dead"),
+                                 .since = since_option(arguments)};
   const config::Config outline =
       load_selected(arguments, arguments.first_operand(), config::Use::Outline);
   for (const config::Pipeline& pipeline : outline.pipelines)
@@ -95,7 +95,7 @@ Exit replay(const Arguments& arguments) {
   const TimePoint start = Clock::now();
   monitor::RemoteReplay replay(outline.state_dir, request);
   fmt::print("Replaying {} through the daemon.\n{}", names, caveat);
-  const drain::ReplayReport report = follow(replay, signals);
+  const service::ReplayReport report = follow(replay, signals);
   return summarise(report, Clock::now() - start);
 }
 

@@ -1,11 +1,11 @@
-#include "base/log.h"
-#include "base/text.h"
 #include "command.h"
 #include "config/load.h"
-#include "monitor/control.h"
-#include "monitor/health.h"
-#include "monitor/metrics_server.h"
-#include "monitor/systemd.h"
+#include "core/log.h"
+#include "core/text.h"
+#include "service/monitor/control.h"
+#include "service/monitor/health.h"
+#include "service/monitor/metrics_server.h"
+#include "service/monitor/systemd.h"
 #include "signals.h"
 
 namespace weeklyd::cli {
@@ -41,7 +41,7 @@ class Daemon {
     monitor::Systemd::ready();
   }
 
-  drain::Service& service() { return service_; }
+  service::Service& service() { return service_; }
 
  private:
   void move_metrics(const std::optional<config::Address>& address) {
@@ -67,7 +67,7 @@ class Daemon {
   }
 
   std::optional<config::Config> config_;
-  drain::Service service_;
+  service::Service service_;
   std::optional<monitor::MetricsServer> metrics_;
   std::unique_ptr<monitor::ControlServer> control_;
 };
@@ -85,7 +85,7 @@ Exit run(const Arguments& arguments) {
        signal = signals.wait(systemd.interval())) {
     if (signal) daemon.reload(arguments.config_file);
     daemon.service().tend();
-    const drain::Snapshot snapshot = daemon.service().snapshot();
+    const service::Snapshot snapshot = daemon.service().snapshot();
     systemd.report(monitor::ailment(snapshot), monitor::status_line(snapshot));
   }
 

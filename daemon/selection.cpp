@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-#include "base/units.h"
+#include "core/text.h"
+#include "core/units.h"
 
 namespace weeklyd::cli {
 

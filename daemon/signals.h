@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <optional>
 
-#include "base/clock.h"
+#include "core/clock.h"
 
 namespace weeklyd::cli {
 

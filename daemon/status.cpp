@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/environment.h"
-#include "base/units.h"
 #include "command.h"
 #include "config/load.h"
-#include "monitor/control.h"
-#include "operate/survey.h"
+#include "core/environment.h"
+#include "core/units.h"
+#include "service/monitor/control.h"
 #include "signals.h"
 #include "terminal.h"
+#include "tools/operate/survey.h"
 
 namespace weeklyd::cli {
 namespace {
@@ -28,7 +28,7 @@ QueueView look_directly(const operate::Target& target) {
       view.reason = "another weeklyd holds this queue";
     } else if (survey.paused_for) {
       view.state = "paused";
-      view.reason = drain::paused_reason(*survey.paused_for);
+      view.reason = deliver::paused_reason(*survey.paused_for);
     }
   } catch (const std::runtime_error& error) {
     view.state = "unknown";
@@ -38,7 +38,7 @@ QueueView look_directly(const operate::Target& target) {
 }
 
 /// The daemon's word on its queues, then the servers' on the file's other queues.
-StatusView gather(const Arguments& arguments, db::HandshakeLimits& limits) {
+StatusView gather(const Arguments& arguments, mysql::HandshakeLimits& limits) {
   config::Config outline;
   try {
     outline = config::load(arguments.config_file, config::Use::Outline);
@@ -82,7 +82,7 @@ std::vector<Cell> cells_of(const QueueView& queue) {
   const auto time = [](std::optional<double> value) {
     return value ? format_duration(from_seconds(std::min(*value, 3e9))) : "-";
   };
-  const drain::Backlog& backlog = queue.backlog;
+  const deliver::Backlog& backlog = queue.backlog;
   return {{queue.pipeline},
           {queue.queue},
           {queue.state, colour_of(queue.state)},
@@ -99,7 +99,8 @@ std::string render(const StatusView& status) {
   std::string reasons;
   for (const QueueView& queue : status.queues) {
     rows.push_back(cells_of(queue));
-    const drain::JournalFigures journal = queue.backlog.journal.value_or(drain::JournalFigures());
+    const deliver::JournalFigures journal =
+        queue.backlog.journal.value_or(deliver::JournalFigures());
     if (journal.gap) {
       reasons += fmt::format(
           "{} {}: rows delivered {} may be missing from the destination; once they are restored, "
@@ -142,7 +143,7 @@ std::string render(const StatusView& status) {
 
 Exit status(const Arguments& arguments) {
   const bool json = arguments.has("json");
-  db::HandshakeLimits limits;
+  mysql::HandshakeLimits limits;
   if (!arguments.has("watch")) {
     const StatusView status = gather(arguments, limits);
     fmt::print("{}", json ? encode(status) + '\n' : render(status));

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/environment.h"
-#include "base/text.h"
+#include "core/environment.h"
+#include "core/text.h"
 
 namespace weeklyd::cli {
 namespace {

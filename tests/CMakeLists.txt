@@ -10,7 +10,7 @@ target_compile_definitions(support PUBLIC
   WEEKLYD_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   WEEKLYD_BINARY_DIR="${PROJECT_BINARY_DIR}"
   WEEKLYD_PROGRAM="$<TARGET_FILE:weeklyd>")
-target_link_libraries(support PUBLIC weeklyd_base GTest::gmock PRIVATE PkgConfig::mariadb)
+target_link_libraries(support PUBLIC weeklyd_core GTest::gmock PRIVATE PkgConfig::mariadb)
 target_compile_options(support PRIVATE -O1 -Wall)
 add_dependencies(support weeklyd)
 
@@ -22,9 +22,9 @@ foreach(suite unit integration faults)
   gtest_discover_tests(${suite}_tests TEST_PREFIX ${suite}. DISCOVERY_MODE PRE_TEST
                        DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 400)
 endforeach()
-target_link_libraries(integration_tests PRIVATE weeklyd_monitor nlohmann_json::nlohmann_json)
-target_link_libraries(faults_tests PRIVATE weeklyd_weekly)
-target_link_libraries(unit_tests PRIVATE weeklyd_monitor rapidcheck)
+target_link_libraries(integration_tests PRIVATE weeklyd_service nlohmann_json::nlohmann_json)
+target_link_libraries(faults_tests PRIVATE weeklyd_mysql)
+target_link_libraries(unit_tests PRIVATE weeklyd_service rapidcheck)
 
 foreach(tool bench soak)
   file(GLOB sources CONFIGURE_DEPENDS ${tool}/*.cpp)
@@ -36,4 +36,4 @@ endforeach()
 # scripts/fuzz builds these with libFuzzer. They are listed here for clang-tidy.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
-target_link_libraries(fuzz_targets PRIVATE weeklyd_monitor)
+target_link_libraries(fuzz_targets PRIVATE weeklyd_service)

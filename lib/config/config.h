@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.h"
+#include "core/clock.h"
 
 /// The configuration file as plain values. docs/configuration.md describes each key.
 namespace weeklyd::config {

@@ -6,8 +6,8 @@
 #include <memory>
 #include <system_error>
 
-#include "base/units.h"
 #include "config/load.h"
+#include "core/units.h"
 
 namespace weeklyd::config {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "base/text.h"
-#include "base/units.h"
 #include "config/load.h"
+#include "core/text.h"
+#include "core/units.h"
 
 namespace weeklyd::config {
 namespace {

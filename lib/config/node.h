@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.h"
+#include "core/clock.h"
 
 namespace weeklyd::config {
 

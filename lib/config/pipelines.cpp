@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-#include "base/units.h"
 #include "config/servers.h"
+#include "core/text.h"
+#include "core/units.h"
 
 namespace weeklyd::config {
 namespace {

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/environment.h"
-#include "base/text.h"
 #include "config/file.h"
 #include "config/load.h"
+#include "core/environment.h"
+#include "core/text.h"
 
 namespace weeklyd::config {
 namespace {

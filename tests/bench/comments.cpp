@@ -4,7 +4,7 @@
 #include <numbers>
 #include <random>
 
-#include "base/text.h"
+#include "core/text.h"
 
 #include "bench/scenarios.h"
 #include "support/comment_site.h"

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <random>
 
-#include "base/text.h"
 #include "bench/scenarios.h"
+#include "core/text.h"
 
 namespace weeklyd::test {
 namespace {

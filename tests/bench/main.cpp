@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "bench/scenarios.h"
+#include "core/text.h"
 
 namespace weeklyd::test {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <random>
 
-#include "base/text.h"
 #include "bench/scenarios.h"
+#include "core/text.h"
 #include "support/proxy.h"
 
 namespace weeklyd::test {

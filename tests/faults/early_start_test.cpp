@@ -1,7 +1,7 @@
 // The first batch of a large window is sent while the rest is still being read.
 
+#include "mysql/destination/writer.h"
 #include "support/site.h"
-#include "weekly/writer.h"
 
 namespace weeklyd::test {
 namespace {
@@ -54,22 +54,22 @@ class EarlyStart : public ::testing::Test {
  protected:
   EarlyStart() {
     server.sql()("CREATE TABLE t (id TINYINT PRIMARY KEY)");
-    writer.emplace(connection, "t", weekly::Source{.columns = *columns}, config::ColumnRules());
+    writer.emplace(connection, "t", mysql::Source{.columns = *columns}, config::ColumnRules());
   }
 
-  db::Rows rows(const Lines& ids) {
-    db::RowBuffer& buffer = buffers.emplace_back(columns);
-    for (const db::Value id : ids) buffer.append({&id, 1});
-    return db::Rows(buffer);
+  Rows rows(const Lines& ids) {
+    RowBuffer& buffer = buffers.emplace_back(columns);
+    for (const Value id : ids) buffer.append({&id, 1});
+    return Rows(buffer);
   }
 
   Server server;
-  db::Connection connection{
+  mysql::Connection connection{
       {.user = "root", .database = "diary"}, {.socket = server.root().socket}, {}};
-  std::shared_ptr<const db::Columns> columns = std::make_shared<const db::Columns>(
-      db::Columns{{.name = "id", .type = db::Type::parse("int", "")}});
-  std::list<db::RowBuffer> buffers;
-  std::optional<weekly::Writer> writer;
+  std::shared_ptr<const Columns> columns =
+      std::make_shared<const Columns>(Columns{{.name = "id", .type = Type::parse("int", "")}});
+  std::list<RowBuffer> buffers;
+  std::optional<mysql::Writer> writer;
 };
 
 TEST_F(EarlyStart, IsSentAtOnceAndNotAgain) {
@@ -97,13 +97,13 @@ TEST_F(EarlyStart, IsUndoneByOtherRowsOrByCancelling) {
 }
 
 TEST_F(EarlyStart, ARefusalThatAKeepAliveMeetsIsStillAboutOneRow) {
-  const db::Rows batch = rows({"1", "400", "2"});
+  const Rows batch = rows({"1", "400", "2"});
   writer->start_early(batch);
   ASSERT_TRUE(eventually([&] {
     connection.keep_alive();
     return connection.failed();
   }));
-  const weekly::Attempt attempt = writer->write(batch, 9);
+  const mysql::Attempt attempt = writer->write(batch, 9);
   writer->commit();
   ASSERT_EQ(attempt.refusals.size(), 1);
   EXPECT_EQ(attempt.refusals[0].row, 1);

@@ -1,6 +1,6 @@
 // The queue server's disk fills up. The journal yields first, and the drain goes on.
 
-#include "base/units.h"
+#include "core/units.h"
 #include "support/site.h"
 
 namespace weeklyd::test {

@@ -1,6 +1,6 @@
 // Control messages: any line is refused, or encodes to one that is read.
 
-#include "monitor/messages.h"
+#include "service/monitor/messages.h"
 
 namespace {
 

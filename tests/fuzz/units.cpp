@@ -1,6 +1,6 @@
 // Durations, sizes and times: any text is refused or gives a value in range.
 
-#include "base/units.h"
+#include "core/units.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace weeklyd;

@@ -3,8 +3,8 @@
 #include <random>
 #include <sstream>
 
-#include "base/environment.h"
-#include "base/text.h"
+#include "core/environment.h"
+#include "core/text.h"
 #include "support/site.h"
 
 namespace weeklyd::test {

@@ -5,7 +5,7 @@
 #include <list>
 #include <random>
 
-#include "base/text.h"
+#include "core/text.h"
 #include "support/comment_model.h"
 #include "support/comment_site.h"
 #include "support/site.h"

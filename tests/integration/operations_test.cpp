@@ -2,8 +2,8 @@
 
 #include <csignal>
 
-#include "monitor/channel.h"
-#include "monitor/messages.h"
+#include "service/monitor/channel.h"
+#include "service/monitor/messages.h"
 #include "support/site.h"
 
 namespace weeklyd::test {

@@ -1,6 +1,6 @@
 // Retention, the friends' feed, and `weeklyd reconcile`.
 
-#include "base/text.h"
+#include "core/text.h"
 #include "support/site.h"
 
 namespace weeklyd::test {

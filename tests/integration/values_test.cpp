@@ -1,6 +1,6 @@
 // Values arrive unchanged, or not at all.
 
-#include "base/text.h"
+#include "core/text.h"
 #include "support/site.h"
 
 namespace weeklyd::test {

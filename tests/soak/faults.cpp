@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "base/text.h"
+#include "core/text.h"
 #include "soak/world.h"
 
 namespace weeklyd::test {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "base/text.h"
+#include "core/text.h"
 #include "soak/world.h"
 
 namespace weeklyd::test {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <regex>
 
-#include "base/text.h"
+#include "core/text.h"
 
 namespace weeklyd::test::comments {
 

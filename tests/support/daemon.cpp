@@ -3,7 +3,7 @@
 #include <csignal>
 #include <sstream>
 
-#include "base/environment.h"
+#include "core/environment.h"
 
 namespace weeklyd::test {
 

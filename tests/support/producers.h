@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include "base/clock.h"
+#include "core/clock.h"
 #include "support/diaries.h"
 
 namespace weeklyd::test {

@@ -7,7 +7,7 @@
 #include <array>
 #include <future>
 
-#include "base/text.h"
+#include "core/text.h"
 
 namespace weeklyd::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 #include <thread>
 
-#include "base/guarded.h"
+#include "core/guarded.h"
 #include "support/sql.h"
 #include "support/system.h"
 

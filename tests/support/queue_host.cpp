@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "base/environment.h"
+#include "core/environment.h"
 
 namespace weeklyd::test {
 namespace {

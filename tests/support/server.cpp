@@ -4,8 +4,8 @@
 
 #include <csignal>
 
-#include "base/environment.h"
-#include "base/text.h"
+#include "core/environment.h"
+#include "core/text.h"
 
 namespace weeklyd::test {
 namespace {

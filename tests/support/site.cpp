@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "base/text.h"
+#include "core/text.h"
 
 namespace weeklyd::test {
 

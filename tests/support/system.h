@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "base/clock.h"
-#include "base/descriptor.h"
+#include "core/clock.h"
+#include "core/descriptor.h"
 
 /// Files, ports and processes for tests. Everything is on this machine, and cleans up after itself.
 namespace weeklyd::test {

@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "base/units.h"
 #include "config/load.h"
+#include "core/units.h"
 #include "support/system.h"
 
 namespace weeklyd::test {

@@ -2,30 +2,28 @@
 
 #include <gmock/gmock.h>
 
-#include "base/heartbeat.h"
-#include "drain/backlog/first_seen.h"
-#include "drain/refusals/verdict.h"
-#include "monitor/health.h"
-#include "weekly/splitter.h"
+#include "core/heartbeat.h"
+#include "deliver/refusals/verdict.h"
+#include "mysql/destination/splitter.h"
+#include "service/backlog/first_seen.h"
+#include "service/monitor/health.h"
 
 namespace weeklyd::test {
 namespace {
 
-using db::ErrorClass;
-
 /// One letter per row: '.' accepted, 'R' a bad row, '?' an unclear error.
-weekly::Attempt attempt_of(const std::string& rows) {
-  weekly::Attempt attempt{.rows = rows.size()};
+mysql::Attempt attempt_of(const std::string& rows) {
+  mysql::Attempt attempt{.rows = rows.size()};
   for (std::size_t row = 0; row < rows.size(); ++row) {
     if (rows[row] == '.') continue;
     attempt.refusals.push_back(
-        {row, db::Error(rows[row] == 'R' ? ErrorClass::Row : ErrorClass::Unclear, "no")});
+        {row, Error(rows[row] == 'R' ? ErrorClass::Row : ErrorClass::Unclear, "no")});
   }
   return attempt;
 }
 
 /// The row at which delivery must stop, or -1.
-int stops_at(const std::string& rows, const drain::RefusalHistory& history = {},
+int stops_at(const std::string& rows, const deliver::RefusalHistory& history = {},
              bool other_keys = true) {
   const auto obstacle =
       judge(attempt_of(rows), &history, [&](std::size_t, std::size_t) { return other_keys; });
@@ -49,7 +47,7 @@ TEST(Verdict, FiveHundredOfAThousandPassAndOneMoreDoesNot) {
 }
 
 TEST(Verdict, AFloodIsSeenAcrossBatchesAndIsForgotten) {
-  drain::RefusalHistory history;
+  deliver::RefusalHistory history;
   for (int batch = 0; batch < 500; ++batch) history.record(attempt_of("R"));
   EXPECT_EQ(stops_at("..R", history), 2);
   history.record(attempt_of(std::string(500, '.')));
@@ -58,7 +56,7 @@ TEST(Verdict, AFloodIsSeenAcrossBatchesAndIsForgotten) {
 
 TEST(Splitter, FindsEachBadRowInFewStatements) {
   constexpr std::size_t kRows = 4000;
-  weekly::Splitter splitter(kRows);
+  mysql::Splitter splitter(kRows);
   std::size_t found = 0;
   std::size_t statements = 0;
   for (std::size_t row = 0; row < kRows; ++statements) {
@@ -77,7 +75,7 @@ TEST(Splitter, FindsEachBadRowInFewStatements) {
 }
 
 TEST(FirstSeen, FollowsTheOldestRowThroughADrain) {
-  drain::FirstSeen seen;
+  service::FirstSeen seen;
   const TimePoint start = Clock::now();
   EXPECT_EQ(seen.age({start, 10, 0, 0, "a"}), 0s);
   EXPECT_EQ(seen.age({start + 5s, 30, 0, 0, "a"}), 5s);
@@ -87,7 +85,7 @@ TEST(FirstSeen, FollowsTheOldestRowThroughADrain) {
 }
 
 TEST(FirstSeen, StartsOverWhenSomebodyElseTakesRows) {
-  drain::FirstSeen seen;
+  service::FirstSeen seen;
   const TimePoint start = Clock::now();
   seen.age({start, 10, 0, 0, "a"});
   EXPECT_EQ(seen.age({start + 5s, 10, 0, 0, "k"}), 0s);
@@ -97,17 +95,17 @@ TEST(Health, AThreadThatStopsBeatingIsAnAilmentAndAHoldIsNot) {
   const Heartbeat heartbeat(30s);
   EXPECT_TRUE(heartbeat.alive(Clock::now() + 60s));
   EXPECT_FALSE(heartbeat.alive(Clock::now() + 120s));
-  EXPECT_EQ(monitor::ailment({{{.queue = "s/q", .state = drain::State::Holding}}, {}}),
+  EXPECT_EQ(monitor::ailment({{{.queue = "s/q", .state = deliver::State::Holding}}, {}}),
             std::nullopt);
   EXPECT_THAT(monitor::ailment({{{.queue = "s/q", .alive = false}}, {}}).value_or(""),
               ::testing::HasSubstr("s/q"));
 }
 
 TEST(ErrorClasses, HighNumbersDependOnTheServer) {
-  EXPECT_EQ(db::classify(4025, db::Flavour::MariaDb), ErrorClass::Row);
-  EXPECT_EQ(db::classify(4025, db::Flavour::MySql), ErrorClass::Unclear);
-  EXPECT_EQ(db::classify(4031, db::Flavour::MySql), ErrorClass::Connection);
-  EXPECT_EQ(db::classify(3819, db::Flavour::MariaDb), ErrorClass::Unclear);
+  EXPECT_EQ(classify(4025, Flavour::MariaDb), ErrorClass::Row);
+  EXPECT_EQ(classify(4025, Flavour::MySql), ErrorClass::Unclear);
+  EXPECT_EQ(classify(4031, Flavour::MySql), ErrorClass::Connection);
+  EXPECT_EQ(classify(3819, Flavour::MariaDb), ErrorClass::Unclear);
 }
 
 }  // namespace

@@ -1,13 +1,13 @@
 // Pacing, on a simulated clock.
 
-#include "drain/pacing/pace.h"
+#include "deliver/pacing/pace.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
 #include <algorithm>
 
-#include "drain/pacing/replicas.h"
+#include "deliver/pacing/replicas.h"
 
 namespace weeklyd::test {
 namespace {
@@ -16,7 +16,7 @@ TEST(RateCap, HoldsWithinFivePercentOverAnyFiveSecondsAndMakesUpForNoOutage) {
   EXPECT_TRUE(rc::check([] {
     const auto rate = *rc::gen::inRange<std::uint64_t>(60, 200'000);
     const auto consumers = *rc::gen::inRange<std::size_t>(1, 4);
-    drain::RateCap cap;
+    deliver::RateCap cap;
     cap.configure(rate, consumers);
     std::vector<TimePoint> free(consumers, TimePoint(1h));
     std::vector<TimePoint> commits;
@@ -41,7 +41,7 @@ TEST(RateCap, HoldsWithinFivePercentOverAnyFiveSecondsAndMakesUpForNoOutage) {
 }
 
 TEST(RateCap, AReplayCanOnlyLowerIt) {
-  drain::RateCap cap;
+  deliver::RateCap cap;
   cap.set_replay_rate(500);
   EXPECT_EQ(cap.rate(), 500);
   cap.configure(100, 1);
@@ -77,19 +77,19 @@ class Pacer : public ::testing::Test {
   }
 
   Duration timeout = 30s;
-  drain::Pacer pacer{100ms, timeout};
+  deliver::Pacer pacer{100ms, timeout};
 };
 
 TEST_F(Pacer, ShrinksAndRestsWhileRowsAreCostlyAndRecovers) {
   run({}, 1s);
-  EXPECT_EQ(pacer.batch_rows(), drain::Pacer::kMostRows);
+  EXPECT_EQ(pacer.batch_rows(), deliver::Pacer::kMostRows);
   run({.row = 1ms}, 30s);
   EXPECT_THAT(pacer.batch_rows(), ::testing::AllOf(::testing::Ge(50), ::testing::Le(99)));
   run({.row = 40ms}, 30s);
-  EXPECT_EQ(pacer.batch_rows(), drain::Pacer::kFewestRows);
+  EXPECT_EQ(pacer.batch_rows(), deliver::Pacer::kFewestRows);
   EXPECT_GT(pacer.rest(), 1s);
   run({}, 5s);
-  EXPECT_EQ(pacer.batch_rows(), drain::Pacer::kMostRows);
+  EXPECT_EQ(pacer.batch_rows(), deliver::Pacer::kMostRows);
   EXPECT_EQ(pacer.rest(), 0s);
 }
 
@@ -120,15 +120,15 @@ TEST_F(Pacer, ShrinksABatchThatTimesOutUntilItDoesNot) {
   EXPECT_GT(run({.row = 130ms}, 60s), 1);
   EXPECT_LT(pacer.batch_rows(), 8);
   run({}, 5s);
-  EXPECT_EQ(pacer.batch_rows(), drain::Pacer::kMostRows);
+  EXPECT_EQ(pacer.batch_rows(), deliver::Pacer::kMostRows);
 }
 
 TEST(Replicas, OneThatHangsIsTroubleAndOneThatWasPromotedIsNot) {
   const TimePoint now = Clock::now();
-  const auto reason = [now](const db::Probe& probe) {
-    const std::optional<db::Probe> probes[] = {probe};
-    return drain::replica_trouble({.name = "r"}, probes, 5s, "primary", now)
-        .value_or(drain::ReplicaTrouble{"none", true})
+  const auto reason = [now](const mysql::Probe& probe) {
+    const std::optional<mysql::Probe> probes[] = {probe};
+    return deliver::replica_trouble({.name = "r"}, probes, 5s, "primary", now)
+        .value_or(deliver::ReplicaTrouble{"none", true})
         .reason;
   };
   EXPECT_EQ(reason({.replication = {true, 5s}, .at = now}), "none");

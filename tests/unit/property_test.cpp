@@ -3,10 +3,10 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "db/sql.h"
-#include "drain/refusals/verdict.h"
-#include "weekly/splitter.h"
-#include "weekly/statements.h"
+#include "deliver/refusals/verdict.h"
+#include "mysql/client/sql.h"
+#include "mysql/destination/splitter.h"
+#include "mysql/destination/statements.h"
 
 namespace weeklyd::test {
 namespace {
@@ -34,33 +34,34 @@ std::string lex(std::string_view& sql) {
 TEST(Quoting, AnyBytesAreOneTokenThatReadsBackTheSame) {
   EXPECT_TRUE(rc::check([] {
     const std::string text = *awkward_text();
-    for (const std::string& quoted : {db::literal(text), db::quote_name(text)}) {
+    for (const std::string& quoted : {mysql::literal(text), mysql::quote_name(text)}) {
       std::string_view sql = quoted;
       RC_ASSERT(lex(sql) == text);
       RC_ASSERT(sql.empty());
     }
-    RC_ASSERT(db::literal(text).find_first_of(std::string_view("\0\r\n", 3)) == std::string::npos);
+    RC_ASSERT(mysql::literal(text).find_first_of(std::string_view("\0\r\n", 3)) ==
+              std::string::npos);
   }));
 }
 
 TEST(Batching, EveryRowIsSentOnceInOrderAndWithinTheLimit) {
   EXPECT_TRUE(rc::check([] {
-    const db::Columns columns = {{.name = "k", .type = db::Type::parse("varbinary(99)", "")},
-                                 {.name = "gone", .type = db::Type::parse("int", "")}};
-    const weekly::Statements statements(
-        weekly::map_columns({.columns = columns},
-                            {"t", "InnoDB", true, {columns[0]}, {{"PRIMARY", {"k"}, true}}},
-                            {.delete_when = "gone"}),
+    const Columns columns = {{.name = "k", .type = Type::parse("varbinary(99)", "")},
+                             {.name = "gone", .type = Type::parse("int", "")}};
+    const mysql::Statements statements(
+        mysql::map_columns({.columns = columns},
+                           {"t", "InnoDB", true, {columns[0]}, {{"PRIMARY", {"k"}, true}}},
+                           {.delete_when = "gone"}),
         0min);
     const auto queued = *rc::gen::container<std::vector<std::pair<std::string, bool>>>(
         rc::gen::pair(awkward_text(), rc::gen::arbitrary<bool>()));
-    db::RowBuffer buffer(std::make_shared<const db::Columns>(columns));
+    RowBuffer buffer(std::make_shared<const Columns>(columns));
     for (const auto& [key, gone] : queued)
-      buffer.append(std::to_array<db::Value>({key, gone ? "1" : "0"}));
+      buffer.append(std::to_array<Value>({key, gone ? "1" : "0"}));
 
     const auto limit = *rc::gen::inRange<std::size_t>(400, 3000);
     std::vector<std::pair<std::string, bool>> sent;
-    for (db::Rows rest(buffer); !rest.empty();) {
+    for (Rows rest(buffer); !rest.empty();) {
       std::string batch;
       const std::size_t count = statements.append(batch, rest, limit);
       RC_ASSERT(count > 0 && batch.size() <= limit && batch.ends_with(';'));
@@ -83,9 +84,9 @@ TEST(Batching, EveryRowIsSentOnceInOrderAndWithinTheLimit) {
 enum class Fate { Accepted, Bad, Unclear };
 
 /// The writer's loop, against a destination that fails any statement with a refused row in it.
-weekly::Attempt write(std::span<const Fate> rows) {
-  weekly::Attempt attempt;
-  weekly::Splitter splitter(rows.size());
+mysql::Attempt write(std::span<const Fate> rows) {
+  mysql::Attempt attempt;
+  mysql::Splitter splitter(rows.size());
   while (attempt.rows < rows.size()) {
     const auto some =
         rows.subspan(attempt.rows, std::min(splitter.next(), rows.size() - attempt.rows));
@@ -97,8 +98,7 @@ weekly::Attempt write(std::span<const Fate> rows) {
     splitter.refused(some.size());
     if (some.size() > 1) continue;
     attempt.refusals.push_back(
-        {attempt.rows++,
-         {some[0] == Fate::Bad ? db::ErrorClass::Row : db::ErrorClass::Unclear, "no"}});
+        {attempt.rows++, {some[0] == Fate::Bad ? ErrorClass::Row : ErrorClass::Unclear, "no"}});
   }
   return attempt;
 }
@@ -110,17 +110,17 @@ TEST(Consumer, NeverBlamesAGoodRowPassesAFloodOrHoldsWithoutCause) {
       queue.insert(queue.end(), *rc::gen::inRange<std::size_t>(1, *rc::gen::element(4U, 600U)),
                    *rc::gen::element(Fate::Accepted, Fate::Bad, Fate::Unclear));
     }
-    drain::RefusalHistory history;
+    deliver::RefusalHistory history;
     std::vector<bool> dead;  // One per settled row.
     auto count = *rc::gen::inRange<std::size_t>(1, 2000);
     while (dead.size() < queue.size()) {
       const auto batch =
           std::span(queue).subspan(dead.size()).first(std::min(count, queue.size() - dead.size()));
-      const weekly::Attempt attempt = write(batch);
+      const mysql::Attempt attempt = write(batch);
       if (const auto obstacle =
               judge(attempt, &history, [](std::size_t, std::size_t) { return true; })) {
         RC_ASSERT(batch[obstacle->row] != Fate::Accepted);
-        RC_ASSERT(obstacle->why.kind() != db::ErrorClass::Row);
+        RC_ASSERT(obstacle->why.kind() != ErrorClass::Row);
         if ((count = obstacle->row) == 0) break;
         continue;
       }
@@ -130,7 +130,7 @@ TEST(Consumer, NeverBlamesAGoodRowPassesAFloodOrHoldsWithoutCause) {
       RC_ASSERT(last == batch.rend() || *last == Fate::Accepted);
       const std::size_t start = dead.size();
       dead.resize(start + attempt.rows);
-      for (const weekly::Refusal& refusal : attempt.refusals) dead[start + refusal.row] = true;
+      for (const mysql::Refusal& refusal : attempt.refusals) dead[start + refusal.row] = true;
       history.record(attempt);
     }
     long recent = 0;

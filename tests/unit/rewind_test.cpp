@@ -1,21 +1,21 @@
 // The rewind's decisions: by name, and against a model under random crashes and restores.
 
-#include "drain/journal/rewind.h"
+#include "deliver/journal/rewind.h"
 
 #include <gmock/gmock.h>
 
 #include <map>
 #include <random>
 
-#include "base/units.h"
-#include "drain/journal/trimming.h"
+#include "core/units.h"
+#include "deliver/journal/trimming.h"
 
 namespace weeklyd::test {
 namespace {
 
-using drain::Decision;
-using store::Entry;
-using weekly::Checkpoint;
+using deliver::Decision;
+using mysql::Checkpoint;
+using mysql::Entry;
 
 UnixTime at(long seconds) { return UnixTime(std::chrono::seconds(seconds)); }
 
@@ -31,15 +31,16 @@ class Decide : public ::testing::Test {
     const auto find = [](std::uint64_t seq) {
       return seq <= 5 ? std::optional(entry(seq)) : std::nullopt;
     };
-    return drain::decide({state, entry(5), find, {}, doubted}, {std::move(own), std::move(former)});
+    return deliver::decide({state, entry(5), find, {}, doubted},
+                           {std::move(own), std::move(former)});
   }
   std::uint64_t trims(config::Journal limits, long now) {
     const std::vector<Entry> oldest = {entry(3), entry(4), entry(5)};
-    const Entry* last = drain::last_to_trim(oldest, state, entry(5), limits, at(now));
+    const Entry* last = deliver::last_to_trim(oldest, state, entry(5), limits, at(now));
     return last == nullptr ? 0 : last->seq;
   }
 
-  store::JournalState state{.trimmed = entry(2)};
+  mysql::JournalState state{.trimmed = entry(2)};
   std::string doubted;
 };
 
@@ -70,7 +71,7 @@ TEST_F(Decide, WhatIsTrimmedIsAGapUntilADumpFillsIt) {
   state.gap = blank.gap;
   EXPECT_FALSE(on(Checkpoint{.seq = 3, .token = "t3", .incomplete = true}).gap_healed);
   EXPECT_TRUE(on(Checkpoint{3, "t3"}).gap_healed);
-  EXPECT_EQ(on(Checkpoint{1, "t1", "", at(100)}).gap.value_or(store::Gap()).from, at(100));
+  EXPECT_EQ(on(Checkpoint{1, "t1", "", at(100)}).gap.value_or(mysql::Gap()).from, at(100));
 }
 
 TEST_F(Decide, ACheckpointFromAnotherHistoryIsAFork) {
@@ -135,7 +136,7 @@ class Host {
             static_cast<long>((*random_)() % std::min<std::size_t>(queue.size(), 4)));
     const std::string replaced = token_of(current_);
     const Checkpoint next =
-        drain::checkpoint_after(entry(head()), std::to_string((*random_)()) + '.', {});
+        deliver::checkpoint_after(entry(head()), std::to_string((*random_)()) + '.', {});
     commit(batch, next);
     if (crashes()) return;
     journal.emplace_back(Entry{next.seq, next.token, replaced}, batch);
@@ -145,7 +146,7 @@ class Host {
 
   std::vector<Row> queue;
   std::vector<std::pair<Entry, std::vector<Row>>> journal;
-  store::JournalState state{.identity = "first"};
+  mysql::JournalState state{.identity = "first"};
   int rewinds = 0;
 
  private:
@@ -165,8 +166,9 @@ class Host {
     const auto find = [this](std::uint64_t seq) {
       return seq <= head() ? std::optional(entry(seq)) : std::nullopt;
     };
-    const Decision decision = drain::decide({state, entry(head()), find, {}, doubted_},
-                                            {found(state.identity), found(state.former_identity)});
+    const Decision decision =
+        deliver::decide({state, entry(head()), find, {}, doubted_},
+                        {found(state.identity), found(state.former_identity)});
     doubted_ = decision.doubted.value_or(doubted_);
     rewinds += decision.cursor != state.cursor ? 1 : 0;
     state.cursor = decision.cursor;
@@ -187,8 +189,8 @@ class Host {
     const auto& [next, rows] = journal.at(cursor);
     const Row row = rows.at(part_++);
     const bool whole = part_ == rows.size();
-    commit({row}, drain::checkpoint_within(entry(cursor), next,
-                                           whole ? std::nullopt : std::optional(part_)));
+    commit({row}, deliver::checkpoint_within(entry(cursor), next,
+                                             whole ? std::nullopt : std::optional(part_)));
     if (crashes() || !whole) return;
     part_ = 0;
     state.cursor = next.seq == head() ? std::nullopt : std::optional(next.seq);

@@ -3,30 +3,29 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "db/sql.h"
-#include "store/row_format.h"
-#include "weekly/fit.h"
-#include "weekly/mapping.h"
+#include "core/row_format.h"
+#include "mysql/client/sql.h"
+#include "mysql/destination/fit.h"
+#include "mysql/destination/mapping.h"
 
 namespace weeklyd::test {
 namespace {
 
 using namespace std::string_literals;
 
-db::RowBuffer buffer_of(const std::vector<std::string>& titles) {
-  db::RowBuffer rows(std::make_shared<const db::Columns>(
-      db::Columns{{.name = "title", .type = db::Type::parse("varchar(9)", "cp932")},
-                  {.name = "n", .type = db::Type::parse("int(11)", "")}}));
-  for (const std::string& title : titles)
-    rows.append(std::to_array<db::Value>({title, std::nullopt}));
+RowBuffer buffer_of(const std::vector<std::string>& titles) {
+  RowBuffer rows(std::make_shared<const Columns>(
+      Columns{{.name = "title", .type = Type::parse("varchar(9)", "cp932")},
+              {.name = "n", .type = Type::parse("int(11)", "")}}));
+  for (const std::string& title : titles) rows.append(std::to_array<Value>({title, std::nullopt}));
   return rows;
 }
 
 TEST(RowFormat, VersionOneIsFixedForGood) {
   const std::string stored =
       "weeklyd-rows/1\n1:2,5:title,10:varchar(9),5:cp932,1:n,7:int(11),0:,1:2,3:a\0,,-,0:,-,"s;
-  EXPECT_EQ(store::encode_rows(db::Rows(buffer_of({"a\0,"s, ""}))), stored);
-  const db::RowBuffer rows = store::decode_rows(stored);
+  EXPECT_EQ(encode_rows(Rows(buffer_of({"a\0,"s, ""}))), stored);
+  const RowBuffer rows = decode_rows(stored);
   ASSERT_EQ(rows.size(), 2);
   EXPECT_EQ(rows.columns()[0].type.charset, "cp932");
   EXPECT_EQ(rows.value(0, 0), "a\0,"s);
@@ -36,32 +35,31 @@ TEST(RowFormat, VersionOneIsFixedForGood) {
 
 TEST(RowFormat, AnyBytesComeBackAndAnyTruncationIsNoticed) {
   EXPECT_TRUE(rc::check([](const std::vector<std::string>& titles) {
-    const std::string stored = store::encode_rows(db::Rows(buffer_of(titles)));
-    const db::RowBuffer rows = store::decode_rows(stored);
+    const std::string stored = encode_rows(Rows(buffer_of(titles)));
+    const RowBuffer rows = decode_rows(stored);
     RC_ASSERT(rows.size() == titles.size());
     for (std::size_t row = 0; row < rows.size(); ++row)
       RC_ASSERT(std::string(rows.value(row, 0).value_or("NULL")) == titles[row]);
     const auto length = *rc::gen::inRange<std::size_t>(0, stored.size());
-    RC_ASSERT_THROWS_AS(store::decode_rows(stored.substr(0, length)), store::FormatError);
+    RC_ASSERT_THROWS_AS(decode_rows(stored.substr(0, length)), FormatError);
   }));
 }
 
 TEST(RowFormat, ACompressedEntryReadsTheSameAndItsDamageIsNoticed) {
-  const std::string plain =
-      store::encode_rows(db::Rows(buffer_of(std::vector<std::string>(500, "title"))));
-  const std::string small = store::compress(plain);
+  const std::string plain = encode_rows(Rows(buffer_of(std::vector<std::string>(500, "title"))));
+  const std::string small = compress(plain);
   ASSERT_LT(small.size(), plain.size());
-  EXPECT_EQ(store::encode_rows(db::Rows(store::decode_rows(small))), plain);
-  EXPECT_THROW(store::decode_rows(small.substr(0, small.size() - 1)), store::FormatError);
+  EXPECT_EQ(encode_rows(Rows(decode_rows(small))), plain);
+  EXPECT_THROW(decode_rows(small.substr(0, small.size() - 1)), FormatError);
 }
 
 TEST(RowFormat, AStoredCharacterSetCannotSmuggleSql) {
-  EXPECT_THROW(store::decode_rows("weeklyd-rows/1\n1:1,1:t,4:text,3:x'),1:0,"), store::FormatError);
+  EXPECT_THROW(decode_rows("weeklyd-rows/1\n1:1,1:t,4:text,3:x'),1:0,"), FormatError);
 }
 
 TEST(Quoting, KeepsTextText) {
-  EXPECT_EQ(db::literal(R"(a'; \' --)", "latin1"), R"(_latin1'a''; \\'' --')");
-  EXPECT_EQ(db::quote_name("a`b"), "`a``b`");
+  EXPECT_EQ(mysql::literal(R"(a'; \' --)", "latin1"), R"(_latin1'a''; \\'' --')");
+  EXPECT_EQ(mysql::quote_name("a`b"), "`a``b`");
 }
 
 TEST(Printable, EscapesWhatATerminalWouldObeyAndKeepsJapanese) {
@@ -69,19 +67,19 @@ TEST(Printable, EscapesWhatATerminalWouldObeyAndKeepsJapanese) {
 }
 
 TEST(Types, TextDoesNotGoWhereItWouldBeRespelt) {
-  const db::Type text = db::Type::parse("text", "utf8mb4");
-  const db::Type uuid = db::Type::parse("uuid", "");
-  EXPECT_FALSE(weekly::compatible(text, db::Type::parse("json", "")));
-  EXPECT_TRUE(weekly::compatible(db::Type::parse("json", ""), text));
-  EXPECT_FALSE(weekly::silent_change("123e4567-e89b-12d3-a456-426614174000", text, uuid));
-  EXPECT_TRUE(weekly::silent_change("123E4567-E89B-12D3-A456-426614174000", text, uuid));
+  const Type text = Type::parse("text", "utf8mb4");
+  const Type uuid = Type::parse("uuid", "");
+  EXPECT_FALSE(mysql::compatible(text, Type::parse("json", "")));
+  EXPECT_TRUE(mysql::compatible(Type::parse("json", ""), text));
+  EXPECT_FALSE(mysql::silent_change("123e4567-e89b-12d3-a456-426614174000", text, uuid));
+  EXPECT_TRUE(mysql::silent_change("123E4567-E89B-12D3-A456-426614174000", text, uuid));
 }
 
 TEST(Mapping, ABlackHoleOrAViewIsNoDestination) {
-  const db::Columns columns = {{.name = "id", .type = db::Type::parse("int", "")}};
+  const Columns columns = {{.name = "id", .type = Type::parse("int", "")}};
   const auto findings = [&](const char* engine) {
-    const db::Table table{"t", engine, false, columns, {{"PRIMARY", {"id"}, true}}};
-    return weekly::map_columns({.columns = columns}, table, {}).findings.size();
+    const mysql::Table table{"t", engine, false, columns, {{"PRIMARY", {"id"}, true}}};
+    return mysql::map_columns({.columns = columns}, table, {}).findings.size();
   };
   EXPECT_EQ(findings("MyISAM"), 0);
   EXPECT_EQ(findings("BLACKHOLE"), 1);
@@ -91,7 +89,7 @@ TEST(Mapping, ABlackHoleOrAViewIsNoDestination) {
 TEST(Types, NarrowerMeansThatSomeValueDoesNotFit) {
   const auto narrower = [](const char* from, const char* to, const char* from_set = "utf8mb4",
                            const char* to_set = "utf8mb4") {
-    return weekly::narrower(db::Type::parse(from, from_set), db::Type::parse(to, to_set));
+    return mysql::narrower(Type::parse(from, from_set), Type::parse(to, to_set));
   };
   EXPECT_FALSE(narrower("int(11)", "int"));
   EXPECT_FALSE(narrower("int(10) unsigned", "bigint(20)"));

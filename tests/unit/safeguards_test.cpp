@@ -2,33 +2,34 @@
 
 #include <gmock/gmock.h>
 
-#include "base/units.h"
-#include "db/handshakes.h"
-#include "drain/journal/room.h"
-#include "drain/letters/waiting.h"
+#include "core/units.h"
+#include "deliver/journal/room.h"
+#include "deliver/letters/waiting.h"
+#include "mysql/client/handshakes.h"
 
 namespace weeklyd::test {
 namespace {
 
-using drain::Room;
+using deliver::Room;
 
 TEST(Handshakes, StartAtSecondsAndStayUnderFiftyInThreeDays) {
-  EXPECT_LE(db::handshake_pause(0), 2s);
+  EXPECT_LE(mysql::handshake_pause(0), 2s);
   unsigned tries = 4;  // As many as may be under way when the fault begins.
-  for (Duration time{}; time < 72h; ++tries) time += db::handshake_pause(tries - 4);
+  for (Duration time{}; time < 72h; ++tries) time += mysql::handshake_pause(tries - 4);
   EXPECT_LE(tries, 50);
 }
 
 TEST(Room, MinFreeIsTheSmallerOfAGibibyteAndATenthOfTheDisk) {
-  EXPECT_EQ(drain::min_free({}, {.capacity = 1000 * kMiB, .free = 0, .available = 0}), 100 * kMiB);
-  EXPECT_EQ(drain::min_free({}, {.capacity = 99'000 * kMiB, .free = 0, .available = 0}),
+  EXPECT_EQ(deliver::min_free({}, {.capacity = 1000 * kMiB, .free = 0, .available = 0}),
+            100 * kMiB);
+  EXPECT_EQ(deliver::min_free({}, {.capacity = 99'000 * kMiB, .free = 0, .available = 0}),
             1024 * kMiB);
 }
 
 TEST(Room, EndsBeforeTheFilesNextGrowthCouldPassMinFree) {
   const auto with = [](std::uint64_t free, std::uint64_t min_free) {
-    return drain::room_on({1000 * kMiB, free * kMiB, free * kMiB}, {.min_free = min_free * kMiB},
-                          kMiB);
+    return deliver::room_on({1000 * kMiB, free * kMiB, free * kMiB}, {.min_free = min_free * kMiB},
+                            kMiB);
   };
   EXPECT_EQ(with(200, 100), Room::Plenty);
   EXPECT_EQ(with(110, 100), Room::Short);
@@ -37,7 +38,7 @@ TEST(Room, EndsBeforeTheFilesNextGrowthCouldPassMinFree) {
 }
 
 TEST(Room, AServerThatNeverFreesWhatIsTrimmedCostsOnlyAFewMebibytesOfEntries) {
-  drain::JournalFile file{.free = 0, .live = 500 * kMiB, .credit = 0};
+  deliver::JournalFile file{.free = 0, .live = 500 * kMiB, .credit = 0};
   for (int batch = 0; batch < 1000; ++batch) {
     const std::uint64_t trimmed = file.to_trim(kMiB);
     file.live -= trimmed;
@@ -45,11 +46,11 @@ TEST(Room, AServerThatNeverFreesWhatIsTrimmedCostsOnlyAFewMebibytesOfEntries) {
     ASSERT_FALSE(file.fits(kMiB));
   }
   EXPECT_THAT(file.credit, ::testing::AllOf(::testing::Gt(0), ::testing::Lt(16 * kMiB)));
-  EXPECT_EQ((drain::JournalFile{.free = 0, .live = 5 * kMiB, .credit = 0}.to_trim(kMiB)), 0);
+  EXPECT_EQ((deliver::JournalFile{.free = 0, .live = 5 * kMiB, .credit = 0}.to_trim(kMiB)), 0);
 }
 
 TEST(WaitingLetters, OneIsTriedSoonAndThenEverMoreRarelyForAnHour) {
-  drain::WaitingLetters letters;
+  deliver::WaitingLetters letters;
   const TimePoint start(1h);
   letters.add({{"key"}, std::nullopt, {true, 7}}, start, start);
   std::vector<Duration> tries;
@@ -65,7 +66,7 @@ TEST(WaitingLetters, OneIsTriedSoonAndThenEverMoreRarelyForAnHour) {
 }
 
 TEST(WaitingLetters, OneThatGrewOldDuringAPauseIsTriedBeforeItIsGivenUp) {
-  drain::WaitingLetters letters;
+  deliver::WaitingLetters letters;
   const TimePoint now(5h);
   letters.add({{"key"}, std::nullopt, {true, 7}}, now - 2h, now);
   EXPECT_EQ(letters.take_due(now, 1).size(), 1);
@@ -75,7 +76,7 @@ TEST(WaitingLetters, OneThatGrewOldDuringAPauseIsTriedBeforeItIsGivenUp) {
 }
 
 TEST(WaitingLetters, EachGetsItsTurnWhenOnlyAFewCanBeTried) {
-  drain::WaitingLetters letters;
+  deliver::WaitingLetters letters;
   TimePoint now(1h);
   for (const std::uint64_t id : {1, 2, 3})
     letters.add({{"key"}, std::nullopt, {true, id}}, now, now);
@@ -85,12 +86,12 @@ TEST(WaitingLetters, EachGetsItsTurnWhenOnlyAFewCanBeTried) {
 
 TEST(ErrorClasses, AnEnginesErrorIsAFullDiskOnlyIfItSaysSo) {
   const auto error = [](const std::string& message) {
-    return db::Error(db::classify(1030, db::Flavour::MySql, message), message, {"", 1030, message});
+    return Error(classify(1030, Flavour::MySql, message), message, {"", 1030, message});
   };
   EXPECT_TRUE(error("Got error 28 from storage engine").is_full());
   EXPECT_FALSE(error("Got error 168 from storage engine").is_full());
-  EXPECT_EQ(error("Got error 168 from storage engine").kind(), db::ErrorClass::NeedsPerson);
-  EXPECT_EQ(error("Got error 139 from storage engine").kind(), db::ErrorClass::Unclear);
+  EXPECT_EQ(error("Got error 168 from storage engine").kind(), ErrorClass::NeedsPerson);
+  EXPECT_EQ(error("Got error 139 from storage engine").kind(), ErrorClass::Unclear);
 }
 
 }  // namespace

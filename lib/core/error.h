@@ -1,0 +1,106 @@
+#pragma once
+
+#include <array>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace weeklyd {
+
+enum class Flavour { MySql, MariaDb };
+
+/// Errors by what to do about them.
+enum class ErrorClass {
+  Connection,   ///< Reconnect.
+  ReadOnly,     ///< Look for the writable host.
+  Contention,   ///< Roll back and retry.
+  NeedsPerson,  ///< Hold the rows, say why, keep trying.
+  Unclear,      ///< Hold, unless later rows show that the fault lay with this one.
+  Row,          ///< This row can never be written.
+};
+
+/// Metric labels, in the order of ErrorClass.
+constexpr std::array<std::string_view, 6> kErrorClassNames = {
+    "connection", "read_only", "contention", "needs_person", "unclear", "row"};
+
+ErrorClass classify(unsigned code, Flavour flavour, std::string_view message = {});
+
+/// `message` without the parts in which a server may repeat a row's values.
+std::string without_values(unsigned code, std::string_view message, ErrorClass kind,
+                           std::string_view sqlstate);
+
+/// Why a server did not do what was asked, or why it must not be asked.
+/// what() is fit for a log: it holds no value of any row.
+class Error : public std::runtime_error {
+ public:
+  struct Origin {
+    std::string server{};   ///< Its name in the configuration.
+    unsigned code = 0;      ///< The server's or client library's number; 0 for our own findings.
+    std::string message{};  ///< The server's words in full. They may quote a row.
+    bool timed_out = false;
+  };
+
+  Error(ErrorClass kind, const std::string& summary, Origin origin)
+      : std::runtime_error(summary), kind_(kind), origin_(std::move(origin)) {}
+  Error(ErrorClass kind, const std::string& summary) : Error(kind, summary, {.message = summary}) {}
+
+  [[nodiscard]] ErrorClass kind() const { return kind_; }
+  [[nodiscard]] unsigned code() const { return origin_.code; }
+  [[nodiscard]] const Origin& origin() const { return origin_; }
+  /// Whether a disk or a table has no room.
+  [[nodiscard]] bool is_full() const;
+
+  /// What `status` adds to what(). It may change with each try, or name a key, so it is not logged.
+  [[nodiscard]] const std::string& detail() const { return detail_; }
+  [[nodiscard]] Error with_detail(std::string detail) const {
+    Error error = *this;
+    error.detail_ = std::move(detail);
+    return error;
+  }
+  [[nodiscard]] Error as(ErrorClass kind) const { return {kind, what(), origin_}; }
+
+ private:
+  ErrorClass kind_;
+  Origin origin_;
+  std::string detail_;
+};
+
+/// An Error for what weeklyd itself has found, and only a person can mend.
+inline Error needs_person(const std::string& problem) { return {ErrorClass::NeedsPerson, problem}; }
+
+/// What was learnt about a table no longer holds. Not a fault: look again, and start over.
+class Outdated : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The session's transaction has been rolled back by Connection::interrupt().
+class Interrupted : public Outdated {
+ public:
+  Interrupted() : Outdated("a batch was rolled back while the queue's server was slow to answer") {}
+};
+
+/// Abandons a wait for a server, because the waiting thread is asked to end.
+class Stopped : public std::exception {};
+
+/// The codes that callers tell apart.
+namespace code {
+constexpr unsigned kDatabaseDenied = 1044;
+constexpr unsigned kLoginDenied = 1045;
+constexpr unsigned kNoSuchDatabase = 1049;
+constexpr unsigned kTableDenied = 1142;
+constexpr unsigned kColumnDenied = 1143;
+constexpr unsigned kNoSuchTable = 1146;
+constexpr unsigned kPacketTooLarge = 1153;
+constexpr unsigned kPrivilegeDenied = 1227;
+constexpr unsigned kNoPartition = 1526;
+constexpr unsigned kCollationClash = 1267;
+constexpr unsigned kValueChanged = 1265;
+constexpr unsigned kOverflow = 1690;
+constexpr unsigned kDuplicateKey = 1062;
+constexpr unsigned kNoDefault = 1364;
+constexpr unsigned kConnectionLost = 2013;
+constexpr unsigned kTlsFailed = 2026;
+}  // namespace code
+
+}  // namespace weeklyd

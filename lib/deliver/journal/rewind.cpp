@@ -1,0 +1,93 @@
+#include "deliver/journal/rewind.h"
+
+#include <algorithm>
+
+namespace weeklyd::deliver {
+namespace {
+
+using mysql::Checkpoint;
+
+/// What one checkpoint proves.
+struct Reading {
+  /// The last entry that the destination surely has. Below the trimmed ones, it lacks some of
+  /// those.
+  std::uint64_t shared;
+  bool foreign = false;  ///< It cannot have been written from this journal.
+  bool doubtful = false;
+};
+
+Reading read(const JournalView& journal, const Checkpoint& checkpoint) {
+  const mysql::Entry& trimmed = journal.state.trimmed;
+  const auto entry = [&](std::uint64_t seq) {
+    return seq == trimmed.seq ? trimmed : seq > trimmed.seq ? journal.find(seq) : std::nullopt;
+  };
+  const auto named = entry(checkpoint.seq);
+  if (named && named->token == checkpoint.token) return {checkpoint.seq};
+  if (checkpoint.seq <= trimmed.seq) return {std::max<std::uint64_t>(checkpoint.seq, 1) - 1};
+
+  // A commit that has no entry: after a crash, in the middle of an entry, or with a full journal.
+  if (const auto before = entry(checkpoint.seq - 1);
+      before && before->token == checkpoint.previous) {
+    const bool ours = !named || named->replaced == checkpoint.token ||
+                      checkpoint.token.starts_with(named->token) || named->after_hole;
+    return {checkpoint.seq - 1, !ours && checkpoint.token == journal.doubted, !ours};
+  }
+  // Rows that we know nothing of have followed ours, and to write ours again could undo them.
+  if (checkpoint.seq > journal.head.seq + 1) return {journal.head.seq, true};
+  return {trimmed.seq, true};
+}
+
+}  // namespace
+
+Decision decide(const JournalView& journal, const Found& found) {
+  const mysql::JournalState& state = journal.state;
+  const std::optional<Checkpoint>& checkpoint = found.own ? found.own : found.former;
+  Reading reading = checkpoint ? read(journal, *checkpoint) : Reading{0};
+  Decision decision{.cursor = state.cursor};
+  if (found.own && reading.doubtful) decision.doubted = found.own->token;
+  if (found.own && reading.foreign) {
+    decision.fork_at = reading.shared;
+    if (found.own->seq > journal.head.seq) decision.fork_lacks_to = found.own->delivered_at;
+  }
+  if (!found.own && found.former) {
+    // Nothing of ours since the fork has reached this destination.
+    reading.foreign = reading.foreign || reading.doubtful;
+    reading.shared = reading.foreign ? state.forked_at : std::min(reading.shared, state.forked_at);
+  }
+
+  const bool covered = reading.shared >= state.trimmed.seq;
+  if (!covered)
+    decision.gap = {checkpoint ? checkpoint->delivered_at : UnixTime(), state.trimmed.written_at};
+  decision.gap_healed = state.gap && state.gap->from == UnixTime() && checkpoint &&
+                        !checkpoint->incomplete && !reading.foreign;
+  if (covered && !state.gap && checkpoint && checkpoint->incomplete)
+    decision.gap = state.healed_gap;
+  if (!found.own && state.fork_lacks_to != UnixTime() &&
+      (!reading.foreign || checkpoint->delivered_at < state.fork_lacks_to)) {
+    decision.gap = {checkpoint ? checkpoint->delivered_at : UnixTime(),
+                    std::max(state.fork_lacks_to, decision.gap ? decision.gap->to : UnixTime())};
+  }
+  if (state.hole && state.hole != (found.own ? found.own->token : "")) {
+    decision.gap = {decision.gap ? decision.gap->from : journal.head.written_at, journal.now};
+  }
+  if (reading.shared < journal.head.seq) {
+    decision.cursor = std::min(state.cursor.value_or(journal.head.seq),
+                               std::max(reading.shared, state.trimmed.seq));
+  }
+  return decision;
+}
+
+Checkpoint checkpoint_after(const mysql::Entry& head, std::string token, UnixTime now) {
+  return {
+      .seq = head.seq + 1, .token = std::move(token), .previous = head.token, .delivered_at = now};
+}
+
+Checkpoint checkpoint_within(const mysql::Entry& previous, const mysql::Entry& entry,
+                             std::optional<std::size_t> part) {
+  return {.seq = entry.seq,
+          .token = part ? entry.token + '/' + std::to_string(*part) : entry.token,
+          .previous = previous.token,
+          .delivered_at = part ? previous.written_at : entry.written_at};
+}
+
+}  // namespace weeklyd::deliver

@@ -1,0 +1,79 @@
+#include "deliver/letters/waiting.h"
+
+#include <algorithm>
+
+#include "mysql/destination/fit.h"
+
+namespace weeklyd::deliver {
+
+bool may_be_early(unsigned code) {
+  return code == 1216 || code == 1452 || code == 1217 || code == 1451 || code == code::kNoPartition;
+}
+
+void WaitingLetters::add(Row letter, TimePoint failed_at, TimePoint now) {
+  const std::uint64_t id = letter.position.id;
+  const auto [added, fresh] =
+      letters_.try_emplace(id, Letter{std::move(letter), failed_at, now, now});
+  if (fresh) by_key_.emplace(added->second.row.key.image, id);
+}
+
+void WaitingLetters::remove(std::uint64_t id) {
+  const auto letter = letters_.find(id);
+  if (letter == letters_.end()) return;
+  auto entry = by_key_.equal_range(letter->second.row.key.image).first;
+  while (entry->second != id) ++entry;
+  by_key_.erase(entry);
+  letters_.erase(letter);
+}
+
+void WaitingLetters::overtake(const Row& row, const Type* version, Overtaken& overtaken) {
+  Ids ids;
+  for (auto [entry, end] = by_key_.equal_range(row.key.image); entry != end; ++entry) {
+    const Row& letter = letters_.at(entry->second).row;
+    if (letter.position >= row.position ||
+        (version != nullptr && is_older(row.version, letter.version, *version))) {
+      continue;
+    }
+    (letter.key.spelling == row.key.spelling ? overtaken.superseded : overtaken.doubtful)
+        .push_back(entry->second);
+    ids.push_back(entry->second);
+  }
+  for (const std::uint64_t id : ids) remove(id);
+}
+
+WaitingLetters::Ids WaitingLetters::take_due(TimePoint now, std::size_t most) {
+  std::vector<Letter*> due;
+  for (auto& [id, letter] : letters_) {
+    if (letter.due <= now) due.push_back(&letter);
+  }
+  // Each gets its turn. Among equals the youngest is first, as its parent is the likeliest to come.
+  const auto taken = std::span(due).first(std::min(most, due.size()));
+  std::ranges::nth_element(due, due.begin() + std::ssize(taken), {}, [](const Letter* letter) {
+    return std::pair(letter->tries, ~letter->row.position.id);
+  });
+  Ids ids;
+  for (Letter* letter : taken) {
+    letter->due = now + std::clamp<Duration>((now - letter->known_since) / 4, 250ms, 1min);
+    letter->tried_at = now;
+    ++letter->tries;
+    ids.push_back(letter->row.position.id);
+  }
+  std::ranges::sort(ids, {}, [this](std::uint64_t id) { return position_of(id); });
+  return ids;
+}
+
+WaitingLetters::Ids WaitingLetters::expired(std::optional<TimePoint> start,
+                                            std::size_t most) const {
+  // After a pause or a restart, the parent's pipeline needs a moment too.
+  constexpr auto kGrace = 5s;
+  Ids ids;
+  for (const auto& [id, letter] : letters_) {
+    if (ids.size() == most) break;
+    const TimePoint since = std::max(letter.failed_at, start.value_or(letter.failed_at));
+    if (letter.tried_at >= std::max(since + kPatience, letter.known_since + kGrace))
+      ids.push_back(id);
+  }
+  return ids;
+}
+
+}  // namespace weeklyd::deliver

@@ -1,0 +1,93 @@
+#include "deliver/pacing/throttle.h"
+
+#include <fmt/format.h>
+
+#include "core/units.h"
+#include "deliver/pacing/replicas.h"
+#include "deliver/refusals/verdict.h"
+
+namespace weeklyd::deliver {
+namespace {
+
+constexpr std::size_t kBatchBytes = 2 * kMiB;
+
+}  // namespace
+
+Throttle::Throttle(const config::Pipeline& pipeline, Guarded<RateCap>& cap,
+                   std::vector<const mysql::ServerWatch*> replicas)
+    : pipeline_(pipeline),
+      cap_(cap),
+      replicas_(std::move(replicas)),
+      pacer_(pipeline.target_commit_time, pipeline.to.server.timeout) {}
+
+std::size_t Throttle::batch_rows() const {
+  return std::min(cap_.get().batch_rows(), pacer_.batch_rows());
+}
+
+std::size_t Throttle::window_rows() const {
+  return std::max(16 * batch_rows(), RefusalHistory::kSpan);
+}
+
+std::size_t Throttle::batch_of(Rows rows) const {
+  if (pacer_.measuring()) return rows.take(1).size();
+  // Batches taper towards the end of a window, whose last DELETE has no write to hide behind.
+  const bool worth_halving = rows.size() >= 6'000 && pacer_.fixed_cost() < 20ms;
+  const std::size_t count = std::min(pacer_.batch_rows(), rows.size() / (worth_halving ? 2 : 1));
+  return rows.take(count).take_bytes(kBatchBytes).size();
+}
+
+std::optional<std::size_t> Throttle::unhindered(Rows rows) const {
+  if (cap_.get().rate() || pacer_.rest() > Duration() || pacer_.measuring()) return std::nullopt;
+  return batch_of(rows);
+}
+
+Throttle::Slot Throttle::book(Rows rows) {
+  const TimePoint now = Clock::now();
+  Slot slot{batch_of(rows), std::max(now, rested_at_), ""};
+  if (rested_at_ > now) {
+    slot.reason =
+        fmt::format("a commit took {}, over target_commit_time; resting {} between batches of {}",
+                    format_duration(pacer_.last_slow()), format_duration(pacer_.rest()),
+                    count_of(pacer_.batch_rows(), "row"));
+  }
+  cap_.with([&](RateCap& cap) {
+    slot.rows = std::min(slot.rows, cap.batch_rows());
+    const TimePoint free = cap.book(slot.rows, slot.start);
+    if (free > slot.start) slot.start = capped_at_ = free;
+    // One batch that is not delayed does not end the state.
+    if (const auto rate = cap.rate(); rate && slot.reason.empty() && now < capped_at_ + 1s) {
+      slot.reason = fmt::format("capped at {}/s", count_of(*rate, "row"));
+    }
+  });
+  return slot;
+}
+
+void Throttle::observe(const Slot& slot, const mysql::Attempt& attempt, Duration commit) {
+  const std::size_t rows = attempt.rows;
+  const TimePoint now = Clock::now();
+  if (rows > slot.rows) cap_.with([&](RateCap& cap) { cap.book(rows - slot.rows, now); });
+  pacer_.observe({rows, attempt.busy, attempt.requests, commit, attempt.started_early});
+  rested_at_ = now + pacer_.rest();
+}
+
+TimePoint Throttle::charge(std::size_t rows) {
+  const TimePoint now = Clock::now();
+  return cap_.with([&](RateCap& cap) {
+    cap.book(rows, now);
+    return cap.book(0, now);
+  });
+}
+
+std::optional<std::string> Throttle::lagging_replica(const mysql::Connection& destination) const {
+  for (const mysql::ServerWatch* replica : replicas_) {
+    const auto trouble =
+        replica_trouble(replica->server(), replica->probes(), pipeline_.max_replica_lag,
+                        destination.place(), Clock::now());
+    if (!trouble) continue;
+    if (trouble->mends_itself) return trouble->reason;
+    throw Error(ErrorClass::NeedsPerson, trouble->reason);
+  }
+  return std::nullopt;
+}
+
+}  // namespace weeklyd::deliver

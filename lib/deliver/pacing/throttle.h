@@ -1,0 +1,54 @@
+#pragma once
+
+#include "core/rows.h"
+#include "deliver/pacing/pace.h"
+#include "mysql/client/server_watch.h"
+#include "mysql/destination/writer.h"
+
+namespace weeklyd::deliver {
+
+/// All that may slow one consumer down: its pipeline's cap, slow commits, and replicas.
+class Throttle {
+ public:
+  struct Slot {
+    std::size_t rows;
+    TimePoint start;
+    std::string reason;  ///< Why it is held back; empty if it is not.
+  };
+
+  /// Borrows all that it is given.
+  Throttle(const config::Pipeline& pipeline, Guarded<RateCap>& cap,
+           std::vector<const mysql::ServerWatch*> replicas);
+
+  /// The most rows worth reading at once.
+  [[nodiscard]] std::size_t window_rows() const;
+
+  /// How many of the first `rows` make the next batch, and when it may start.
+  Slot book(Rows rows);
+  /// How many rows book() would give, if nothing can hold them back.
+  [[nodiscard]] std::optional<std::size_t> unhindered(Rows rows) const;
+
+  /// The batch of `slot` has been written as `attempt`, and its `commit` took so long.
+  void observe(const Slot& slot, const mysql::Attempt& attempt, Duration commit);
+  /// Books `rows` that went with no slot, and returns when more may follow them.
+  TimePoint charge(std::size_t rows);
+  /// The most rows for a batch, whatever they are.
+  [[nodiscard]] std::size_t batch_rows() const;
+  Pacer& pacer() { return pacer_; }
+
+  /// Why no row may go until a replica has caught up. Throws Error if it will not by itself.
+  [[nodiscard]] std::optional<std::string> lagging_replica(
+      const mysql::Connection& destination) const;
+
+ private:
+  [[nodiscard]] std::size_t batch_of(Rows rows) const;
+
+  const config::Pipeline& pipeline_;
+  Guarded<RateCap>& cap_;
+  std::vector<const mysql::ServerWatch*> replicas_;
+  Pacer pacer_;
+  TimePoint rested_at_;
+  TimePoint capped_at_;  ///< When the cap last delayed a batch.
+};
+
+}  // namespace weeklyd::deliver

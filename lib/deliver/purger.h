@@ -1,0 +1,36 @@
+#pragma once
+
+#include "deliver/pacing/pace.h"
+#include "deliver/reporter.h"
+#include "deliver/route.h"
+
+namespace weeklyd::deliver {
+
+/// Applies a pipeline's retention in small steps between a consumer's windows, so that whatever
+/// stops the consumer, such as a pause or a replica, stops it too. Of all the consumers of one
+/// destination table, only the holder of a named lock there purges.
+class Purger {
+ public:
+  explicit Purger(const config::Pipeline& pipeline)
+      : pipeline_(pipeline), pacer_(pipeline.target_commit_time / 4, pipeline.to.server.timeout) {}
+
+  /// Takes a step if one is due. A failure is logged, and holds no row unless the server is lost.
+  void step(Route& route, Reporter& reporter);
+
+  /// When the next step is due, if the last one left more to do.
+  [[nodiscard]] std::optional<TimePoint> busy_until() const {
+    return busy_ ? std::optional(due_) : std::nullopt;
+  }
+
+ private:
+  void schedule(Duration took, bool busy);
+
+  const config::Pipeline& pipeline_;
+  Pacer pacer_;
+  TimePoint due_;
+  bool busy_ = false;
+  bool announced_ = false;
+  std::string logged_;  ///< The failure that goes on.
+};
+
+}  // namespace weeklyd::deliver

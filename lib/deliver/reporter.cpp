@@ -1,0 +1,148 @@
+#include "deliver/reporter.h"
+
+#include "core/log.h"
+#include "core/units.h"
+
+namespace weeklyd::deliver {
+namespace {
+
+std::uint64_t& errors_like(const Error& error, QueueStatus& status) {
+  return status.totals.errors.at(static_cast<std::size_t>(error.kind()));
+}
+
+/// One lost server fails in many ways: a reset, a refusal, a time-out. So does a read-only one.
+std::string cause_of(const Error& error) {
+  if (error.kind() == ErrorClass::ReadOnly) return error.origin().server + " is read-only";
+  const bool lost = error.kind() == ErrorClass::Connection && error.code() != code::kTlsFailed;
+  return lost ? error.origin().server : error.what();
+}
+
+}  // namespace
+
+Reporter::Reporter(Guarded<QueueStatus>& status, std::stop_token stop)
+    : status_(status),
+      stop_(std::move(stop)),
+      label_(fmt::format("{} {}", status.get().pipeline, status.get().queue)) {}
+
+void Reporter::enter(State state, std::string reason) {
+  state_ = state;
+  if (stop_.stop_requested()) return;
+  status_.with([&](QueueStatus& status) {
+    status.state = state;
+    if (state != State::Holding) status.failed_tries = 0;
+    status.reason = std::move(reason);
+  });
+}
+
+void Reporter::working(State state, std::string reason) {
+  if (!logged_causes_.empty()) {
+    log::info("{}: delivering again after {}", label_, format_duration(Clock::now() - held_since_));
+    logged_causes_.clear();
+  } else if (state_ == State::Standby || state_ == State::Paused) {
+    log::info("{}: {}", label_, state_ == State::Standby ? "took over" : "delivering");
+  }
+  enter(state, std::move(reason));
+}
+
+void Reporter::off_duty(State state, const std::string& reason) {
+  logged_causes_.clear();
+  if (state != state_ && state == State::Standby)
+    log::info("{}: standing by, as {}", label_, reason);
+  if (state != state_ && state == State::Paused) log::info("{}: paused", label_);
+  enter(state, reason);
+}
+
+void Reporter::writing_to(std::string host) {
+  if (stop_.stop_requested()) return;
+  status_.with([&](QueueStatus& status) { status.destination = std::move(host); });
+}
+
+void Reporter::idle() { working(State::Idle); }
+
+void Reporter::trying(const std::string& reason) {
+  pace_ = reason;
+  if (logged_causes_.empty()) working(pace_.empty() ? State::Draining : State::Throttled, pace_);
+}
+
+void Reporter::throttled(const std::string& reason) { working(State::Throttled, reason); }
+
+std::uint64_t Reporter::count_refusals(const mysql::Attempt& attempt) {
+  if (attempt.refusals.empty()) return attempt.rows;
+  status_.with([&](QueueStatus& status) {
+    status.totals.dead += attempt.refusals.size();
+    for (const mysql::Refusal& refusal : attempt.refusals) ++errors_like(refusal.error, status);
+  });
+  log::warn(
+      "{}: {} went to the dead letters{}: {}", label_, count_of(attempt.refusals.size(), "row"),
+      attempt.refusals.size() > 1 ? "; the first" : "", attempt.refusals.front().error.what());
+  return attempt.rows - attempt.refusals.size();
+}
+
+void Reporter::committed(const mysql::Attempt& attempt, const Latencies& latencies) {
+  const std::uint64_t accepted = count_refusals(attempt);
+  status_.with([&](QueueStatus& status) {
+    status.totals.written += accepted;
+    status.totals.latencies.add(latencies);
+  });
+}
+
+void Reporter::rewinding(std::uint64_t rows_left, const std::string& pace) {
+  pace_ = pace;
+  status_.with([&](QueueStatus& status) { status.rows_to_rewind = rows_left; });
+  if (!logged_causes_.empty()) return;
+  working(State::Rewinding,
+          fmt::format("{} still to be delivered again from the journal{}{}",
+                      count_of(rows_left, "row"), pace.empty() ? "" : "; ", pace));
+}
+
+void Reporter::redelivered(const mysql::Attempt& attempt, std::uint64_t rows_left) {
+  const std::uint64_t accepted = count_refusals(attempt);
+  status_.with([&](QueueStatus& status) { status.totals.redelivered += accepted; });
+  working(State::Rewinding);
+  rewinding(rows_left, pace_);
+}
+
+void Reporter::rewound() { log::info("{}: the rewind is complete", label_); }
+
+void Reporter::waiting(const std::string& reason) { enter(State::Holding, reason); }
+
+void Reporter::removed(std::size_t rows, bool all) {
+  status_.with([&](QueueStatus& status) { status.totals.removed += rows; });
+  if (rows > 0 && all) working(pace_.empty() ? State::Draining : State::Throttled, pace_);
+}
+
+void Reporter::arrived(std::size_t rows) {
+  status_.with([&](QueueStatus& status) { status.totals.written += rows; });
+  log::info("{}: {} had only come too early, and {} now been written", label_,
+            count_of(rows, "dead letter"), rows == 1 ? "has" : "have");
+}
+
+void Reporter::damaged_entry(std::uint64_t seq) {
+  log::error(
+      "{}: journal entry {} is damaged, or from a later weeklyd; the rewind goes on without it",
+      label_, seq);
+}
+
+void Reporter::retried(const Error& error) {
+  status_.with([&](QueueStatus& status) { ++errors_like(error, status); });
+}
+
+void Reporter::holding(const Error& error) {
+  retried(error);
+  if (logged_causes_.empty()) held_since_ = Clock::now();
+  // A cause whose text differs at every try must not fill the log or the memory.
+  constexpr std::size_t kMostCauses = 20;
+  if (logged_causes_.size() < kMostCauses && logged_causes_.insert(cause_of(error)).second) {
+    log::error("{}: holding rows in the queue: {}", label_, error.what());
+  }
+  enter(State::Holding, error.detail().empty()
+                            ? error.what()
+                            : fmt::format("{}; {}", error.what(), error.detail()));
+  if (stop_.stop_requested()) return;
+  status_.with([](QueueStatus& status) {
+    status.failed_at = Clock::now();
+    ++status.failed_tries;
+  });
+}
+
+}  // namespace weeklyd::deliver

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <set>
+
+#include "core/guarded.h"
+#include "deliver/status.h"
+#include "mysql/destination/writer.h"
+
+namespace weeklyd::deliver {
+
+/// Turns what happens to one consumer into its status and its log lines. Each cause of a hold is
+/// logged once, however often it is retried, and the hold ends only when something has worked.
+class Reporter {
+ public:
+  /// After `stop` it only counts, and leaves the state to the consumer that a reload has started.
+  Reporter(Guarded<QueueStatus>& status, std::stop_token stop);
+
+  /// Paused or standing by.
+  void off_duty(State state, const std::string& reason);
+  void writing_to(std::string host);
+  /// Both servers answered, and nothing waits.
+  void idle();
+  /// Rows are on their way, but held back for `reason` if that is not empty.
+  void trying(const std::string& reason);
+  /// No row is tried until `reason` has passed.
+  void throttled(const std::string& reason);
+  void committed(const mysql::Attempt& attempt, const Latencies& latencies);
+  /// As trying(), for a batch from the journal.
+  void rewinding(std::uint64_t rows_left, const std::string& pace);
+  void redelivered(const mysql::Attempt& attempt, std::uint64_t rows_left);
+  void rewound();
+  /// A short, ordinary wait, which is no fault, and ends none.
+  void waiting(const std::string& reason);
+  void purged(std::size_t rows) {
+    status_.with([rows](QueueStatus& status) { status.totals.purged += rows; });
+  }
+  /// `all` if no delivered row is left in the queue.
+  void removed(std::size_t rows, bool all);
+  /// Dead letters that were tried again have been written.
+  void arrived(std::size_t rows);
+  void damaged_entry(std::uint64_t seq);
+  /// An error that was overcome at once.
+  void retried(const Error& error);
+  void holding(const Error& error);
+  [[nodiscard]] Duration held_for() const {
+    return logged_causes_.empty() ? Duration() : Clock::now() - held_since_;
+  }
+
+ private:
+  void enter(State state, std::string reason = "");
+  /// Returns how many rows were accepted.
+  std::uint64_t count_refusals(const mysql::Attempt& attempt);
+  void working(State state, std::string reason = "");
+
+  Guarded<QueueStatus>& status_;
+  std::stop_token stop_;
+  std::string label_;
+  State state_ = State::Holding;
+  std::set<std::string> logged_causes_;  ///< Of the present hold.
+  TimePoint held_since_;
+  std::string pace_;  ///< The last reason given to trying().
+};
+
+}  // namespace weeklyd::deliver

@@ -1,0 +1,140 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <future>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "config/config.h"
+#include "core/error.h"
+#include "mysql/client/handshakes.h"
+#include "mysql/client/result.h"
+
+struct st_mysql;
+
+namespace weeklyd::mysql {
+
+/// One session, set up so that no global setting of the server can change a value: strict mode,
+/// UTC, and results in each column's own character set.
+///
+/// For one thread at a time. Failures are Error. It never reconnects: locks and transactions
+/// would vanish unnoticed. The server ends it if it is silent for the server's `timeout`, which
+/// frees the locks of a dead daemon; an owner that wants it kept calls keep_alive().
+class Connection {
+ public:
+  /// Called several times a second while the server is awaited. It may throw to give up.
+  using OnWait = std::function<void()>;
+  /// Takes one row, valid during the call. If it throws, the connection is lost.
+  using RowSink = std::function<void(std::span<const Value>)>;
+
+  struct Options {
+    OnWait on_wait{};
+    /// For the host to accept the connection. By default the server's `timeout`.
+    std::optional<Duration> accept_timeout{};
+    std::shared_ptr<HandshakeLimit> limit{};
+    bool patient = false;  ///< See HandshakeLimit::Caller.
+  };
+
+  Connection(const config::Server& server, const config::Address& address, Options options);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  /// Runs statements separated by ';', up to the first that fails, and gives a Result for each.
+  /// With a `sink`, the rows of statement number `sunk` go there, one by one, and are not kept.
+  std::vector<Result> run(std::string_view sql, const RowSink& sink = {}, std::size_t sunk = 0);
+
+  /// The rows of the last statement.
+  std::vector<Record> rows(std::string_view sql) { return std::move(run(sql).back().rows); }
+  /// The row of a statement that always has one.
+  Record row(std::string_view sql) { return rows(sql).at(0); }
+
+  /// As rows(), but none if it fails with one of `codes`, which then does not count as a failure.
+  std::vector<Record> rows_unless(std::initializer_list<unsigned> codes, std::string_view sql);
+
+  /// run() in two halves, so that this server works while the caller talks to another.
+  void send(std::string_view sql);
+  std::vector<Result> receive(const RowSink& sink = {}, std::size_t sunk = 0);
+
+  /// As rows(), between a send() and its receive(). It waits for that reply, and keeps it.
+  std::vector<Record> rows_meanwhile(std::string_view sql);
+
+  /// Cheap enough to call often, also from an OnWait. A failure is thrown by the next real call,
+  /// and a reply that has come is kept for receive().
+  void keep_alive();
+
+  /// From an OnWait: since when a call has been waiting for the server, if one is.
+  [[nodiscard]] std::optional<TimePoint> waiting_since() const;
+  /// When the last request went out, if a transaction may be open.
+  [[nodiscard]] std::optional<TimePoint> in_transaction_since() const;
+  /// From an OnWait: has the transaction rolled back, and drops any reply. So that nobody takes a
+  /// later COMMIT for that transaction's, calls then throw Interrupted until resume().
+  void interrupt();
+  /// Returns whether it was interrupted.
+  bool resume() { return std::exchange(interrupted_, false); }
+
+  /// After a statement was refused: rolls back, so that the session is known to be sound again.
+  /// Throws `error` if it is of a kind that calls for another connection.
+  void recover_from(const Error& error);
+
+  /// For a session that holds no lock: the server keeps it through long silences.
+  void allow_idling() { run("SET wait_timeout = 28800"); }
+
+  /// Whether any call has failed, which leaves the session's state in doubt.
+  [[nodiscard]] bool failed() const { return failed_; }
+
+  [[nodiscard]] const config::Address& address() const { return address_; }
+  [[nodiscard]] Flavour flavour() const { return flavour_; }
+  /// 80402 for 8.4.2.
+  [[nodiscard]] unsigned long version() const;
+  /// The longest text that send() can carry, by the server's max_allowed_packet.
+  [[nodiscard]] std::size_t statement_limit() const { return statement_limit_; }
+  /// Equal for two sessions in the same database of the same server, however they reached it.
+  [[nodiscard]] const std::string& place() const { return place_; }
+  /// Whether a setting that this session cannot outlive forbids writes, whatever read_only is.
+  [[nodiscard]] bool always_read_only();
+
+ private:
+  enum class Phase { Ready, Sending, Sent, Pinged, Receiving };
+
+  void set_options(const config::Server& server);
+  void shake_hands(const config::Server& server, Duration accept_timeout, Duration patience);
+  void start_session();
+  /// Waits for `events` on the socket, and calls the OnWait meanwhile.
+  bool await(int socket, short events, Duration limit);
+  [[nodiscard]] bool readable() const;
+  void transmit(std::string_view sql);
+  void finish_ping();
+  void keep_reply();
+  std::vector<Result> collect(const RowSink& sink, std::size_t sunk);
+  Result read_result(const RowSink& sink);
+  void hang_up();
+  [[noreturn]] void fail();
+  [[noreturn]] void fail(ErrorClass kind, unsigned code, std::string_view summary,
+                         std::string_view message);
+
+  std::string server_name_;
+  config::Address address_;
+  std::chrono::seconds timeout_;
+  OnWait on_wait_;
+  std::unique_ptr<st_mysql, void (*)(st_mysql*)> mysql_;
+  Flavour flavour_ = Flavour::MySql;
+  std::size_t statement_limit_ = 0;
+  std::string place_;
+  std::optional<bool> always_read_only_;
+
+  Phase phase_ = Phase::Ready;
+  TimePoint requested_at_;  ///< Pings do not count.
+  TimePoint waiting_since_;
+  TimePoint last_heard_ = Clock::now();
+  TimePoint called_back_at_ = Clock::now();
+  bool timed_out_ = false;
+  bool interrupted_ = false;
+  bool failed_ = false;
+  std::future<std::vector<Result>> early_reply_;  ///< Picked up by keep_alive(); may be an error.
+  std::exception_ptr failed_ping_;
+};
+
+}  // namespace weeklyd::mysql

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/column.h"
+
+/// Quoting, for sessions as Connection sets them up.
+namespace weeklyd::mysql {
+
+/// `name` in back-quotes.
+std::string quote_name(std::string_view name);
+
+enum class Escaping {
+  /// Also NUL and line ends, which the client that loads a binary log would refuse or change.
+  Full,
+  /// Only quotes and backslashes: for a large value, in a statement that is not logged.
+  Least,
+};
+
+/// Appends a string literal of exactly `bytes`, marked as text in `charset` if that is given.
+void append_literal(std::string& sql, std::string_view bytes, std::string_view charset = {},
+                    Escaping escaping = Escaping::Full);
+
+/// Appends a value that was read from a column of `type`, for comparing with one.
+void append_typed(std::string& sql, std::string_view value, const Type& type,
+                  Escaping escaping = Escaping::Full);
+
+/// Whether `text` may stand bare in SQL.
+bool is_numeral(std::string_view text);
+
+/// As append_literal(). With no `charset`, the text must be UTF-8 as MySQL allows it in names.
+std::string literal(std::string_view bytes, std::string_view charset = {});
+
+}  // namespace weeklyd::mysql

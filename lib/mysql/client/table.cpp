@@ -1,0 +1,102 @@
+#include "mysql/client/table.h"
+
+#include <fmt/core.h>
+
+#include "mysql/client/sql.h"
+
+namespace weeklyd::mysql {
+namespace {
+
+Column to_column(const Record& row) {
+  const std::string collation = row.text(2);
+  return {.name = row.text(0),
+          .type = Type::parse(row.text(1), collation.substr(0, collation.find('_'))),
+          .nullable = row.text(3) == "YES",
+          .default_value = row.values.at(5),
+          .extra = row.text(6),
+          .collation = collation,
+          .comment = row.text(8)};
+}
+
+std::vector<Index> to_indexes(const std::vector<Record>& parts) {
+  std::vector<Index> indexes;
+  for (const Record& part : parts) {
+    if (indexes.empty() || indexes.back().name != part.text(2)) {
+      indexes.push_back({.name = part.text(2), .unique = part.number(1) == 0});
+    }
+    indexes.back().columns.push_back(part.text(4));
+    indexes.back().on_prefix |= part.values.at(7).has_value();
+  }
+  return indexes;
+}
+
+}  // namespace
+
+std::string hold_sql(const std::string& table) {
+  return fmt::format("SELECT 1 FROM {} LIMIT 0", quote_name(table));
+}
+
+Table describe(Connection& connection, const std::string& table) {
+  const std::vector<Result> results = connection.run(
+      fmt::format("BEGIN; {2}; SHOW FULL COLUMNS FROM {0}; SHOW INDEX FROM {0};"
+                  "SELECT ENGINE, ENGINE IN"
+                  " (SELECT ENGINE FROM information_schema.ENGINES WHERE TRANSACTIONS = 'YES')"
+                  " FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME "
+                  "= {1}; COMMIT",
+                  quote_name(table), literal(table), hold_sql(table)));
+  Table described{.name = table, .indexes = to_indexes(results[3].rows)};
+  for (const Record& row : results[2].rows) described.columns.push_back(to_column(row));
+  for (const Record& row : results[4].rows) {
+    described.engine = row.text(0);
+    described.transactional = row.number(1) == 1;
+  }
+  return described;
+}
+
+std::string show_definition(const std::string& table) {
+  return "SHOW CREATE TABLE " + quote_name(table);
+}
+
+std::string definition_in(const Result& result) {
+  if (result.rows.empty()) return result.shape;
+  std::string definition = result.rows[0].text(1);
+  // The counter moves with every insert.
+  const std::size_t counter = definition.find(" AUTO_INCREMENT=", definition.find("\n)"));
+  if (counter != std::string::npos) {
+    definition.erase(counter, definition.find(' ', counter + 1) - counter);
+  }
+  return definition;
+}
+
+std::vector<std::string> column_names_in(std::string_view definition) {
+  constexpr std::string_view kStart = "\n  `";
+  std::vector<std::string> names;
+  for (std::size_t at = definition.find(kStart); at != std::string_view::npos;
+       at = definition.find(kStart, at)) {
+    std::string& name = names.emplace_back();
+    for (at += kStart.size(); at < definition.size(); ++at) {
+      if (definition[at] == '`' && definition.substr(++at, 1) != "`") break;
+      name += definition[at];
+    }
+  }
+  return names;
+}
+
+void create_tables(Connection& connection, std::string_view purpose, std::string_view definition) {
+  try {
+    connection.run(definition);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorClass::NeedsPerson && error.kind() != ErrorClass::Unclear) throw;
+    throw Error(
+        ErrorClass::NeedsPerson,
+        fmt::format("cannot create the table for {}; 'weeklyd check' prints the statement: {}",
+                    purpose, error.what()),
+        error.origin());
+  }
+}
+
+std::string rehearsal_sql(std::string_view sql) {
+  return fmt::format("PREPARE rehearsal FROM {}; DEALLOCATE PREPARE rehearsal", literal(sql));
+}
+
+}  // namespace weeklyd::mysql

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/column.h"
+#include "mysql/client/result.h"
+
+/// Whether values survive the move from one column type to another. Strict mode refuses most that
+/// do not, but no SQL mode stops a server from rounding, padding or trimming.
+namespace weeklyd::mysql {
+
+/// Whether it takes no guess, such as a time zone, to put the one type into the other.
+bool compatible(const Type& from, const Type& to);
+
+/// Whether some value of `from` cannot be stored unchanged in `to`.
+bool narrower(const Type& from, const Type& to);
+
+/// How a server would silently change `value` on storing it, as the end of a sentence that starts
+/// with "the value". Empty if it would either keep it or refuse it.
+std::optional<std::string_view> silent_change(std::string_view value, const Type& from,
+                                              const Type& to);
+
+/// Whether `text` is how a number or a time of type `to` is shown. Its other spellings mean the
+/// same, so as keys they would be merged.
+bool spelt_as_shown(std::string_view text, const Type& to);
+
+}  // namespace weeklyd::mysql

@@ -1,0 +1,74 @@
+#include "mysql/destination/retention.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "mysql/client/sql.h"
+#include "mysql/destination/age.h"
+
+namespace weeklyd::mysql {
+
+Expired::Expired(Connection& connection, const std::string& table,
+                 const config::Retention& retention)
+    : connection_(connection), table_(describe(connection, table)), column_(retention.column) {
+  const Column& column = time_column(table_, column_, "retention");
+  // As a plain value, which means the same to a replica that repeats the statement in another zone.
+  condition_ = fmt::format("{0} >= {1} AND {0} < ", quote_name(column.name),
+                           earliest_real_time(column.type));
+  append_typed(condition_, connection.row("SELECT " + time_ago(column.type, retention.keep)).text(),
+               column.type);
+}
+
+bool Expired::indexed() const {
+  return std::ranges::any_of(table_.indexes, [this](const Index& index) {
+    return same_name(index.columns.front(), column_);
+  });
+}
+
+std::uint64_t Expired::count() {
+  return connection_
+      .row(fmt::format("SELECT COUNT(*) FROM {} WHERE {}", quote_name(table_.name), condition_))
+      .number();
+}
+
+std::size_t Expired::purge(std::size_t most) {
+  const auto key = std::ranges::find_if(table_.indexes, [](const Index& index) {
+    return index.unique && std::ranges::count(index.columns, "") == 0;
+  });
+  if (key == table_.indexes.end())
+    throw Error(ErrorClass::NeedsPerson, table_.name + " has no unique key");
+  std::vector<std::string> names;
+  std::vector<const Type*> types;
+  for (const std::string& name : key->columns) {
+    names.push_back(quote_name(name));
+    types.push_back(&table_.columns[find_column(table_.columns, name).value()].type);
+  }
+
+  // A plain read finds the keys. To let the DELETE search would lock all that it passed over.
+  std::string keys;
+  const auto add = [&](std::span<const Value> values) {
+    if (keys.size() > connection_.statement_limit() / 2) return;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      keys.append(i > 0          ? " AND "
+                  : keys.empty() ? ""
+                                 : " OR ")
+          .append(names[i])
+          .append(values[i] ? " = " : " IS NULL");
+      if (values[i]) append_typed(keys, *values[i], *types[i]);
+    }
+  };
+  const std::string table = quote_name(table_.name);
+  connection_.run(fmt::format("SELECT {} FROM {} WHERE {} LIMIT {}", join(names, ", "), table,
+                              condition_, most),
+                  add);
+  if (keys.empty()) return 0;
+  // The age is tested again, since an edit may have renewed a row meanwhile.
+  return connection_
+      .run(fmt::format("DELETE {0} FROM {0} FORCE INDEX ({1}) WHERE ({2}) AND {3}", table,
+                       quote_name(key->name), keys, condition_))
+      .back()
+      .affected;
+}
+
+}  // namespace weeklyd::mysql

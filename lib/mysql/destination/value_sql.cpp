@@ -1,0 +1,74 @@
+#include "mysql/destination/value_sql.h"
+
+#include <fmt/core.h>
+
+#include "mysql/client/sql.h"
+#include "mysql/destination/guards.h"
+
+namespace weeklyd::mysql {
+namespace {
+
+/// `sql`, unless `merged`, which fails the statement.
+std::string kept_key(std::string_view sql, std::string_view merged) {
+  return fmt::format("IF({}, {}, NULL)", guard_sql(Guard::KeyKept, merged), sql);
+}
+
+/// Two instants have one reading in the hour that comes twice.
+std::string wall_clock(std::string_view instant, bool guarded) {
+  const std::string given = literal(instant);
+  const std::string reading = fmt::format("CONVERT_TZ({}, '+00:00', @@global.time_zone)", given);
+  return guarded
+             ? kept_key(reading, fmt::format("CONVERT_TZ({}, @@global.time_zone, '+00:00') <> {}",
+                                             reading, given))
+             : reading;
+}
+
+/// Some character sets have two codes for what others have one for.
+bool may_merge_codes(const Type& from, const Type& to) {
+  return from.family == Family::Text && to.family == Family::Text && from.charset != to.charset &&
+         !from.charset.starts_with("utf") && from.charset != "ascii" && from.charset != "latin1";
+}
+
+std::string recoded_key(std::string_view value, const Type& from, const Type& to) {
+  std::string given;
+  append_typed(given, value, from);
+  return kept_key(given, fmt::format("HEX(CONVERT(CONVERT({0} USING {1}) USING {2})) <> HEX({0})",
+                                     given, to.charset, from.charset));
+}
+
+}  // namespace
+
+void ValueSql::append(std::string& sql, Value value, const Copy& copy) {
+  const Type& from = copy.from.type;
+  const Type& to = copy.to.type;
+  if (!value) {
+    sql += "NULL";
+  } else if (to.is_number() && is_numeral(*value)) {
+    // Bare, since a BIT or YEAR reads a string differently; with an exponent, to be a DOUBLE.
+    sql += *value;
+    if (to.family == Family::Real && value->find('e') == std::string_view::npos) sql += "e0";
+  } else if (from.family == Family::Timestamp && to.family == Family::DateTime &&
+             !value->starts_with("0000")) {
+    if (use_ != Use::Query) start_variable(sql);  // A replica's zone may be another.
+    (use_ == Use::Query ? sql : variables_) += wall_clock(*value, copy.key && use_ != Use::Query);
+  } else if (to.family == Family::Timestamp && zone_.count() != 0 && !value->starts_with("0000")) {
+    sql += fmt::format("{} + INTERVAL {} MINUTE", literal(*value), zone_.count());
+  } else if (!from.is_string() || !to.is_string()) {
+    append_literal(sql, *value);
+  } else if (copy.key && use_ != Use::Query && may_merge_codes(from, to)) {
+    sql += recoded_key(*value, from, to);
+  } else if (use_ == Use::LargeWrite && !copy.key) {
+    start_variable(sql);
+    append_typed(variables_, *value, from, Escaping::Least);
+  } else {
+    append_typed(sql, *value, from);
+  }
+}
+
+void ValueSql::start_variable(std::string& sql) {
+  const std::string name = fmt::format("@v{}", count_++);
+  sql += name;
+  variables_.append(variables_.empty() ? "SET " : ",").append(name).append(1, '=');
+}
+
+}  // namespace weeklyd::mysql

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "mysql/destination/mapping.h"
+
+namespace weeklyd::mysql {
+
+/// Spells a source's values for the destination's columns, for one request.
+///
+/// A binary log in statement format repeats a statement's text on other servers, but a user
+/// variable's value. So whatever that text could not carry faithfully goes through a variable.
+class ValueSql {
+ public:
+  enum class Use {
+    Query,  ///< Nothing is logged.
+    Write,
+    LargeWrite,  ///< Of one row, which fits a packet only if it is escaped as little as can be.
+  };
+
+  /// `zone` is how far the session's clock is ahead of UTC.
+  ValueSql(Use use, std::chrono::minutes zone) : use_(use), zone_(zone) {}
+
+  void append(std::string& sql, Value value, const Copy& copy);
+  std::string spell(Value value, const Copy& copy) {
+    std::string sql;
+    append(sql, value, copy);
+    return sql;
+  }
+
+  /// Empty, or the SET statement that must come first, without its ';'.
+  std::string& variables() { return variables_; }
+
+ private:
+  /// Names a new variable in `sql`. Its value is to be appended to `variables_`.
+  void start_variable(std::string& sql);
+
+  Use use_;
+  std::chrono::minutes zone_;
+  std::string variables_;
+  std::size_t count_ = 0;
+};
+
+}  // namespace weeklyd::mysql

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "mysql/client/connection.h"
+
+namespace weeklyd::mysql {
+
+/// The named lock that makes one session the only consumer of a queue table. It belongs to the
+/// session of `connection`, which must outlive this object, and goes when that session does.
+class Lock {
+ public:
+  Lock(Connection& connection, const std::string& table);
+
+  /// Takes the lock, waiting up to `patience` for its holder. Returns whether it is ours.
+  bool acquire(std::chrono::seconds patience);
+  void release();
+
+  /// Asks the server, and throws unless the lock is still ours.
+  void confirm();
+
+  [[nodiscard]] bool held() const { return held_; }
+  /// Changes each time that it is taken. While it does not, nobody else has used the queue.
+  [[nodiscard]] const std::string& tenure() const { return tenure_; }
+  /// Whether any session holds it.
+  bool in_use();
+  /// Whether somebody has a Claim to it.
+  bool claimed();
+
+ private:
+  friend class Claim;
+
+  Connection& connection_;
+  std::string name_;  ///< As an SQL literal, like the next.
+  std::string claim_name_;
+  bool held_ = false;
+  std::string tenure_;
+};
+
+/// Asks a Lock's holder to step aside, for as long as this exists. It is a second named lock, so it
+/// ends with a process that dies; before MySQL 5.7 that takes a session of its own.
+class Claim {
+ public:
+  Claim(const Lock& lock, const config::Server& server, const Connection::Options& options);
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+  ~Claim();
+
+  /// Call it before each wait for the Lock.
+  void renew();
+
+ private:
+  Connection connection_;
+  std::string name_;
+};
+
+}  // namespace weeklyd::mysql

@@ -1,0 +1,105 @@
+#include "mysql/queue/projection.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "mysql/client/sql.h"
+
+namespace weeklyd::mysql {
+namespace {
+
+std::string exact_expression(const Column& column) {
+  std::string name = quote_name(column.name);
+  const Type& type = column.type;
+  // A FLOAT is shown with six digits, and a FLOAT(M,D) with D decimals; as a DOUBLE it is whole.
+  if (type.family == Family::Real) return fmt::format("CONCAT({} + 0e0)", name);
+  if (type.base == "bit") return fmt::format("({} + 0)", name);
+  // These are stored in one form and shown in another.
+  if (type.base == "json" || type.base == "uuid" || type.base.starts_with("inet")) {
+    return fmt::format("CONCAT({})", name);
+  }
+  return name;
+}
+
+/// A time that the zone skips, or that CONVERT_TZ cannot place, gets a suffix: no TIMESTAMP takes
+/// it then, and the dead letter still shows it.
+std::string instant_expression(const Column& column) {
+  return fmt::format(
+      "CASE WHEN {0} = 0 THEN CONCAT({0})"
+      " WHEN CONVERT_TZ({1}, '+00:00', @@global.time_zone) = {0} THEN CONCAT({1})"
+      " ELSE CONCAT({0}, ' local') END",
+      quote_name(column.name),
+      fmt::format("CONVERT_TZ({}, @@global.time_zone, '+00:00')", quote_name(column.name)));
+}
+
+/// A string that may be long is digested first: past the packet limit, CONCAT_WS gives NULL.
+bool digested(const Type& type) { return type.is_string() && type.size > 255; }
+
+// The next two functions spell the same bytes, one on the server and one here. CONCAT_WS skips a
+// NULL, hence the flag; a string may hold the separator, hence the length.
+
+std::string fingerprint_part(const Column& column, const std::string& value) {
+  const std::string flag = column.nullable ? fmt::format("ISNULL({}), ", value) : "";
+  if (digested(column.type)) return fmt::format("{}MD5({})", flag, value);
+  if (!column.type.is_string()) return flag + value;
+  return fmt::format("{0}LENGTH({1}), CAST({1} AS BINARY)", flag, value);
+}
+
+void append_fingerprint_part(std::string& bytes, const Column& column, Value value) {
+  if (column.nullable) bytes += value ? ",0" : ",1";
+  if (!value) return;
+  bytes += ',';
+  if (digested(column.type)) {
+    bytes += md5(*value);
+    return;
+  }
+  if (column.type.is_string()) bytes.append(std::to_string(value->size())).append(1, ',');
+  bytes += *value;
+}
+
+}  // namespace
+
+Projection::Projection(Columns columns, std::span<const std::size_t> instants) {
+  std::vector<std::string> parts;
+  for (const Column& column : columns) {
+    stored_at_.push_back(expressions_.size());
+    parts.push_back(fingerprint_part(column, expressions_.emplace_back(exact_expression(column))));
+  }
+  for (const std::size_t index : instants) {
+    Column& column = columns[index];
+    stored_at_[index] = columns.size() + unconverted_.size();
+    unconverted_.push_back(std::exchange(expressions_[index], instant_expression(column)));
+    column.type = Type::parse(fmt::format("timestamp({})", column.type.scale.value_or(0)), "");
+  }
+  fingerprint_ = fmt::format("CAST(MD5(CONCAT_WS(',', '', {})) AS BINARY)", join(parts, ", "));
+  columns_ = std::make_shared<const Columns>(std::move(columns));
+}
+
+std::string Projection::fingerprinted_list() const {
+  return unconverted_.empty() ? select_list() : select_list() + ", " + join(unconverted_, ", ");
+}
+
+std::string Projection::size_expression() const {
+  std::vector<std::string> sizes;
+  for (const std::string& value : expressions_) {
+    sizes.push_back(fmt::format("IFNULL(LENGTH({}), 0)", value));
+  }
+  return join(sizes, " + ");
+}
+
+void Projection::append_fingerprint(std::string& fingerprints, std::span<const Value> row) const {
+  // The list's own end serves as room to spell the row in, which spares an allocation for each.
+  const std::size_t end = fingerprints.size();
+  for (std::size_t column = 0; column < stored_at_.size(); ++column)
+    append_fingerprint_part(fingerprints, (*columns_)[column], row[stored_at_[column]]);
+  const std::string digest = md5(std::string_view(fingerprints).substr(end));
+  fingerprints.resize(end);
+  fingerprints.append(",'").append(digest).append(1, '\'');
+}
+
+std::string Projection::matching(std::string_view fingerprints) const {
+  return fmt::format("{} IN ({})", fingerprint_, fingerprints.substr(1));
+}
+
+}  // namespace weeklyd::mysql

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+
+#include "core/rows.h"
+#include "core/text.h"
+
+namespace weeklyd::mysql {
+
+/// How a queue table's columns are read so that no value changes on the way, and how a row that
+/// was read is recognised again on the server. It only builds SQL.
+class Projection {
+ public:
+  /// The columns at `instants` are DATETIMEs to be read as the TIMESTAMPs that they mean in the
+  /// server's default time zone.
+  Projection(Columns columns, std::span<const std::size_t> instants);
+
+  /// The columns as select_list() returns them.
+  [[nodiscard]] const std::shared_ptr<const Columns>& columns() const { return columns_; }
+  [[nodiscard]] std::string select_list() const { return join(expressions_, ", "); }
+  /// The same, followed by whatever else append_fingerprint() needs.
+  [[nodiscard]] std::string fingerprinted_list() const;
+  [[nodiscard]] const std::string& expression(std::size_t column) const {
+    return expressions_[column];
+  }
+
+  /// An expression for the bytes of data in a row.
+  [[nodiscard]] std::string size_expression() const;
+
+  /// An expression that is equal for two rows only if every byte and every NULL is.
+  [[nodiscard]] const std::string& fingerprint_expression() const { return fingerprint_; }
+
+  /// Appends the fingerprint of a row of fingerprinted_list(), as kMatchBytesPerRow bytes.
+  void append_fingerprint(std::string& fingerprints, std::span<const Value> row) const;
+  static constexpr std::size_t kMatchBytesPerRow = 35;
+
+  /// A condition that holds for exactly the table's rows that have one of these `fingerprints`.
+  [[nodiscard]] std::string matching(std::string_view fingerprints) const;
+
+ private:
+  std::shared_ptr<const Columns> columns_;
+  std::vector<std::string> expressions_;
+  std::string fingerprint_;
+  /// A fingerprint is of the values as they are stored: a replica that repeats a DELETE may have
+  /// another zone. So each converted column is also read as it is, after the others.
+  std::vector<std::string> unconverted_;
+  std::vector<std::size_t> stored_at_;  ///< For each column, its place in fingerprinted_list().
+};
+
+}  // namespace weeklyd::mysql

@@ -1,0 +1,83 @@
+#include "mysql/queue/q4m_queue.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "mysql/client/sql.h"
+
+namespace weeklyd::mysql {
+namespace {
+
+/// A failover would strand the rows of the former host, since Q4M does not replicate them safely.
+void require_one_host(const config::Table& table) {
+  const config::Server& server = table.server;
+  if (server.addresses.size() == 1) return;
+  std::vector<std::string> queues;
+  for (std::size_t i = 1; i <= server.addresses.size(); ++i)
+    queues.push_back(fmt::format("{{server: {}{}, table: {}}}", server.name, i, table.name));
+  throw needs_person(
+      fmt::format("{} is a Q4M table, whose rows stay on the host that took them, so server {} "
+                  "cannot be a list "
+                  "of hosts; make each host a server, and drain them all with 'from: [{}]'",
+                  table.label(), server.name, join(queues, ", ")));
+}
+
+}  // namespace
+
+Q4mQueue::Q4mQueue(Connection& connection, Description description, const config::Table& table)
+    : Queue(connection, std::move(description)) {
+  require_one_host(table);
+  if (table.name.find_first_of(".:") != std::string::npos) {
+    throw needs_person(
+        fmt::format("queue_wait() cannot name {}: to it, '.' starts a table and ':' a condition; "
+                    "rename the table",
+                    table.label()));
+  }
+  // Where the engine is absent, queue_wait() is somebody's own function, and may know views.
+  if (is_view() &&
+      !connection.rows("SELECT 1 FROM information_schema.ENGINES WHERE ENGINE = 'QUEUE'").empty()) {
+    throw needs_person(table.label() +
+                       " is a view, on which queue_wait() cannot wait; name the Q4M table "
+                       "itself, and use 'columns' and 'ignore'");
+  }
+  // It looks for the table's file, so it does not fold the name as the server does.
+  wait_name_ =
+      literal(connection
+                  .row(fmt::format("SELECT IF(@@lower_case_table_names = 1, LOWER({0}), {0})",
+                                   literal(table.name)))
+                  .text());
+}
+
+Window Q4mQueue::await(WindowSize& size, const Preview& preview, const std::stop_token& /*stop*/) {
+  // FOR UPDATE takes a metadata lock: an ALTER beside a waiter would lose later inserts.
+  // The abort must follow every wait, since the next wait would delete the row that this one owns.
+  // If anything here fails, the connection is dropped, and that returns the row as well.
+  const std::array<std::string, 3> doorbell = {
+      fmt::format("SELECT 1 FROM {} LIMIT 0 FOR UPDATE", quoted_name()),
+      fmt::format("SELECT queue_wait({}, 1)", wait_name_), "SELECT queue_abort()"};
+  return read_after(doorbell, size, preview);
+}
+
+std::optional<std::uint64_t> Q4mQueue::depth(Duration /*budget*/) {
+  // Two deletes of the same rows at once can leave Q4M's counter below zero; then rows are
+  // counted one by one.
+  const auto count =
+      connection().row("SELECT COUNT(*) FROM " + quoted_name()).number<std::int64_t>();
+  if (count >= 0) return count;
+  return connection()
+      .row(fmt::format("SELECT COUNT(*) FROM {} WHERE RAND() < 2", quoted_name()))
+      .number();
+}
+
+void Q4mQueue::rehearse_wait() {
+  rehearse(connection(), "SELECT queue_wait('', 0)");
+  constexpr unsigned kNotInOwnerMode = 1123;  // So the function is there.
+  connection().rows_unless({kNotInOwnerMode}, rehearsal_sql("SELECT queue_abort()"));
+}
+
+std::string Q4mQueue::delete_statement(Rows rows, const std::string& guard) const {
+  return fmt::format("DELETE FROM {} WHERE {} LIMIT {}", quoted_name(), guard, rows.size());
+}
+
+}  // namespace weeklyd::mysql

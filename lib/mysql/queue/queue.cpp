@@ -1,0 +1,133 @@
+#include "mysql/queue/queue.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "mysql/client/sql.h"
+
+namespace weeklyd::mysql {
+
+void WindowSize::learn(const Window& seen) {
+  const std::size_t count = seen.rows.size();
+  if (count == 0) return;
+  const std::size_t fitting = budget_ * 9 / 10 / std::max<std::size_t>(seen.bytes() / count, 1);
+  // A few rows say little about those behind them, so the size grows only when it was the limit.
+  const std::size_t grown = count >= rows_ ? rows_ * 8 : rows_;
+  rows_ = std::clamp<std::size_t>(std::min(fitting, grown), 1, kMostRows);
+}
+
+Queue::Queue(Connection& connection, Description description)
+    : connection_(connection),
+      description_(std::move(description)),
+      definition_(definition_in(description_.definition)),
+      projection_(description_.table.columns, {}) {}
+
+std::string Queue::quoted_name() const { return quote_name(table().name); }
+
+void Queue::read_as_instants(std::span<const std::size_t> columns) {
+  projection_ = Projection(table().columns, columns);
+}
+
+void Queue::require_unchanged(const Result& definition) const {
+  if (definition_in(definition) != definition_) {
+    throw Outdated(fmt::format("table {} has changed", table().name));
+  }
+}
+
+Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size,
+                         const Preview& preview) {
+  // Room for two batches. A budget is smaller only where several queues fill each other's gaps.
+  constexpr std::size_t kPreviewBytes = 5 * kMiB;
+  Window window = empty_window();
+  const std::size_t asked = size.rows();
+  std::size_t skipped_bytes = 0;
+  bool previewed = false;
+  const auto keep = [&](std::span<const Value> values) {
+    const std::size_t bytes = window.bytes();
+    if (bytes > 256 * kKiB && !window.more) window.rows.reserve(2 * size.budget());
+    if (bytes >= kPreviewBytes && !std::exchange(previewed, true)) preview(Rows(window.rows));
+    if (bytes < size.budget()) {
+      window.rows.append(values.first(columns().size()));
+      // Here, where this thread mostly waits for the server, it costs no time.
+      projection_.append_fingerprint(window.fingerprints, values);
+      return;
+    }
+    // A result can only be read to its end or hung up on, and its end may be gigabytes away.
+    window.more = true;
+    for (const Value& value : values) skipped_bytes += value ? value->size() : 0;
+    if (skipped_bytes > 32 * kMiB) {
+      size.learn(window);
+      throw Outdated("the queue's rows have grown");
+    }
+  };
+  // The transaction keeps the table's definition still from the rows to the check.
+  std::string sql = "BEGIN; ";
+  for (const std::string& statement : preamble) sql.append(statement).append("; ");
+  sql += fmt::format("SELECT {} FROM {}{} LIMIT {}; {}; {}; COMMIT",
+                     projection_.fingerprinted_list(), quoted_name(), oldest_first(), asked,
+                     description_.show_definition, ServerTime::kQuery);
+  const std::size_t select = 1 + preamble.size();
+  const std::vector<Result> results = connection_.run(sql, keep, select);
+  require_unchanged(results.at(select + 1));
+  window.server_time = ServerTime::from(results.at(select + 2).rows.at(0));
+  window.read_at = Clock::now();
+  window.more = window.more || window.rows.size() == asked;
+  size.learn(window);
+  return window;
+}
+
+std::size_t Queue::removal_limit() const {
+  constexpr std::size_t kKeyBytes = 21;
+  const std::size_t limit = connection_.statement_limit();
+  const std::size_t fixed = projection_.fingerprint_expression().size() + kKiB;
+  return std::max<std::size_t>(
+      (limit - std::min(limit, fixed)) / (Projection::kMatchBytesPerRow + kKeyBytes), 1);
+}
+
+Removal Queue::prepare_removal(const Window& window, Rows rows) const {
+  const std::string guard = projection_.matching(window.fingerprints_of(rows));
+  return {delete_statement(rows, guard) + "; COMMIT", rows.size()};
+}
+
+void Queue::start_removal(const Removal& removal) {
+  // After an ALTER, some of the rows might still match and others not, which would reorder them.
+  require_unchanged(connection_
+                        .run(fmt::format("BEGIN; SELECT 1 FROM {} LIMIT 0 FOR UPDATE; {}",
+                                         quoted_name(), description_.show_definition))
+                        .back());
+  connection_.send(removal.sql);
+}
+
+std::size_t Queue::finish_removal() { return connection_.receive().front().affected; }
+
+std::optional<Head> Queue::head(std::optional<std::size_t> enqueue_column) {
+  const std::vector<Result> results = connection_.run(fmt::format(
+      "{0}; SELECT {1} FROM {2} LIMIT 8; SELECT {3}, {4} FROM {2} LIMIT 1; {5}",
+      description_.show_definition, projection_.size_expression(), quoted_name() + oldest_first(),
+      projection_.fingerprint_expression(),
+      enqueue_column ? projection_.expression(*enqueue_column) : "NULL", ServerTime::kQuery));
+  require_unchanged(results.at(0));
+  const std::vector<Record>& sizes = results.at(1).rows;
+  if (sizes.empty() || results.at(2).rows.empty()) return std::nullopt;
+
+  const Record& oldest = results[2].rows[0];
+  Head head{.identity = oldest.text(0)};
+  for (const Record& size : sizes) head.mean_row_bytes += size.number();
+  head.mean_row_bytes /= sizes.size();
+  if (enqueue_column) {
+    head.age = age_of(oldest.values.at(1), columns()[*enqueue_column].type,
+                      ServerTime::from(results.at(3).rows.at(0)));
+  }
+  return head;
+}
+
+void Queue::rehearse_read() {
+  rehearse(connection_,
+           fmt::format("SELECT {} FROM {}", projection_.fingerprinted_list(), quoted_name()));
+}
+
+void Queue::rehearse_removal() { rehearse(connection_, "DELETE FROM " + quoted_name()); }
+
+}  // namespace weeklyd::mysql

@@ -1,0 +1,121 @@
+#include "mysql/store/journal_state.h"
+
+#include <fmt/core.h>
+
+#include "core/units.h"
+#include "mysql/client/sql.h"
+
+namespace weeklyd::mysql {
+
+std::string Gap::describe() const {
+  return fmt::format("from {} to {}", from == UnixTime() ? "the beginning" : format_time(from),
+                     format_time(to));
+}
+
+JournalStateRow::JournalStateRow(Connection& connection, const std::string& queue_table)
+    : connection_(connection), queue_table_(literal(queue_table)) {}
+
+std::optional<JournalState> JournalStateRow::read() {
+  const auto rows = connection_.rows_unless(
+      {code::kNoSuchTable},
+      "SELECT identity, NULLIF(former_identity, identity), forked_at, trimmed_seq, IF(trimmed_seq, "
+      "trimmed_token, ''),"
+      " trimmed_at, trimmed_rows, trimmed_bytes, rewound_to, troubled_at, gap_from, gap_to, "
+      "hole_token, healed_to, fork_lacks_to, was_off"
+      " FROM weeklyd_journal_state WHERE queue_table = " +
+          queue_table_);
+  if (rows.empty()) return std::nullopt;
+  const Record& row = rows[0];
+  JournalState state{.identity = row.text(0),
+                     .former_identity = row.text(1),
+                     .forked_at = row.number(2),
+                     .fork_lacks_to = row.time(14),
+                     .was_off = row.number(15) != 0,
+                     .trimmed = {.seq = row.number(3),
+                                 .token = row.text(4),
+                                 .written_at = row.time(5),
+                                 .total_rows = row.number(6),
+                                 .total_bytes = row.number(7)},
+                     .cursor = parse_number<std::uint64_t>(row.text(8)),
+                     .troubled_at = row.time(9)};
+  if (row.time(11) != UnixTime()) state.gap = {row.time(10), row.time(11)};
+  if (!row.text(12).starts_with('-')) state.hole = row.text(12);
+  if (row.time(13) != UnixTime()) state.healed_gap = {UnixTime(), row.time(13)};
+  return state;
+}
+
+void JournalStateRow::create(const std::string& identity) {
+  connection_.run(fmt::format(
+      "INSERT INTO weeklyd_journal_state (queue_table, identity, former_identity, trimmed_token)"
+      " VALUES ({0}, {1}, {1}, '')",
+      queue_table_, literal(identity, "binary")));
+}
+
+void JournalStateRow::set_off(bool off) {
+  connection_.run(update_sql(fmt::format("was_off = {:d}", off)));
+}
+
+void JournalStateRow::start_over() {
+  connection_.run(update_sql(
+      fmt::format("identity = '{0}', former_identity = '{0}', forked_at = 0, fork_lacks_to = 0, "
+                  "rewound_to = -1, hole_token = '-',"
+                  " trimmed_seq = 1, trimmed_token = '{0}', trimmed_at = UNIX_TIMESTAMP()",
+                  random_token())));
+}
+
+void JournalStateRow::fork(std::uint64_t at, UnixTime lacks_to) {
+  connection_.run(update_sql(
+      fmt::format("former_identity = identity, identity = '{}', forked_at = {}, fork_lacks_to = {}",
+                  random_token(), at, seconds_of(lacks_to))));
+}
+
+void JournalStateRow::set_cursor(std::optional<std::uint64_t> cursor) {
+  connection_.run(update_sql(fmt::format("rewound_to = {}, troubled_at = UNIX_TIMESTAMP()",
+                                         cursor ? std::to_string(*cursor) : "-1")));
+}
+
+void JournalStateRow::note_trouble() {
+  connection_.run(update_sql("troubled_at = UNIX_TIMESTAMP()"));
+}
+
+void JournalStateRow::add_gap(Gap gap) {
+  connection_.run(update_sql(fmt::format(
+      "gap_from = IF(gap_to, LEAST(gap_from, {0}), {0}), gap_to = GREATEST(gap_to, {1})",
+      seconds_of(gap.from), seconds_of(gap.to))));
+}
+
+void JournalStateRow::clear_gap() {
+  connection_.run(update_sql("healed_to = 0, gap_from = 0, gap_to = 0"));
+}
+
+void JournalStateRow::heal_gap() {
+  connection_.run(update_sql("healed_to = gap_to, gap_from = 0, gap_to = 0"));
+}
+
+void JournalStateRow::set_hole(const std::optional<std::string>& token) {
+  connection_.run(update_sql("hole_token = " + literal(token.value_or("-"), "binary")));
+}
+
+std::string JournalStateRow::trimmed_sql(const Entry& entry) const {
+  return update_sql(
+      fmt::format("trimmed_seq = {}, trimmed_token = {}, trimmed_at = {}, trimmed_rows = {}, "
+                  "trimmed_bytes = {}",
+                  entry.seq, literal(entry.token, "binary"), seconds_of(entry.written_at),
+                  entry.total_rows, entry.total_bytes));
+}
+
+std::string JournalStateRow::update_sql(std::string_view assignments) const {
+  return fmt::format("UPDATE weeklyd_journal_state SET {} WHERE queue_table = {}", assignments,
+                     queue_table_);
+}
+
+std::optional<Duration> time_since_trouble(Connection& connection) {
+  const auto rows =
+      connection.rows_unless({code::kNoSuchTable, code::kTableDenied},
+                             "SELECT UNIX_TIMESTAMP() - MAX(troubled_at) FROM weeklyd_journal_state"
+                             " WHERE troubled_at > 0");
+  if (rows.empty() || !rows[0].values.at(0)) return std::nullopt;
+  return std::chrono::seconds(rows[0].number<long>());
+}
+
+}  // namespace weeklyd::mysql

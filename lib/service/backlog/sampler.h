@@ -1,0 +1,56 @@
+#pragma once
+
+#include <list>
+
+#include "core/heartbeat.h"
+#include "deliver/status.h"
+#include "mysql/client/server_watch.h"
+
+namespace weeklyd::service {
+
+/// A reading older than this is not published: its server is hung or gone.
+constexpr auto kBacklogLifetime = 3s;
+
+/// A queue whose backlog is to be kept fresh, for as long as this exists.
+struct Sampled {
+  config::Pipeline pipeline;
+  config::Queue queue;
+  std::shared_ptr<Guarded<deliver::QueueStatus>> status;
+};
+
+/// Reads the backlogs of one server's queues, once a second, on a few threads with a connection
+/// each. It logs no fault: the consumers meet the same. Its methods are for one thread at a time.
+class Samplers {
+ public:
+  static constexpr std::size_t kMostThreads = 4;
+
+  /// Borrows `server`. With `sweeping`, it also ages out the journals that nobody serves.
+  Samplers(const mysql::ServerWatch& server, bool sweeping)
+      : server_(server), sweeping_(sweeping) {}
+
+  /// Returns the heartbeat of the thread that will read `queue`, which lives as long as this does.
+  const Heartbeat& add(const std::shared_ptr<const Sampled>& queue);
+  /// Starts the threads that do not run yet, as far as the system has any.
+  void start();
+
+ private:
+  using Queues = std::vector<std::weak_ptr<const Sampled>>;
+  struct Thread {
+    explicit Thread(Duration timeout) : heartbeat(timeout) {}
+
+    Guarded<Queues> queues;
+    Heartbeat heartbeat;
+    std::jthread thread;
+  };
+
+  void run(Thread& self, bool sweeping, const std::stop_token& stop);
+  /// Returns when to do so again.
+  TimePoint sweep(mysql::Connection& connection);
+
+  const mysql::ServerWatch& server_;
+  bool sweeping_;
+  Guarded<Queues> all_;
+  std::list<Thread> threads_;
+};
+
+}  // namespace weeklyd::service

@@ -1,0 +1,70 @@
+#include "service/monitor/metrics.h"
+
+#include "service/monitor/families.h"
+
+namespace weeklyd::monitor {
+namespace {
+
+using Labels = Families::Labels;
+
+void add_queue(Families& out, const deliver::QueueStatus& queue) {
+  const Labels labels = {{"pipeline", queue.pipeline}, {"queue", queue.queue}};
+  const auto with = [&](const std::string& name, std::string_view value) {
+    Labels more = labels;
+    more.push_back({name, std::string(value)});
+    return more;
+  };
+  const deliver::Backlog& backlog = queue.backlog;
+  const deliver::Totals& totals = queue.totals;
+
+  out.gauge("weeklyd_queue_rows", "Rows waiting in the queue.", labels, backlog.rows);
+  out.gauge("weeklyd_queue_bytes", "Size of the waiting rows, estimated from the oldest.", labels,
+            backlog.bytes);
+  out.gauge("weeklyd_queue_lag_seconds", "Age of the oldest waiting row; 0 if there is none.",
+            labels, backlog.lag_seconds);
+  out.gauge("weeklyd_dead_letters", "Dead letters waiting.", labels, backlog.dead_letters);
+  if (const auto& journal = backlog.journal) {
+    out.gauge("weeklyd_journal_bytes", "Room on disk that the queue's journal takes.", labels,
+              std::optional(journal->bytes));
+    out.gauge("weeklyd_journal_short_of_room",
+              "1 while the journal gives up entries for lack of room.", labels,
+              std::optional(journal->short_of_room));
+    out.gauge("weeklyd_rewind_rows", "Rows that a rewind has yet to deliver again.", labels,
+              std::optional(journal->rows_owed));
+    out.gauge("weeklyd_journal_gap", "1 if the destination lost rows that the journal lacks.",
+              labels, std::optional(journal->gap.has_value()));
+  }
+  out.histogram("weeklyd_delivery_latency_seconds", "Time from enqueue to commit.", labels,
+                totals.latencies);
+  for (const auto& [outcome, rows] :
+       {std::pair("written", totals.written), std::pair("dead", totals.dead),
+        std::pair("redelivered", totals.redelivered)}) {
+    out.counter("weeklyd_rows_total", "Rows by what became of them.", with("outcome", outcome),
+                rows);
+  }
+  out.counter("weeklyd_purged_rows_total", "Rows that retention has removed.", labels,
+              totals.purged);
+  for (const std::string_view state : deliver::kStateNames) {
+    out.gauge("weeklyd_consumer_state", "1 for the state that the consumer is in.",
+              with("state", state), std::optional(state == name_of(queue.state)));
+  }
+  for (std::size_t i = 0; i < totals.errors.size(); ++i) {
+    out.counter("weeklyd_errors_total", "Errors met, retries included.",
+                with("class", kErrorClassNames.at(i)), totals.errors.at(i));
+  }
+}
+
+}  // namespace
+
+std::string to_metrics(const service::Snapshot& snapshot) {
+  Families out;
+  for (const deliver::QueueStatus& queue : snapshot.queues) add_queue(out, queue);
+  for (const service::ServerStatus& server : snapshot.servers) {
+    out.server_up(server.name, server.up);
+  }
+  out.gauge("weeklyd_reload_failed", "1 while the last reload was refused.", {},
+            std::optional(!snapshot.reload_error.empty()));
+  return out.text();
+}
+
+}  // namespace weeklyd::monitor

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "config/config.h"
+#include "mysql/destination/finding.h"
+
+/// Tests a configuration against its servers, and changes nothing on them.
+namespace weeklyd::check {
+
+/// What was found out about one server or table.
+struct Section {
+  std::string subject{};  ///< "server weekly", "queue queue/diary_queue".
+  std::string server{};   ///< Where its fixes are to be run.
+  std::string summary{};  ///< What is right about it; may be empty.
+  std::vector<mysql::Finding> findings{};
+
+  [[nodiscard]] bool sound() const {
+    return std::ranges::count(findings, mysql::Finding::Severity::Error,
+                              &mysql::Finding::severity) == 0;
+  }
+  void error(std::string problem, std::string fix = "") {
+    findings.push_back({mysql::Finding::Severity::Error, std::move(problem), std::move(fix)});
+  }
+  void note(std::string problem, std::string query = "") {
+    findings.push_back({mysql::Finding::Severity::Note, std::move(problem), std::move(query)});
+  }
+  void warn(std::string problem, std::string fix = "") {
+    findings.push_back({mysql::Finding::Severity::Warning, std::move(problem), std::move(fix)});
+  }
+};
+
+std::vector<Section> check(const config::Config& config);
+
+}  // namespace weeklyd::check

@@ -1,0 +1,74 @@
+#include "tools/idgen/routes.h"
+
+#include <fmt/core.h>
+
+#include <sstream>
+
+#include "service/monitor/families.h"
+
+namespace weeklyd::idgen {
+namespace {
+
+/// Empty if `count` is repeated, or is no number in range. Other parameters are for caches to see.
+std::optional<std::uint64_t> count_in(const std::string& parameters) {
+  std::optional<std::uint64_t> count;
+  std::istringstream in(parameters);
+  for (std::string pair; std::getline(in, pair, '&');) {
+    if (pair.substr(0, pair.find('=')) != "count") continue;
+    const auto number = parse_number<std::uint64_t>(pair.substr(pair.find('=') + 1));
+    if (count || !number || *number < 1 || *number > Routes::kMostIds) return std::nullopt;
+    count = number;
+  }
+  return count.value_or(1);
+}
+
+Response response_for(const Dispenser::Answer& answer, std::uint64_t count) {
+  if (const auto* error = std::get_if<Error>(&answer)) {
+    // A 503 invites the direct statement, which a faulty table would answer with IDs given before.
+    const bool faulty_table =
+        error->origin().server.empty() && error->kind() != ErrorClass::Connection;
+    return {faulty_table ? 500U : 503U, printable(error->what()) + '\n'};
+  }
+  Response response{200, ""};
+  for (std::uint64_t i = 0; i < count; ++i) {
+    response.body.append(std::to_string(std::get<std::uint64_t>(answer) + i)).append(1, '\n');
+  }
+  return response;
+}
+
+}  // namespace
+
+void Routes::handle(std::string_view method, std::string_view target, std::string_view body,
+                    Respond respond) {
+  const std::string_view path = target.substr(0, target.find('?'));
+  if (path == "/metrics") return respond({200, metrics()});
+  if (path == "/healthz")
+    return respond(dispenser_.alive() ? Response{200, "ok\n"} : Response{503, "stuck\n"});
+  if (path != "/id") return respond({404, "weeklyd idgen serves /id, /metrics and /healthz\n"});
+  if (method != "GET" && method != "POST") return respond({405, "use GET or POST\n"});
+
+  const auto count =
+      count_in(fmt::format("{}&{}", target.substr(std::min(path.size() + 1, target.size())), body));
+  if (!count)
+    return respond({400, fmt::format("count must be one whole number from 1 to {}\n", kMostIds)});
+  dispenser_.ask(*count,
+                 [count = *count, respond = std::move(respond)](const Dispenser::Answer& answer) {
+                   respond(response_for(answer, count));
+                 });
+}
+
+std::string Routes::metrics() const {
+  const Dispenser::Status status = dispenser_.status();
+  monitor::Families out;
+  out.counter("weeklyd_idgen_ids_total", "IDs taken from the database.", {}, status.ids);
+  out.counter("weeklyd_idgen_updates_total", "Updates that they took.", {}, status.updates);
+  for (const auto& [code, count] : responses_) {
+    out.counter("weeklyd_idgen_responses_total", "Responses by HTTP status.",
+                {{"code", std::to_string(code)}}, count);
+  }
+  out.gauge("weeklyd_idgen_connections", "Clients connected.", {}, std::optional(connections));
+  out.server_up(dispenser_.server_name(), status.server_up);
+  return out.text();
+}
+
+}  // namespace weeklyd::idgen

@@ -1,0 +1,128 @@
+#include "tools/reconcile/node_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/units.h"
+#include "mysql/client/sql.h"
+#include "mysql/destination/age.h"
+
+namespace weeklyd::reconcile {
+namespace {
+
+[[noreturn]] void refuse(const std::string& problem) {
+  throw Error(ErrorClass::NeedsPerson, problem);
+}
+
+/// A node's columns are named as the queue's are, unless `reconcile.columns` says otherwise.
+config::ColumnRules rules_for(const config::Pipeline& pipeline, const mysql::Table& node) {
+  const config::ColumnRules& queue = pipeline.columns;
+  config::ColumnRules rules{.renamed = pipeline.reconcile->columns, .ignored = queue.ignored};
+  const std::string version = queue.version.value_or("version");
+  const std::string version_there = queue.new_name(version).value_or(version);
+  for (const Column& column : node.columns) {
+    if (const auto name = queue.new_name(column.name); name && !rules.new_name(column.name))
+      rules.renamed[column.name] = *name;
+    if (same_name(rules.new_name(column.name).value_or(column.name), version_there))
+      rules.version = column.name;
+  }
+  return rules;
+}
+
+}  // namespace
+
+NodeReader::NodeReader(mysql::Connection& connection, const config::Pipeline& pipeline,
+                       const config::DiaryNode& node, const mysql::Table& destination,
+                       Duration since)
+    : connection_(connection) {
+  const config::Reconcile& settings = pipeline.reconcile.value();
+  const mysql::Table table = mysql::describe(connection, settings.table);
+  table_ = mysql::quote_name(table.name);
+  member_ = mysql::quote_name(mysql::named_column(table, settings.member, "member").name);
+  time_ = mysql::time_column(table, settings.time, "time");
+  indexed_ = std::ranges::any_of(table.indexes, [this](const mysql::Index& index) {
+    return index.columns.front() == time_.name;
+  });
+  rules_ = rules_for(pipeline, table);
+  source_.equal = mysql::compare_on(connection);
+  source_.label = fmt::format("{}/{}", node.server.name, table.name);
+  std::ranges::copy_if(
+      table.columns, std::back_inserter(source_.columns), [&](const Column& column) {
+        return rules_.new_name(column.name) || find_column(destination.columns, column.name);
+      });
+  map_to(destination);
+  require_all_filled(destination, settings);
+  const std::string start = connection.row("SELECT " + mysql::time_ago(time_.type, since)).text();
+  rest_ = mysql::quote_name(time_.name) + " >= ";
+  mysql::append_typed(rest_, start, time_.type);
+}
+
+void NodeReader::map_to(const mysql::Table& destination) {
+  const mysql::Mapping mapping = mysql::map_columns(source_, destination, rules_);
+  if (!mapping.findings.empty()) refuse(mapping.findings.front().problem);
+  if (!mapping.copies.back().version) {
+    refuse(fmt::format(
+        "reconcile needs a version column in both {} and {}, to tell which row is newer",
+        source_.label, destination.name));
+  }
+  if (std::ranges::count(mapping.copies, true, &mysql::Copy::key) != 1) {
+    refuse(fmt::format("reconcile needs {} to have a key of one column", destination.name));
+  }
+  key_ = *std::ranges::find(mapping.copies, true, &mysql::Copy::key);
+  version_ = mapping.copies.back();
+  projection_.emplace(source_.columns, mapping.instants());
+  source_.columns = *projection_->columns();
+}
+
+/// A column left at its default, under the row's present version, could never be repaired.
+void NodeReader::require_all_filled(const mysql::Table& destination,
+                                    const config::Reconcile& settings) const {
+  for (const Column& wanted : destination.columns) {
+    const auto is_wanted = [&](const std::string& name) { return same_name(name, wanted.name); };
+    const bool filled = std::ranges::any_of(source_.columns, [&](const Column& column) {
+      return is_wanted(rules_.new_name(column.name).value_or(column.name));
+    });
+    if (filled || wanted.auto_increment() || wanted.generated() ||
+        std::ranges::any_of(settings.unfilled, is_wanted))
+      continue;
+    refuse(fmt::format(
+        "{} has nothing for column {} of {}; under 'reconcile', name its source in 'columns', or "
+        "list it in 'unfilled'",
+        source_.label, wanted.name, destination.name));
+  }
+}
+
+std::uint64_t NodeReader::count() {
+  return connection_.row(fmt::format("SELECT COUNT(*) FROM {} WHERE {}", table_, rest_)).number();
+}
+
+std::optional<Chunk> NodeReader::next() {
+  Chunk chunk{RowBuffer(projection_->columns()), {}};
+  const std::string time = mysql::quote_name(time_.name);
+  const std::string key = mysql::quote_name(key_.from.name);
+  constexpr std::size_t kBudget = 4 * kMiB;
+  std::string last_time;
+  connection_.run(
+      fmt::format("SELECT {0}, {1}, {2} FROM {3} WHERE {4} ORDER BY {1}, {5} LIMIT {6}", member_,
+                  time, projection_->select_list(), table_, rest_, key, chunk_rows_),
+      [&](std::span<const Value> values) {
+        if (Rows(chunk.rows).bytes() > kBudget) return;  // It is read again.
+        chunk.members.emplace_back(values[0].value_or(""));
+        last_time = values[1].value_or("");
+        chunk.rows.append(values.subspan(2));
+      });
+  const std::size_t rows = chunk.rows.size();
+  if (rows == 0) return std::nullopt;
+  chunk_rows_ = std::clamp<std::size_t>(
+      std::min(4 * chunk_rows_, rows * kBudget / Rows(chunk.rows).bytes()), 1, 5000);
+
+  std::string at;
+  mysql::append_typed(at, last_time, time_.type);
+  rest_ = fmt::format("({0} > {1} OR {0} = {1} AND {2} > ", time, at, key);
+  mysql::append_typed(rest_, chunk.rows.value(rows - 1, key_.index).value_or(""), key_.from.type);
+  rest_ += ')';
+  return chunk;
+}
+
+}  // namespace weeklyd::reconcile
