@@ -1,8 +1,9 @@
 #include <fmt/core.h>
 
 #include "core/log.h"
+#include "deliver/letters/operator_retry.h"
 #include "letters.h"
-#include "tools/operate/retry.h"
+#include "mysql/hosts.h"
 
 namespace weeklyd::cli {
 namespace {
@@ -12,16 +13,20 @@ Exit retry(const Arguments& arguments) {
   const Letters letters(arguments, true);
   std::uint64_t delivered = 0;
   std::uint64_t kept = 0;
-  const bool complete =
-      letters.for_each_queue([&](const operate::Target& target, const mysql::LetterFilter& filter) {
-        operate::retry(target, {filter, arguments.has("overwrite")},
-                       {.delivered = [&](std::size_t count) { delivered += count; },
-                        .kept =
-                            [&](std::uint64_t id, const std::string& reason) {
-                              fmt::print("{} stays: {}\n", letters.name_of(target, id),
-                                         printable(reason));
-                              ++kept;
-                            }});
+  const bool complete = letters.for_each_queue(
+      [&](const operate::Target& target, const deliver::LetterFilter& filter) {
+        SystemEnv env;
+        mysql::Hosts hosts(target.pipeline, &target.queue, target.limits);
+        deliver::retry_letters(env, hosts, target.pipeline, target.queue,
+                               {.filter = filter,
+                                .overwrite = arguments.has("overwrite"),
+                                .on_delivered = [&](std::size_t count) { delivered += count; },
+                                .on_kept =
+                                    [&](std::uint64_t id, const std::string& reason) {
+                                      fmt::print("{} stays: {}\n", letters.name_of(target, id),
+                                                 printable(reason));
+                                      ++kept;
+                                    }});
       });
   fmt::print("{} delivered or superseded, {} kept.\n", count_of(delivered, "dead letter"), kept);
   return complete && kept == 0 ? Exit::Done : Exit::Failed;
@@ -31,11 +36,11 @@ Exit drop(const Arguments& arguments) {
   std::uint64_t dropped = 0;
   const bool complete =
       Letters(arguments, true)
-          .for_each_queue([&](const operate::Target& target, const mysql::LetterFilter& filter) {
+          .for_each_queue([&](const operate::Target& target, const deliver::LetterFilter& filter) {
             const auto connection = target.connect();
             mysql::LetterBox box(*connection, target.queue.table.name, filter);
             for (auto ids = box.next_ids(); !ids.empty(); ids = box.next_ids())
-              dropped += box.remove(ids);
+              dropped += mysql::remove_letters(*connection, ids);
           });
   fmt::print("{} dropped.\n", count_of(dropped, "dead letter"));
   return complete ? Exit::Done : Exit::Failed;

@@ -21,7 +21,7 @@ std::string hex(std::string_view bytes) {
 
 /// The letter's row by column: null, text, or {"hex": ...} for bytes that are not text.
 /// If it cannot be read, the reason why.
-Json row_of(const mysql::Letter& letter) {
+Json row_of(const deliver::Letter& letter) {
   try {
     const RowBuffer rows = decode_rows(letter.payload);
     Json row = Json::object();
@@ -56,7 +56,7 @@ std::string outline_of(const Json& row) {
   return join(parts, " ");
 }
 
-void print_json(const std::string& id, const operate::Target& target, const mysql::Letter& letter,
+void print_json(const std::string& id, const operate::Target& target, const deliver::Letter& letter,
                 bool first) {
   const Json json = {
       {"id", id},
@@ -69,7 +69,8 @@ void print_json(const std::string& id, const operate::Target& target, const mysq
   fmt::print("{}\n{}", first ? "" : ",", json.dump(-1, ' ', true, Json::error_handler_t::replace));
 }
 
-void print_text(const std::string& id, const operate::Target& target, const mysql::Letter& letter) {
+void print_text(const std::string& id, const operate::Target& target,
+                const deliver::Letter& letter) {
   fmt::print(
       "{}  {}\n    {}\n", paint(id, Colour::Bold),
       printable(fmt::format("{} {}  {} ago  error {}: {}", target.pipeline.name, target.label(),
@@ -82,13 +83,13 @@ Exit list(const Arguments& arguments) {
   const bool json = arguments.has("json");
   std::uint64_t count = 0;
   if (json) fmt::print("[");
-  const bool complete =
-      letters.for_each_queue([&](const operate::Target& target, const mysql::LetterFilter& filter) {
+  const bool complete = letters.for_each_queue(
+      [&](const operate::Target& target, const deliver::LetterFilter& filter) {
         const auto connection = target.connect_to_read();
         connection->allow_idling();  // The reader may be a pager.
         mysql::LetterBox box(*connection, target.queue.table.name, filter);
         for (auto page = box.next_page(); !page.empty(); page = box.next_page()) {
-          for (const mysql::Letter& letter : page) {
+          for (const deliver::Letter& letter : page) {
             const std::string id = letters.name_of(target, letter.id);
             json ? print_json(id, target, letter, count == 0) : print_text(id, target, letter);
             ++count;

@@ -3,10 +3,12 @@
 #include "core/log.h"
 #include "service/monitor/systemd.h"
 #include "signals.h"
-#include "tools/idgen/http_server.h"
+#include "tools/idgen/routes.h"
 
 namespace weeklyd::cli {
 namespace {
+
+constexpr std::size_t kMostClients = 10'000;
 
 Exit idgen(const Arguments& arguments) {
   const Signals signals{SIGTERM, SIGINT, SIGHUP};
@@ -14,7 +16,8 @@ Exit idgen(const Arguments& arguments) {
       config::load(arguments.config_file, config::Use::Idgen).idgen.value();
   log::start();
   idgen::Dispenser dispenser(config);
-  const idgen::HttpServer server(config.listen, dispenser);
+  const service::HttpServer server(config.listen, kMostClients,
+                                   std::bind_front(idgen::answer, std::ref(dispenser)));
   log::info("weeklyd {} gives out IDs at http://{}/id", WEEKLYD_VERSION, config.listen.label());
 
   monitor::Systemd systemd;

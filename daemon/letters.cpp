@@ -54,7 +54,7 @@ void Letters::resolve(const std::vector<std::string>& typed) {
     const auto here = [&](const Wanted& one) {
       return one.server.empty() || one.server == table.server.name;
     };
-    mysql::LetterFilter filter = filter_;
+    deliver::LetterFilter filter = filter_;
     auto& candidates = filter.ids.emplace();
     for (const Wanted& one : wanted) {
       if (here(one)) candidates.push_back(one.id);
@@ -83,7 +83,7 @@ bool Letters::for_each_queue(const Visit& visit) const {
   bool complete = true;
   for (const operate::Target& target : operate::targets_of(config_, limits_)) {
     if (ids_ && !ids_->contains(target.label())) continue;
-    mysql::LetterFilter filter = filter_;
+    deliver::LetterFilter filter = filter_;
     if (ids_) filter.ids = ids_->at(target.label());
     try {
       visit(target, filter);

@@ -16,7 +16,7 @@ class Letters {
   /// With `explicit_choice`, it must have IDs or --all. Throws if an ID is unknown or ambiguous.
   Letters(const Arguments& arguments, bool explicit_choice);
 
-  using Visit = std::function<void(const operate::Target&, const mysql::LetterFilter&)>;
+  using Visit = std::function<void(const operate::Target&, const deliver::LetterFilter&)>;
   /// Calls `visit` for each queue. A failure is reported and the others go on; returns whether
   /// there was none.
   [[nodiscard]] bool for_each_queue(const Visit& visit) const;
@@ -29,7 +29,7 @@ class Letters {
   config::Config config_;
   mutable mysql::HandshakeLimits limits_;
   bool several_servers_ = false;
-  mysql::LetterFilter filter_;
+  deliver::LetterFilter filter_;
   std::optional<std::map<std::string, std::vector<std::uint64_t>>> ids_;  ///< By queue label.
 };
 

@@ -27,10 +27,10 @@ bool daemon_serves(const config::Config& config) {
 
 /// Shows the replay until it is over or interrupted, and returns its last report.
 template <typename Replay>
-service::ReplayReport follow(Replay& replay, const Signals& signals) {
+deliver::ReplayReport follow(Replay& replay, const Signals& signals) {
   Progress progress;
   for (;;) {
-    service::ReplayReport report = replay.poll();
+    deliver::ReplayReport report = replay.poll();
     const std::string note =
         report.failures.empty() ? report.waiting_for : "gave up on " + report.failures.front();
     if (!report.over) progress.show(report.done, report.total, note);
@@ -38,7 +38,7 @@ service::ReplayReport follow(Replay& replay, const Signals& signals) {
   }
 }
 
-Exit summarise(const service::ReplayReport& report, Duration took) {
+Exit summarise(const deliver::ReplayReport& report, Duration took) {
   fmt::print(
       "{}{} written and {} dead, in {} ({}/s).\n",
       report.redelivered == 0 ? ""
@@ -57,7 +57,7 @@ Exit summarise(const service::ReplayReport& report, Duration took) {
   return problems.empty() ? Exit::Done : Exit::Failed;
 }
 
-[[noreturn]] void replay_here(const config::Config& config, const service::ReplayRequest& request,
+[[noreturn]] void replay_here(const config::Config& config, const deliver::ReplayRequest& request,
                               const Signals& signals) {
   log::start(log::Level::Silent);
   const TimePoint start = Clock::now();
@@ -67,14 +67,14 @@ Exit summarise(const service::ReplayReport& report, Duration took) {
   const bool over = follow(*replay, signals).over;
   const Duration took = Clock::now() - start;
   service.stop(kTimeToStop);
-  service::ReplayReport report = replay->poll();  // With the batch that was in flight.
+  deliver::ReplayReport report = replay->poll();  // With the batch that was in flight.
   report.over = over;
   exit_at_once(summarise(report, took));
 }
 
 Exit replay(const Arguments& arguments) {
   const Signals signals{SIGINT, SIGTERM, SIGHUP};
-  service::ReplayRequest request{.rate = number_option(arguments, "rate", config::kHighestRate),
+  deliver::ReplayRequest request{.rate = number_option(arguments, "rate", config::kHighestRate),
                                  .accept_dead = arguments.has("accept-dead"),
                                  .since = since_option(arguments)};
   const config::Config outline =
@@ -95,7 +95,7 @@ Exit replay(const Arguments& arguments) {
   const TimePoint start = Clock::now();
   monitor::RemoteReplay replay(outline.state_dir, request);
   fmt::print("Replaying {} through the daemon.\n{}", names, caveat);
-  const service::ReplayReport report = follow(replay, signals);
+  const deliver::ReplayReport report = follow(replay, signals);
   return summarise(report, Clock::now() - start);
 }
 

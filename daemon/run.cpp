@@ -4,12 +4,15 @@
 #include "core/text.h"
 #include "service/monitor/control.h"
 #include "service/monitor/health.h"
-#include "service/monitor/metrics_server.h"
+#include "service/monitor/metrics.h"
 #include "service/monitor/systemd.h"
 #include "signals.h"
 
 namespace weeklyd::cli {
 namespace {
+
+/// Few enough to leave the files that the databases need.
+constexpr std::size_t kMostScrapers = 256;
 
 /// The service, and the two ways to look at it.
 class Daemon {
@@ -47,7 +50,11 @@ class Daemon {
   void move_metrics(const std::optional<config::Address>& address) {
     const auto serve = [this](const std::optional<config::Address>& at) {
       metrics_.reset();  // First, since the two addresses may overlap.
-      if (at) metrics_.emplace(*at, [this] { return service_.snapshot(); });
+      if (!at) return;
+      metrics_.emplace(*at, kMostScrapers,
+                       [this](const service::Request& request, const auto& respond) {
+                         respond(monitor::answer(request, service_.snapshot()));
+                       });
     };
     try {
       serve(address);
@@ -68,7 +75,7 @@ class Daemon {
 
   std::optional<config::Config> config_;
   service::Service service_;
-  std::optional<monitor::MetricsServer> metrics_;
+  std::optional<service::HttpServer> metrics_;
   std::unique_ptr<monitor::ControlServer> control_;
 };
 

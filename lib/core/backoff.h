@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include "core/clock.h"
+#include "core/env.h"
 
 namespace weeklyd {
 
@@ -11,7 +11,8 @@ namespace weeklyd {
 /// step, so that daemons which failed together do not retry together.
 class Backoff {
  public:
-  Backoff(Duration first, Duration longest) : first_(first), longest_(longest), step_(first) {}
+  Backoff(Duration first, Duration longest, std::uint64_t seed = SystemEnv().random())
+      : first_(first), longest_(longest), step_(first), random_(seed) {}
 
   Duration next() {
     std::uniform_int_distribution<Duration::rep> ticks(step_.count() / 2, step_.count());
@@ -25,7 +26,7 @@ class Backoff {
   Duration first_;
   Duration longest_;
   Duration step_;
-  std::minstd_rand random_{static_cast<unsigned>(Clock::now().time_since_epoch().count())};
+  std::minstd_rand random_;
 };
 
 }  // namespace weeklyd

@@ -74,7 +74,7 @@ class Outdated : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The session's transaction has been rolled back by Connection::interrupt().
+/// The session's transaction has been rolled back by deliver::Session::interrupt().
 class Interrupted : public Outdated {
  public:
   Interrupted() : Outdated("a batch was rolled back while the queue's server was slow to answer") {}
@@ -82,6 +82,12 @@ class Interrupted : public Outdated {
 
 /// Abandons a wait for a server, because the waiting thread is asked to end.
 class Stopped : public std::exception {};
+
+/// States what is true if weeklyd is right. It is checked in every build: the throw leaves the rows
+/// in their queue, and `status` shows `rule`.
+inline void invariant(bool holds, const char* rule) {
+  if (!holds) throw std::logic_error(std::string("weeklyd broke its own rule that ") + rule);
+}
 
 /// The codes that callers tell apart.
 namespace code {

@@ -61,6 +61,8 @@ class RowBuffer {
 /// A view of consecutive rows of a RowBuffer, which must outlive it.
 class Rows {
  public:
+  /// No rows, and no columns or bytes to ask for.
+  Rows() = default;
   explicit Rows(const RowBuffer& buffer) : buffer_(&buffer), size_(buffer.size()) {}
 
   [[nodiscard]] const Columns& columns() const { return buffer_->columns(); }
@@ -103,9 +105,9 @@ class Rows {
   [[nodiscard]] Rows only(std::size_t row) const { return drop(row).take(1); }
 
  private:
-  const RowBuffer* buffer_;
+  const RowBuffer* buffer_ = nullptr;
   std::size_t first_ = 0;
-  std::size_t size_;
+  std::size_t size_ = 0;
 };
 
 inline void RowBuffer::append(const Rows& rows) {

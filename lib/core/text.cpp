@@ -57,12 +57,6 @@ std::string count_of(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : "s");
 }
 
-std::string random_token() {
-  std::array<std::uint8_t, 16> bytes{};
-  arc4random_buf(bytes.data(), bytes.size());
-  return fmt::format("{:02x}", fmt::join(bytes, ""));
-}
-
 std::string md5(std::string_view bytes) {
   std::array<char, MD5_DIGEST_STRING_LENGTH> digest{};
   return MD5Data(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(), digest.data());

@@ -25,9 +25,6 @@ std::string count_of(std::uint64_t count, std::string_view noun);
 /// Lower-case hexadecimal, as SQL's MD5() gives it.
 std::string md5(std::string_view bytes);
 
-/// 32 random hexadecimal digits.
-std::string random_token();
-
 /// The number that the whole of `text` spells in decimal, if `T` can hold it.
 template <typename T>
 std::optional<T> parse_number(std::string_view text) {

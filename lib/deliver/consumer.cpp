@@ -1,14 +1,11 @@
 #include "deliver/consumer.h"
 
 #include "core/backoff.h"
-#include "deliver/queue_courier.h"
-#include "deliver/rewind_courier.h"
-#include "mysql/client/stopped.h"
+#include "deliver/journal/journal_source.h"
 
 namespace weeklyd::deliver {
 namespace {
 
-constexpr auto kTimeToFinish = 2s;
 constexpr auto kRest = 100ms;
 constexpr int kMostFreshStarts = 8;
 
@@ -18,17 +15,36 @@ bool is_outage(const Error& error) {
 
 }  // namespace
 
-Consumer::Consumer(const Assignment& assignment, Heartbeat& heartbeat, std::stop_token stop)
-    : assignment_(assignment),
-      heartbeat_(heartbeat),
-      window_size_(assignment.pipeline.from.size()),
-      crew_(assignment, std::move(stop)) {}
+Consumer::Consumer(Env& env, Hosts& hosts, const config::Pipeline& pipeline,
+                   const config::Queue& queue, QueueHandle& handle, const Options& options)
+    : env_(env),
+      pipeline_(pipeline),
+      queue_(queue),
+      handle_(handle),
+      only_replay_(options.only_replay),
+      log_(env, pipeline.name + ' ' + queue.table.label()),
+      reporter_(env, handle.status, options.stop),
+      connections_(env, hosts, options.stop, options.beat),
+      replay_(env, handle),
+      lock_policy_(env, connections_, replay_, only_replay_),
+      throttle_(env, hosts, pipeline, *handle.rate_cap),
+      journal_(pipeline.journal ? std::make_unique<Journal>(env, pipeline, connections_, log_)
+                                : nullptr),
+      letters_(env, connections_),
+      loop_(env, connections_, throttle_, journal_.get(), &letters_,
+            {.must_end = [this] { return lock_policy_.has_news(); },
+             .accepts_floods = [this] { return replay_.accepts_dead(); },
+             .retried = [this](const Error& error) { reporter_.retried(error); }}),
+      queue_source_(env, pipeline, queue, connections_, journal_.get(), reporter_),
+      automatic_retry_(env, connections_, throttle_, letters_, loop_),
+      purger_(env, pipeline, reporter_) {}
 
 void Consumer::run() {
-  Backoff backoff(20ms, 500ms);
+  Backoff backoff(20ms, 500ms, env_.random());
   int fresh_starts = 0;  // Since a round last went through.
-  while (!crew_.stop.stop_requested()) {
+  for (Duration rest{}; !connections_.stopping();) {
     try {
+      connections_.sleep(std::exchange(rest, {}));
       round();
       backoff.reset();
       fresh_starts = 0;
@@ -37,156 +53,134 @@ void Consumer::run() {
       break;
     } catch (const Outdated& change) {
       if (++fresh_starts > kMostFreshStarts)
-        crew_.reporter.holding({ErrorClass::Unclear, change.what()});
-      let_go();
+        reporter_.holding({ErrorClass::Unclear, change.what()});
+      drop_both();
     } catch (const Error& error) {
       hold(error);
       // A person will not be quicker for it, and each try opens both tables anew.
-      if (!is_outage(error) && crew_.reporter.held_for() > 1min) rest(1500ms);
+      if (!is_outage(error) && reporter_.held_for() > 1min) rest = 1500ms;
     } catch (const std::exception& error) {
       // An answer that we did not foresee must not stop the other queues.
-      crew_.reporter.holding(Error(ErrorClass::Unclear, error.what()));
-      let_go();
+      reporter_.holding({ErrorClass::Unclear, error.what()});
+      drop_both();
     }
-    rest(backoff.next());
+    rest += backoff.next();
   }
-  let_go();
-}
-
-void Consumer::hold(const Error& error) {
-  crew_.reporter.holding(error);
-  if (error.origin().server == assignment_.pipeline.to.server.name) {
-    RouteMemory& memory = crew_.route_memory;
-    // Any of these may end in a restore.
-    memory.ledger.had_outage |= is_outage(error) || error.kind() == ErrorClass::NeedsPerson;
-    memory.session_abandoned |= route_ && error.kind() == ErrorClass::Connection;
-  }
-  drop_route();
-  if (link_ && link_->connection.failed()) let_go();
-  // It will be read at every try.
-  if (!crew_.duty.accepts_dead()) window_size_.limit(2 * RefusalHistory::kSpan);
-}
-
-void Consumer::rest(Duration length) {
-  for (const TimePoint end = Clock::now() + length;
-       Clock::now() < end &&
-       sleep_for(std::min<Duration>(end - Clock::now(), 500ms), crew_.stop);) {
-    if (link_) link_->connection.keep_alive();
-  }
+  drop_both();
 }
 
 void Consumer::round() {
-  on_wait();
-  if (!on_duty()) return;
-  if (!route_) {
-    route_ = std::make_unique<Route>(assignment_, *link_, on_wait_, crew_.route_memory);
-    crew_.reporter.writing_to(route_->destination.address().label());
-    crew_.throttle.pacer().start_over();
-    rows_expected_ = !awaiting_;  // If it was the wait that failed, only a wait ends the hold.
-  }
-  route_->check_hosts();
-  std::optional<Ledger>& ledger = route_->ledger;
-  if (const auto reason = ledger ? ledger->open() : std::nullopt) {
-    crew_.reporter.waiting(*reason);
-    sleep_for(kRest, crew_.stop);
+  connections_.on_wait();
+  if (connections_.stopping() || !take_queue()) return;
+  if (!tables_) open_tables();
+  connections_.check_hosts();
+  if (const auto reason = journal_ ? journal_->open() : std::nullopt) {
+    reporter_.waiting(*reason);
+    connections_.sleep(kRest);
     return;
   }
-  if (route_->old_journal_left)
-    route_->old_journal_left = Archive::discard(link_->connection, assignment_.queue.table.name);
-  crew_.duty.follow_replay(*route_);
-  crew_.letters.open(*route_);
-  if (const auto lag = crew_.throttle.lagging_replica(route_->destination)) {
-    crew_.reporter.throttled(*lag);
-    sleep_for(kRest, crew_.stop);
-  } else if (ledger && ledger->rewinding()) {
-    RewindCourier(*route_, crew_, *ledger).deliver();
-    rows_expected_ = true;
+  if (old_journal_left_)
+    old_journal_left_ = Entries::discard(connections_.queue_server().journal());
+  replay_.follow(*tables_, journal_.get());
+  letters_.open(*tables_);
+
+  if (const auto lag = throttle_.lagging_replica(connections_.destination().session())) {
+    reporter_.throttled(*lag);
+    connections_.sleep(kRest);
+  } else if (journal_ && journal_->rewinding()) {
+    rewind();
   } else {
     retry_letters();
     deliver_window(prepare_to_read());
   }
 }
 
+bool Consumer::take_queue() {
+  if (connections_.queue_has_moved()) drop_both();
+  connections_.connect_to_queue();
+  const auto absence = lock_policy_.apply();
+  if (!absence) return true;
+  drop_destination();
+  reporter_.absent(absence->state, absence->reason);
+  connections_.sleep(kRest);
+  return false;
+}
+
+void Consumer::open_tables() {
+  queue_source_.open(tables_.emplace(connections_, pipeline_, queue_));
+  old_journal_left_ = !journal_;
+  reporter_.writing_to(
+      pipeline_.to.server.addresses.at(connections_.destination_host().index).label());
+  throttle_.pacer().start_over();
+  // If it was the wait that failed, only a wait ends the hold.
+  rows_expected_ = !queue_source_.wait_failed();
+}
+
+void Consumer::rewind() {
+  handle_.last_rewind->set(env_.now());
+  JournalSource source(*journal_, *tables_, reporter_, throttle_.window_rows());
+  loop_.run(source);
+  rows_expected_ = true;
+}
+
 void Consumer::retry_letters() {
-  if (crew_.undeleted.rows() > 0) return;
-  const std::size_t arrived = crew_.letters.retry_due(*route_, crew_.throttle);
-  if (arrived == 0) return;
-  crew_.precedents.history.forgive(arrived);
-  crew_.reporter.arrived(arrived);
+  if (queue_source_.owes_removal()) return;
+  if (const std::size_t arrived = automatic_retry_.step(*tables_, handle_.last_rewind->get())) {
+    loop_.forgive(arrived);
+    reporter_.arrived(arrived);
+  }
 }
 
 bool Consumer::prepare_to_read() {
-  if (crew_.duty.replaying()) return false;
-  if (!assignment_.only_replay) purger_.step(*route_, crew_.reporter);
+  if (replay_.active()) return false;
+  if (!only_replay_) purger_.step(connections_.destination());
   if (rows_expected_) return false;
   // A wait takes a second and cannot be cut short: too long for a command that is about to end, or
   // between two steps of a purge.
-  if (assignment_.only_replay) {
-    sleep_for(kRest, crew_.stop);
-  } else if (const auto busy = purger_.busy_until()) {
-    sleep_for(std::min<Duration>(*busy - Clock::now(), 20ms), crew_.stop);
-  } else {
-    return true;
-  }
+  const auto busy = purger_.busy_until();
+  if (!only_replay_ && !busy) return true;
+  connections_.sleep(busy ? std::min<Duration>(*busy - env_.now(), 20ms) : kRest);
   return false;
 }
 
-bool Consumer::on_duty() {
-  if (link_ && link_->host != assignment_.queue_server.writable_host(on_wait_)) let_go();
-  if (!link_) link_ = std::make_unique<QueueLink>(assignment_, on_wait_);
-  const auto leave = crew_.duty.attend(*link_, on_wait_);
-  if (!leave) return true;
-  drop_route();
-  crew_.reporter.off_duty(leave->state, leave->reason);
-  sleep_for(kRest, crew_.stop);
-  return false;
-}
-
-void Consumer::deliver_window(bool patient) {
-  if (crew_.duty.allowance() == 0) return;
+void Consumer::deliver_window(bool wait) {
+  const std::size_t allowance = replay_.allowance();
+  if (allowance == 0) return;
   // The row that vouches for an accepted flood may be far behind it.
-  if (!crew_.duty.accepts_dead()) window_size_.limit(crew_.throttle.window_rows());
-  window_size_.require(crew_.undeleted.rows());
-  // The queue's server is the slower one, and would have nothing to do during the first write.
-  const auto start_writing = [this](Rows first) {
-    const Rows at_hand = first.take(crew_.duty.allowance()).take(route_->queue->removal_limit());
-    if (const auto rows = crew_.throttle.unhindered(at_hand); rows && crew_.undeleted.rows() == 0)
-      route_->writer.start_early(at_hand.take(*rows));
-  };
-  awaiting_ = patient;
-  const mysql::Window window = patient
-                                   ? route_->queue->await(window_size_, start_writing, crew_.stop)
-                                   : route_->queue->read(window_size_, start_writing);
-  awaiting_ = false;
-  if (window.rows.size() == 0) {
-    route_->tend();  // A replay must not end on a destination that has lost rows.
-    crew_.reporter.idle();
-    crew_.duty.found_empty();
+  if (!replay_.accepts_dead()) queue_source_.limit_window(throttle_.window_rows());
+  const auto outcome = queue_source_.deliver_window(loop_, wait, allowance);
+  rows_expected_ = outcome == QueueSource::Outcome::MoreWaiting;
+  if (outcome != QueueSource::Outcome::Empty) return;
+
+  // A replay must not end on a destination that has lost rows.
+  tables_->writer().verify();
+  if (journal_) journal_->tend(tables_->queue());
+  reporter_.idle();
+  replay_.found_empty();
+}
+
+void Consumer::hold(const Error& error) {
+  reporter_.holding(error);
+  if (error.origin().server == pipeline_.to.server.name) {
+    if (journal_ && (is_outage(error) || error.kind() == ErrorClass::NeedsPerson))
+      journal_->note_outage();
+    if (error.kind() == ErrorClass::Connection) connections_.abandon_destination();
   }
-  rows_expected_ = !QueueCourier(*route_, crew_, window).deliver() || window.more;
-  route_->writer.cancel_early();
+  connections_.queue_server_failed() ? drop_both() : drop_destination();
+  // It will be read at every try.
+  if (!replay_.accepts_dead()) queue_source_.limit_window(2 * RefusalHistory::kSpan);
 }
 
-/// Runs whenever this thread waits for a server, so that one slow server does not make the other,
-/// or the watchdog, take us for dead.
-void Consumer::on_wait() {
-  heartbeat_.beat();
-  if (crew_.stop.stop_requested()) {
-    if (!give_up_at_) give_up_at_ = Clock::now() + kTimeToFinish;
-    if (Clock::now() > *give_up_at_) throw Stopped();
-  }
-  if (link_) link_->connection.keep_alive();
-  if (route_) route_->keep_alive();
+void Consumer::drop_destination() {
+  tables_.reset();
+  if (journal_) journal_->close();
+  connections_.drop_destination();
+  reporter_.writing_to("");
 }
 
-void Consumer::drop_route() {
-  route_.reset();
-  crew_.reporter.writing_to("");
-}
-
-void Consumer::let_go() {
-  drop_route();
-  link_.reset();
+void Consumer::drop_both() {
+  drop_destination();
+  connections_.drop_queue_server();
 }
 
 }  // namespace weeklyd::deliver

@@ -1,47 +1,65 @@
 #pragma once
 
-#include "core/heartbeat.h"
-#include "deliver/crew.h"
+#include "deliver/letters/automatic_retry.h"
+#include "deliver/lock_policy.h"
 #include "deliver/purger.h"
+#include "deliver/queue_source.h"
 
 namespace weeklyd::deliver {
 
-/// Drains one queue for as long as it runs. Whatever goes wrong, it lets go of what it had read,
-/// leaves the rows in the queue, and tries again.
+/// Drains one queue for as long as it runs: it holds the lock, and chooses the source that goes
+/// through the Loop next. Whatever goes wrong, it lets go of what it had read, leaves the rows in
+/// the queue, and tries again. Borrows its arguments.
 class Consumer {
  public:
-  /// Borrows the first two.
-  Consumer(const Assignment& assignment, Heartbeat& heartbeat, std::stop_token stop);
+  struct Options {
+    std::stop_token stop{};
+    std::function<void()> beat = [] {};  ///< Called as long as it is making its rounds.
+    bool only_replay = false;            ///< Deliver nothing but what a replay asks for.
+  };
+
+  Consumer(Env& env, Hosts& hosts, const config::Pipeline& pipeline, const config::Queue& queue,
+           QueueHandle& handle, const Options& options);
 
   /// Returns after a stop request, once the batch in flight is finished or has had its time.
   void run();
 
  private:
   void round();
-  void hold(const Error& error);
-  /// Sleeps, and keeps the queue's lock meanwhile.
-  void rest(Duration length);
-  bool on_duty();
+  /// Returns whether the queue's lock is ours, and rows may go.
+  bool take_queue();
+  void open_tables();
+  void rewind();
   void retry_letters();
   /// Purges or rests if it is time to. Returns whether the next read may wait for a row: never in a
   /// replay, which an empty window ends.
   bool prepare_to_read();
-  void deliver_window(bool patient);
-  void on_wait();
-  void drop_route();
-  void let_go();
+  void deliver_window(bool wait);
+  void hold(const Error& error);
+  void drop_destination();
+  void drop_both();
 
-  const Assignment& assignment_;
-  Heartbeat& heartbeat_;
-  std::optional<TimePoint> give_up_at_;
-  const mysql::Connection::OnWait on_wait_ = [this] { on_wait(); };
-  mysql::WindowSize window_size_;
+  Env& env_;
+  const config::Pipeline& pipeline_;
+  const config::Queue& queue_;
+  QueueHandle& handle_;
+  const bool only_replay_;
+  const Log log_;
+  Reporter reporter_;
+  Connections connections_;
+  ReplayTracker replay_;
+  LockPolicy lock_policy_;
+  Throttle throttle_;
+  const std::unique_ptr<Journal> journal_;  ///< Null if it is off.
+  DeadLetters letters_;
+  Loop loop_;
+  QueueSource queue_source_;
+  AutomaticRetry automatic_retry_;
+  Purger purger_;
+
+  std::optional<Tables> tables_;
   bool rows_expected_ = true;
-  bool awaiting_ = false;  ///< A wait for rows has begun, and none has ended well since.
-  std::unique_ptr<QueueLink> link_;
-  std::unique_ptr<Route> route_;  ///< Borrows `link_`.
-  Crew crew_;
-  Purger purger_{assignment_.pipeline};
+  bool old_journal_left_ = false;
 };
 
 }  // namespace weeklyd::deliver

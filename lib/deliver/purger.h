@@ -1,21 +1,24 @@
 #pragma once
 
+#include "deliver/interfaces/destination.h"
 #include "deliver/pacing/pace.h"
 #include "deliver/reporter.h"
-#include "deliver/route.h"
 
 namespace weeklyd::deliver {
 
 /// Applies a pipeline's retention in small steps between a consumer's windows, so that whatever
-/// stops the consumer, such as a pause or a replica, stops it too. Of all the consumers of one
-/// destination table, only the holder of a named lock there purges.
+/// stops the consumer, such as a pause or a replica, stops it too. Borrows its arguments.
 class Purger {
  public:
-  explicit Purger(const config::Pipeline& pipeline)
-      : pipeline_(pipeline), pacer_(pipeline.target_commit_time / 4, pipeline.to.server.timeout) {}
+  Purger(Env& env, const config::Pipeline& pipeline, Reporter& reporter)
+      : env_(env),
+        log_(env, pipeline.name),
+        reporter_(reporter),
+        pipeline_(pipeline),
+        pacer_(pipeline.target_commit_time / 4, pipeline.to.server.timeout) {}
 
   /// Takes a step if one is due. A failure is logged, and holds no row unless the server is lost.
-  void step(Route& route, Reporter& reporter);
+  void step(Destination& destination);
 
   /// When the next step is due, if the last one left more to do.
   [[nodiscard]] std::optional<TimePoint> busy_until() const {
@@ -25,6 +28,9 @@ class Purger {
  private:
   void schedule(Duration took, bool busy);
 
+  Env& env_;
+  Log log_;
+  Reporter& reporter_;
   const config::Pipeline& pipeline_;
   Pacer pacer_;
   TimePoint due_;

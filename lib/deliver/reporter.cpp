@@ -1,7 +1,6 @@
 #include "deliver/reporter.h"
 
-#include "core/log.h"
-#include "core/units.h"
+#include "core/text.h"
 
 namespace weeklyd::deliver {
 namespace {
@@ -19,10 +18,11 @@ std::string cause_of(const Error& error) {
 
 }  // namespace
 
-Reporter::Reporter(Guarded<QueueStatus>& status, std::stop_token stop)
-    : status_(status),
+Reporter::Reporter(Env& env, Guarded<QueueStatus>& status, std::stop_token stop)
+    : env_(env),
+      status_(status),
       stop_(std::move(stop)),
-      label_(fmt::format("{} {}", status.get().pipeline, status.get().queue)) {}
+      log_(env, fmt::format("{} {}", status.get().pipeline, status.get().queue)) {}
 
 void Reporter::enter(State state, std::string reason) {
   state_ = state;
@@ -36,19 +36,19 @@ void Reporter::enter(State state, std::string reason) {
 
 void Reporter::working(State state, std::string reason) {
   if (!logged_causes_.empty()) {
-    log::info("{}: delivering again after {}", label_, format_duration(Clock::now() - held_since_));
+    log_.info(fmt::format("delivering again after {}", format_duration(env_.now() - held_since_)));
     logged_causes_.clear();
   } else if (state_ == State::Standby || state_ == State::Paused) {
-    log::info("{}: {}", label_, state_ == State::Standby ? "took over" : "delivering");
+    log_.info(state_ == State::Standby ? "took over" : "delivering");
   }
   enter(state, std::move(reason));
 }
 
-void Reporter::off_duty(State state, const std::string& reason) {
+void Reporter::absent(State state, const std::string& reason) {
   logged_causes_.clear();
   if (state != state_ && state == State::Standby)
-    log::info("{}: standing by, as {}", label_, reason);
-  if (state != state_ && state == State::Paused) log::info("{}: paused", label_);
+    log_.info(fmt::format("standing by, as {}", reason));
+  if (state != state_ && state == State::Paused) log_.info("paused");
   enter(state, reason);
 }
 
@@ -66,19 +66,19 @@ void Reporter::trying(const std::string& reason) {
 
 void Reporter::throttled(const std::string& reason) { working(State::Throttled, reason); }
 
-std::uint64_t Reporter::count_refusals(const mysql::Attempt& attempt) {
+std::uint64_t Reporter::count_refusals(const Attempt& attempt) {
   if (attempt.refusals.empty()) return attempt.rows;
   status_.with([&](QueueStatus& status) {
     status.totals.dead += attempt.refusals.size();
-    for (const mysql::Refusal& refusal : attempt.refusals) ++errors_like(refusal.error, status);
+    for (const Refusal& refusal : attempt.refusals) ++errors_like(refusal.error, status);
   });
-  log::warn(
-      "{}: {} went to the dead letters{}: {}", label_, count_of(attempt.refusals.size(), "row"),
-      attempt.refusals.size() > 1 ? "; the first" : "", attempt.refusals.front().error.what());
+  log_.warn(fmt::format(
+      "{} went to the dead letters{}: {}", count_of(attempt.refusals.size(), "row"),
+      attempt.refusals.size() > 1 ? "; the first" : "", attempt.refusals.front().error.what()));
   return attempt.rows - attempt.refusals.size();
 }
 
-void Reporter::committed(const mysql::Attempt& attempt, const Latencies& latencies) {
+void Reporter::committed(const Attempt& attempt, const Latencies& latencies) {
   const std::uint64_t accepted = count_refusals(attempt);
   status_.with([&](QueueStatus& status) {
     status.totals.written += accepted;
@@ -95,14 +95,14 @@ void Reporter::rewinding(std::uint64_t rows_left, const std::string& pace) {
                       count_of(rows_left, "row"), pace.empty() ? "" : "; ", pace));
 }
 
-void Reporter::redelivered(const mysql::Attempt& attempt, std::uint64_t rows_left) {
+void Reporter::redelivered(const Attempt& attempt, std::uint64_t rows_left) {
   const std::uint64_t accepted = count_refusals(attempt);
   status_.with([&](QueueStatus& status) { status.totals.redelivered += accepted; });
   working(State::Rewinding);
   rewinding(rows_left, pace_);
 }
 
-void Reporter::rewound() { log::info("{}: the rewind is complete", label_); }
+void Reporter::rewound() { log_.info("the rewind is complete"); }
 
 void Reporter::waiting(const std::string& reason) { enter(State::Holding, reason); }
 
@@ -113,14 +113,13 @@ void Reporter::removed(std::size_t rows, bool all) {
 
 void Reporter::arrived(std::size_t rows) {
   status_.with([&](QueueStatus& status) { status.totals.written += rows; });
-  log::info("{}: {} had only come too early, and {} now been written", label_,
-            count_of(rows, "dead letter"), rows == 1 ? "has" : "have");
+  log_.info(fmt::format("{} had only come too early, and {} now been written",
+                        count_of(rows, "dead letter"), rows == 1 ? "has" : "have"));
 }
 
 void Reporter::damaged_entry(std::uint64_t seq) {
-  log::error(
-      "{}: journal entry {} is damaged, or from a later weeklyd; the rewind goes on without it",
-      label_, seq);
+  log_.error(fmt::format(
+      "journal entry {} is damaged, or from a later weeklyd; the rewind goes on without it", seq));
 }
 
 void Reporter::retried(const Error& error) {
@@ -129,18 +128,18 @@ void Reporter::retried(const Error& error) {
 
 void Reporter::holding(const Error& error) {
   retried(error);
-  if (logged_causes_.empty()) held_since_ = Clock::now();
+  if (logged_causes_.empty()) held_since_ = env_.now();
   // A cause whose text differs at every try must not fill the log or the memory.
   constexpr std::size_t kMostCauses = 20;
   if (logged_causes_.size() < kMostCauses && logged_causes_.insert(cause_of(error)).second) {
-    log::error("{}: holding rows in the queue: {}", label_, error.what());
+    log_.error(fmt::format("holding rows in the queue: {}", error.what()));
   }
   enter(State::Holding, error.detail().empty()
                             ? error.what()
                             : fmt::format("{}; {}", error.what(), error.detail()));
   if (stop_.stop_requested()) return;
-  status_.with([](QueueStatus& status) {
-    status.failed_at = Clock::now();
+  status_.with([this](QueueStatus& status) {
+    status.failed_at = env_.now();
     ++status.failed_tries;
   });
 }

@@ -2,9 +2,10 @@
 
 #include <set>
 
+#include "core/env.h"
 #include "core/guarded.h"
+#include "deliver/interfaces/writer.h"
 #include "deliver/status.h"
-#include "mysql/destination/writer.h"
 
 namespace weeklyd::deliver {
 
@@ -13,10 +14,10 @@ namespace weeklyd::deliver {
 class Reporter {
  public:
   /// After `stop` it only counts, and leaves the state to the consumer that a reload has started.
-  Reporter(Guarded<QueueStatus>& status, std::stop_token stop);
+  Reporter(Env& env, Guarded<QueueStatus>& status, std::stop_token stop);
 
   /// Paused or standing by.
-  void off_duty(State state, const std::string& reason);
+  void absent(State state, const std::string& reason);
   void writing_to(std::string host);
   /// Both servers answered, and nothing waits.
   void idle();
@@ -24,10 +25,10 @@ class Reporter {
   void trying(const std::string& reason);
   /// No row is tried until `reason` has passed.
   void throttled(const std::string& reason);
-  void committed(const mysql::Attempt& attempt, const Latencies& latencies);
+  void committed(const Attempt& attempt, const Latencies& latencies);
   /// As trying(), for a batch from the journal.
   void rewinding(std::uint64_t rows_left, const std::string& pace);
-  void redelivered(const mysql::Attempt& attempt, std::uint64_t rows_left);
+  void redelivered(const Attempt& attempt, std::uint64_t rows_left);
   void rewound();
   /// A short, ordinary wait, which is no fault, and ends none.
   void waiting(const std::string& reason);
@@ -43,18 +44,19 @@ class Reporter {
   void retried(const Error& error);
   void holding(const Error& error);
   [[nodiscard]] Duration held_for() const {
-    return logged_causes_.empty() ? Duration() : Clock::now() - held_since_;
+    return logged_causes_.empty() ? Duration() : env_.now() - held_since_;
   }
 
  private:
   void enter(State state, std::string reason = "");
   /// Returns how many rows were accepted.
-  std::uint64_t count_refusals(const mysql::Attempt& attempt);
+  std::uint64_t count_refusals(const Attempt& attempt);
   void working(State state, std::string reason = "");
 
+  Env& env_;
   Guarded<QueueStatus>& status_;
   std::stop_token stop_;
-  std::string label_;
+  Log log_;
   State state_ = State::Holding;
   std::set<std::string> logged_causes_;  ///< Of the present hold.
   TimePoint held_since_;

@@ -7,9 +7,9 @@
 
 #include "core/clock.h"
 #include "core/error.h"
-#include "mysql/store/journal_state.h"
+#include "deliver/journal/state.h"
 
-/// What the daemon publishes about itself, as plain values.
+/// What a consumer publishes about its queue, as plain values.
 namespace weeklyd::deliver {
 
 enum class State { Idle, Draining, Throttled, Holding, Rewinding, Paused, Standby };
@@ -52,7 +52,7 @@ struct Totals {
 struct JournalFigures {
   std::uint64_t bytes = 0;
   std::uint64_t rows_owed = 0;  ///< By a rewind.
-  std::optional<mysql::Gap> gap{};
+  std::optional<Gap> gap{};
   /// If the gap is of entries that a new destination skipped: the time of the oldest.
   std::optional<UnixTime> replay_since{};
   bool short_of_room = false;  ///< Or, for any reason, the last batch has no entry.
@@ -71,25 +71,6 @@ struct Backlog {
   TimePoint read_at{};
 };
 
-/// One queue's part in a replay.
-struct ReplayProgress {
-  TimePoint began{};
-  bool accept_dead = false;
-  std::optional<Duration> since{};   ///< Before `began`; emptied once the cursor has been lowered.
-  std::uint64_t removed_before = 0;  ///< The Totals when it began.
-  std::uint64_t written_before = 0;
-  std::uint64_t dead_before = 0;
-  std::uint64_t redelivered_before = 0;
-  bool noticed = false;                 ///< By the consumer.
-  std::optional<std::uint64_t> goal{};  ///< The Totals::removed at which it is finished.
-  std::optional<TimePoint> holding_since{};
-  std::optional<mysql::Gap> gap{};
-  bool finished = false;
-  std::string failure{};
-
-  [[nodiscard]] bool over() const { return finished || !failure.empty(); }
-};
-
 struct QueueStatus {
   std::string pipeline{};
   std::string queue{};     ///< "server/table".
@@ -102,9 +83,7 @@ struct QueueStatus {
   std::uint64_t rows_to_rewind = 0;
   Totals totals{};
   Backlog backlog{};
-  std::optional<ReplayProgress> replay{};
-  bool retired = false;  ///< A reload has removed it.
-  bool alive = true;     ///< Its threads are making their rounds, whatever the servers are doing.
+  bool alive = true;  ///< Its threads are making their rounds, whatever the servers are doing.
 };
 
 }  // namespace weeklyd::deliver

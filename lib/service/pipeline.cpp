@@ -4,22 +4,31 @@
 
 namespace weeklyd::service {
 
-Pipeline::Pipeline(config::Pipeline config, Desk desk, const Servers& servers,
-                   Guarded<std::optional<TimePoint>>& last_rewind, bool only_replay)
-    : config_(std::move(config)), desk_(std::move(desk)) {
+Pipeline::Pipeline(config::Pipeline config, const Pipeline* earlier, const Servers& servers,
+                   const deliver::QueueHandle::SharedTime& last_rewind, bool only_replay)
+    : config_(std::move(config)) {
+  const deliver::QueueHandles old =
+      earlier != nullptr ? earlier->handles_ : deliver::QueueHandles();
+  const auto cap = old.empty() ? std::make_shared<Guarded<deliver::RateCap>>() : old[0]->rate_cap;
+  cap->with(
+      [this](auto& rate) { rate.configure(config_.max_rows_per_second, config_.from.size()); });
   // Only the servers in use are kept, so that a reload can end the others.
-  const auto use = [&](const config::Server& server) -> ServerThreads& {
-    return *(servers_[server.name] = servers.at(server.name));
+  const auto watch_of = [&](const config::Server& server) {
+    return &(servers_[server.name] = servers.at(server.name))->watch;
   };
-  std::vector<const mysql::ServerWatch*> replicas;
-  for (const config::Server& replica : config_.replicas) replicas.push_back(&use(replica).watch);
-  for (std::size_t i = 0; i < config_.from.size(); ++i) {
-    const config::Queue& queue = config_.from[i];
-    ServerThreads& host = use(queue.table.server);
-    workers_.emplace_back(
-        deliver::Assignment{config_, queue, host.watch, use(config_.to.server).watch, replicas,
-                            *desk_.queues[i], *desk_.rate_cap, last_rewind, only_replay},
-        desk_.queues[i], host.samplers);
+
+  for (const config::Queue& queue : config_.from) {
+    const deliver::QueueStatus fresh{
+        .pipeline = config_.name, .queue = queue.table.label(), .location = queue.table.location()};
+    const auto kept = std::ranges::find_if(old, [&](const auto& handle) {
+      const deliver::QueueStatus was = handle->status.get();
+      return was.queue == fresh.queue && was.location == fresh.location;
+    });
+    handles_.push_back(kept != old.end()
+                           ? *kept
+                           : std::make_shared<deliver::QueueHandle>(fresh, cap, last_rewind));
+    workers_.emplace_back(config_, queue, handles_.back(), watch_of,
+                          servers.at(queue.table.server.name)->samplers, only_replay);
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <list>
 
-#include "service/desk.h"
 #include "service/worker.h"
 
 namespace weeklyd::service {
@@ -22,9 +21,10 @@ using Servers = std::map<std::string, std::shared_ptr<ServerThreads>>;
 /// A running pipeline: a Worker for each of its queues. Destruction waits for them.
 class Pipeline {
  public:
-  /// `servers` must cover those that `config` names. See Assignment for the last two.
-  Pipeline(config::Pipeline config, Desk desk, const Servers& servers,
-           Guarded<std::optional<TimePoint>>& last_rewind, bool only_replay);
+  /// Carries on with the handles of the `earlier` pipeline of this name, unless that is null.
+  /// `servers` must cover those that `config` names.
+  Pipeline(config::Pipeline config, const Pipeline* earlier, const Servers& servers,
+           const deliver::QueueHandle::SharedTime& last_rewind, bool only_replay);
 
   /// As Worker::start().
   void start();
@@ -32,12 +32,12 @@ class Pipeline {
   [[nodiscard]] bool stopped() const;
 
   [[nodiscard]] const config::Pipeline& config() const { return config_; }
-  [[nodiscard]] const Desk& desk() const { return desk_; }
+  [[nodiscard]] const deliver::QueueHandles& handles() const { return handles_; }
   [[nodiscard]] std::vector<deliver::QueueStatus> status() const;
 
  private:
   config::Pipeline config_;
-  Desk desk_;
+  deliver::QueueHandles handles_;  ///< In the order of `config_.from`.
   Servers servers_;
   std::list<Worker> workers_;
 };

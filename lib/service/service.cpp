@@ -17,11 +17,11 @@ auto find_pipeline(Pipelines& pipelines, const std::string& name) {
 /// A replay that still watches one of `old`'s queues must learn that nobody serves it.
 void mark_removed_queues(const Pipeline& old,
                          const std::vector<std::unique_ptr<Pipeline>>& running) {
-  for (const auto& queue : old.desk().queues) {
+  for (const auto& queue : old.handles()) {
     const bool kept = std::ranges::any_of(running, [&](const auto& pipeline) {
-      return std::ranges::count(pipeline->desk().queues, queue) > 0;
+      return std::ranges::count(pipeline->handles(), queue) > 0;
     });
-    if (!kept) queue->with([](deliver::QueueStatus& status) { status.retired = true; });
+    if (!kept) queue->retired = true;
   }
 }
 
@@ -46,9 +46,8 @@ void Service::apply(const config::Config& config) {
       continue;
     }
     if (known) (*old)->request_stop();
-    pipelines_.push_back(
-        std::make_unique<Pipeline>(pipeline, Desk(pipeline, known ? &(*old)->desk() : nullptr),
-                                   servers_, last_rewind_, mode_ == Mode::OnlyReplay));
+    pipelines_.push_back(std::make_unique<Pipeline>(
+        pipeline, known ? old->get() : nullptr, servers_, last_rewind_, mode_ == Mode::OnlyReplay));
   }
   std::erase(old_pipelines, nullptr);
   for (const auto& pipeline : old_pipelines) {
@@ -109,16 +108,16 @@ Snapshot Service::snapshot() const {
   return snapshot;
 }
 
-std::unique_ptr<Replay> Service::replay(const ReplayRequest& request) const {
+std::unique_ptr<deliver::Replay> Service::replay(const deliver::ReplayRequest& request) const {
   const std::scoped_lock lock(mutex_);
-  std::vector<Desk> desks;
+  deliver::QueueHandles queues;
   for (const std::string& name : request.pipelines) {
     const auto pipeline = find_pipeline(pipelines_, name);
     if (pipeline == pipelines_.end())
       throw std::runtime_error("the daemon has no pipeline " + name);
-    desks.push_back((*pipeline)->desk());
+    std::ranges::copy((*pipeline)->handles(), std::back_inserter(queues));
   }
-  return std::make_unique<Replay>(std::move(desks), request);
+  return std::make_unique<deliver::Replay>(env_, std::move(queues), request);
 }
 
 }  // namespace weeklyd::service

@@ -2,8 +2,8 @@
 
 #include <mutex>
 
+#include "deliver/replay.h"
 #include "service/pipeline.h"
-#include "service/replay.h"
 #include "service/snapshot.h"
 
 namespace weeklyd::service {
@@ -30,7 +30,8 @@ class Service {
   [[nodiscard]] Snapshot snapshot() const;
 
   /// Throws std::runtime_error if a pipeline is unknown, or is being replayed already.
-  [[nodiscard]] std::unique_ptr<Replay> replay(const ReplayRequest& request) const;
+  [[nodiscard]] std::unique_ptr<deliver::Replay> replay(
+      const deliver::ReplayRequest& request) const;
 
  private:
   using Pipelines = std::vector<std::unique_ptr<Pipeline>>;
@@ -47,9 +48,11 @@ class Service {
   void start_threads();
 
   Mode mode_;
+  mutable SystemEnv env_;
   mutable std::mutex mutex_;
   mysql::HandshakeLimits limits_;
-  Guarded<std::optional<TimePoint>> last_rewind_;
+  deliver::QueueHandle::SharedTime last_rewind_ =
+      std::make_shared<Guarded<std::optional<TimePoint>>>();
   Servers servers_;
   Pipelines pipelines_;
   std::string reload_error_;

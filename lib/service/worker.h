@@ -1,7 +1,7 @@
 #pragma once
 
-#include "deliver/assignment.h"
 #include "deliver/reporter.h"
+#include "mysql/hosts.h"
 #include "service/backlog/sampler.h"
 
 namespace weeklyd::service {
@@ -10,9 +10,10 @@ namespace weeklyd::service {
 /// Destruction stops the thread and waits.
 class Worker {
  public:
-  /// `status` is the assignment's. Borrows `samplers`.
-  Worker(const deliver::Assignment& assignment,
-         std::shared_ptr<Guarded<deliver::QueueStatus>> status, Samplers& samplers);
+  /// Borrows `pipeline`, `queue`, the watches and `samplers`.
+  Worker(const config::Pipeline& pipeline, const config::Queue& queue,
+         const std::shared_ptr<deliver::QueueHandle>& handle, const mysql::Hosts::WatchOf& watch_of,
+         Samplers& samplers, bool only_replay);
 
   /// Starts the consumer, unless it runs. If the system has no thread for it, the queue holds.
   void start();
@@ -24,7 +25,12 @@ class Worker {
   [[nodiscard]] deliver::QueueStatus status() const;
 
  private:
-  deliver::Assignment assignment_;
+  const config::Pipeline& pipeline_;
+  const config::Queue& queue_;
+  std::shared_ptr<deliver::QueueHandle> handle_;
+  bool only_replay_;
+  SystemEnv env_;
+  mysql::Hosts hosts_;
   std::shared_ptr<const Sampled> sampled_;  ///< Null once it is asked to stop.
   Heartbeat consumer_beat_;
   const Heartbeat& sampler_beat_;

@@ -54,7 +54,7 @@ class EarlyStart : public ::testing::Test {
  protected:
   EarlyStart() {
     server.sql()("CREATE TABLE t (id TINYINT PRIMARY KEY)");
-    writer.emplace(connection, "t", mysql::Source{.columns = *columns}, config::ColumnRules());
+    writer.emplace(connection, "t", deliver::Shape{.columns = *columns}, config::ColumnRules());
   }
 
   Rows rows(const Lines& ids) {
@@ -79,7 +79,7 @@ TEST_F(EarlyStart, IsSentAtOnceAndNotAgain) {
   writer->start_early(rows({"1", "2"}));
   ASSERT_TRUE(eventually([&] { return server.sql().count("seen") == 2; }));
   EXPECT_EQ(writer->write(rows({"1", "2"}), 1).rows, 2);
-  writer->commit();
+  connection.run("COMMIT");
   EXPECT_THAT(server.sql()("SELECT id FROM t"), ElementsAre("1", "2"));
   EXPECT_EQ(server.sql().count("seen"), 2);
 }
@@ -87,11 +87,11 @@ TEST_F(EarlyStart, IsSentAtOnceAndNotAgain) {
 TEST_F(EarlyStart, IsUndoneByOtherRowsOrByCancelling) {
   writer->start_early(rows({"1", "2"}));
   writer->write(rows({"1", "3"}), 1);
-  writer->commit();
+  connection.run("COMMIT");
   for (const char* id : {"4", "400"}) {
     writer->start_early(rows({id}));
     writer->cancel_early();
-    writer->commit();
+    connection.run("COMMIT");
   }
   EXPECT_THAT(server.sql()("SELECT id FROM t"), ElementsAre("1", "3"));
 }
@@ -103,8 +103,8 @@ TEST_F(EarlyStart, ARefusalThatAKeepAliveMeetsIsStillAboutOneRow) {
     connection.keep_alive();
     return connection.failed();
   }));
-  const mysql::Attempt attempt = writer->write(batch, 9);
-  writer->commit();
+  const deliver::Attempt attempt = writer->write(batch, 9);
+  connection.run("COMMIT");
   ASSERT_EQ(attempt.refusals.size(), 1);
   EXPECT_EQ(attempt.refusals[0].row, 1);
   EXPECT_THAT(server.sql()("SELECT id FROM t"), ElementsAre("1", "2"));

@@ -12,8 +12,8 @@ namespace weeklyd::test {
 namespace {
 
 /// One letter per row: '.' accepted, 'R' a bad row, '?' an unclear error.
-mysql::Attempt attempt_of(const std::string& rows) {
-  mysql::Attempt attempt{.rows = rows.size()};
+deliver::Attempt attempt_of(const std::string& rows) {
+  deliver::Attempt attempt{.rows = rows.size()};
   for (std::size_t row = 0; row < rows.size(); ++row) {
     if (rows[row] == '.') continue;
     attempt.refusals.push_back(

@@ -125,8 +125,8 @@ TEST_F(Pacer, ShrinksABatchThatTimesOutUntilItDoesNot) {
 
 TEST(Replicas, OneThatHangsIsTroubleAndOneThatWasPromotedIsNot) {
   const TimePoint now = Clock::now();
-  const auto reason = [now](const mysql::Probe& probe) {
-    const std::optional<mysql::Probe> probes[] = {probe};
+  const auto reason = [now](const deliver::Probe& probe) {
+    const std::optional<deliver::Probe> probes[] = {probe};
     return deliver::replica_trouble({.name = "r"}, probes, 5s, "primary", now)
         .value_or(deliver::ReplicaTrouble{"none", true})
         .reason;

@@ -84,8 +84,8 @@ TEST(Batching, EveryRowIsSentOnceInOrderAndWithinTheLimit) {
 enum class Fate { Accepted, Bad, Unclear };
 
 /// The writer's loop, against a destination that fails any statement with a refused row in it.
-mysql::Attempt write(std::span<const Fate> rows) {
-  mysql::Attempt attempt;
+deliver::Attempt write(std::span<const Fate> rows) {
+  deliver::Attempt attempt;
   mysql::Splitter splitter(rows.size());
   while (attempt.rows < rows.size()) {
     const auto some =
@@ -116,7 +116,7 @@ TEST(Consumer, NeverBlamesAGoodRowPassesAFloodOrHoldsWithoutCause) {
     while (dead.size() < queue.size()) {
       const auto batch =
           std::span(queue).subspan(dead.size()).first(std::min(count, queue.size() - dead.size()));
-      const mysql::Attempt attempt = write(batch);
+      const deliver::Attempt attempt = write(batch);
       if (const auto obstacle =
               judge(attempt, &history, [](std::size_t, std::size_t) { return true; })) {
         RC_ASSERT(batch[obstacle->row] != Fate::Accepted);
@@ -130,7 +130,7 @@ TEST(Consumer, NeverBlamesAGoodRowPassesAFloodOrHoldsWithoutCause) {
       RC_ASSERT(last == batch.rend() || *last == Fate::Accepted);
       const std::size_t start = dead.size();
       dead.resize(start + attempt.rows);
-      for (const mysql::Refusal& refusal : attempt.refusals) dead[start + refusal.row] = true;
+      for (const deliver::Refusal& refusal : attempt.refusals) dead[start + refusal.row] = true;
       history.record(attempt);
     }
     long recent = 0;

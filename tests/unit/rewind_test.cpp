@@ -13,9 +13,9 @@
 namespace weeklyd::test {
 namespace {
 
+using deliver::Checkpoint;
 using deliver::Decision;
-using mysql::Checkpoint;
-using mysql::Entry;
+using deliver::Entry;
 
 UnixTime at(long seconds) { return UnixTime(std::chrono::seconds(seconds)); }
 
@@ -40,7 +40,7 @@ class Decide : public ::testing::Test {
     return last == nullptr ? 0 : last->seq;
   }
 
-  mysql::JournalState state{.trimmed = entry(2)};
+  deliver::JournalState state{.trimmed = entry(2)};
   std::string doubted;
 };
 
@@ -71,7 +71,7 @@ TEST_F(Decide, WhatIsTrimmedIsAGapUntilADumpFillsIt) {
   state.gap = blank.gap;
   EXPECT_FALSE(on(Checkpoint{.seq = 3, .token = "t3", .incomplete = true}).gap_healed);
   EXPECT_TRUE(on(Checkpoint{3, "t3"}).gap_healed);
-  EXPECT_EQ(on(Checkpoint{1, "t1", "", at(100)}).gap.value_or(mysql::Gap()).from, at(100));
+  EXPECT_EQ(on(Checkpoint{1, "t1", "", at(100)}).gap.value_or(deliver::Gap()).from, at(100));
 }
 
 TEST_F(Decide, ACheckpointFromAnotherHistoryIsAFork) {
@@ -146,7 +146,7 @@ class Host {
 
   std::vector<Row> queue;
   std::vector<std::pair<Entry, std::vector<Row>>> journal;
-  mysql::JournalState state{.identity = "first"};
+  deliver::JournalState state{.identity = "first"};
   int rewinds = 0;
 
  private:

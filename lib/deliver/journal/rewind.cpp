@@ -5,8 +5,6 @@
 namespace weeklyd::deliver {
 namespace {
 
-using mysql::Checkpoint;
-
 /// What one checkpoint proves.
 struct Reading {
   /// The last entry that the destination surely has. Below the trimmed ones, it lacks some of
@@ -17,7 +15,7 @@ struct Reading {
 };
 
 Reading read(const JournalView& journal, const Checkpoint& checkpoint) {
-  const mysql::Entry& trimmed = journal.state.trimmed;
+  const Entry& trimmed = journal.state.trimmed;
   const auto entry = [&](std::uint64_t seq) {
     return seq == trimmed.seq ? trimmed : seq > trimmed.seq ? journal.find(seq) : std::nullopt;
   };
@@ -40,7 +38,7 @@ Reading read(const JournalView& journal, const Checkpoint& checkpoint) {
 }  // namespace
 
 Decision decide(const JournalView& journal, const Found& found) {
-  const mysql::JournalState& state = journal.state;
+  const JournalState& state = journal.state;
   const std::optional<Checkpoint>& checkpoint = found.own ? found.own : found.former;
   Reading reading = checkpoint ? read(journal, *checkpoint) : Reading{0};
   Decision decision{.cursor = state.cursor};
@@ -77,12 +75,39 @@ Decision decide(const JournalView& journal, const Found& found) {
   return decision;
 }
 
-Checkpoint checkpoint_after(const mysql::Entry& head, std::string token, UnixTime now) {
+Decision decide_replay(const JournalView& journal, UnixTime since, bool order_matters) {
+  const JournalState& state = journal.state;
+  std::uint64_t before = state.trimmed.seq;  // The last entry known to be older.
+  for (std::uint64_t after = journal.head.seq; before < after;) {
+    const std::uint64_t middle = before + (after - before + 1) / 2;
+    const auto entry = journal.find(middle);
+    if (entry && entry->written_at < since) {
+      before = middle;
+    } else {
+      after = middle - 1;
+    }
+  }
+  Decision decision{.cursor = state.cursor};
+  if (before < state.forked_at && state.fork_lacks_to >= since) {
+    decision.gap = {since, state.fork_lacks_to};
+    // Entries from before the fork would undo the rows that this journal has forgotten.
+    if (order_matters) before = state.forked_at;
+  }
+  if (before < journal.head.seq) decision.cursor = std::min(before, state.cursor.value_or(before));
+  if (state.trimmed.seq > 0 && state.trimmed.written_at >= since)
+    decision.gap = {since, std::max(state.trimmed.written_at, state.fork_lacks_to)};
+  if (state.hole)
+    decision.gap = {decision.gap ? decision.gap->from : std::max(since, journal.head.written_at),
+                    journal.now};
+  return decision;
+}
+
+Checkpoint checkpoint_after(const Entry& head, std::string token, UnixTime now) {
   return {
       .seq = head.seq + 1, .token = std::move(token), .previous = head.token, .delivered_at = now};
 }
 
-Checkpoint checkpoint_within(const mysql::Entry& previous, const mysql::Entry& entry,
+Checkpoint checkpoint_within(const Entry& previous, const Entry& entry,
                              std::optional<std::size_t> part) {
   return {.seq = entry.seq,
           .token = part ? entry.token + '/' + std::to_string(*part) : entry.token,

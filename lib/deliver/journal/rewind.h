@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "mysql/destination/checkpoint.h"
-#include "mysql/store/journal_state.h"
+#include "deliver/interfaces/destination.h"
+#include "deliver/journal/state.h"
 
 /// What a destination's checkpoint means for a journal. No I/O.
 ///
@@ -12,18 +12,18 @@
 namespace weeklyd::deliver {
 
 struct JournalView {
-  mysql::JournalState state{};
-  mysql::Entry head{};  ///< The newest entry, or the last one trimmed.
+  JournalState state{};
+  Entry head{};  ///< The newest entry, or the last one trimmed.
   /// The entry with a number after the trimmed ones, if it is there.
-  std::function<std::optional<mysql::Entry>(std::uint64_t)> find{};
+  std::function<std::optional<Entry>(std::uint64_t)> find{};
   UnixTime now{};
   std::string doubted{};  ///< From the last Decision that had one.
 };
 
 /// The checkpoints under a queue's identity and, if it has forked, its former one.
 struct Found {
-  std::optional<mysql::Checkpoint> own{};
-  std::optional<mysql::Checkpoint> former{};
+  std::optional<Checkpoint> own{};
+  std::optional<Checkpoint> former{};
 };
 
 struct Decision {
@@ -39,17 +39,20 @@ struct Decision {
   std::optional<std::uint64_t> cursor{};
   /// A blank server has been replaced by a backup, so its gap is no longer true.
   bool gap_healed = false;
-  std::optional<mysql::Gap> gap{};
+  std::optional<Gap> gap{};
 };
 
 Decision decide(const JournalView& journal, const Found& found);
+/// For an operator who asks for the entries `since` a time. `order_matters` if no version keeps an
+/// older row from replacing a newer.
+Decision decide_replay(const JournalView& journal, UnixTime since, bool order_matters);
 
 /// For a batch of new rows, whose entry is to follow `head`.
-mysql::Checkpoint checkpoint_after(const mysql::Entry& head, std::string token, UnixTime now);
+Checkpoint checkpoint_after(const Entry& head, std::string token, UnixTime now);
 
 /// For a batch that delivers `entry` again, to its end or only its first `part` rows. Each part has
 /// a checkpoint of its own, or a restore in the middle of an entry could go unnoticed.
-mysql::Checkpoint checkpoint_within(const mysql::Entry& previous, const mysql::Entry& entry,
-                                    std::optional<std::size_t> part = std::nullopt);
+Checkpoint checkpoint_within(const Entry& previous, const Entry& entry,
+                             std::optional<std::size_t> part = std::nullopt);
 
 }  // namespace weeklyd::deliver

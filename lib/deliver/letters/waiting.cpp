@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "mysql/destination/fit.h"
-
 namespace weeklyd::deliver {
 
 bool may_be_early(unsigned code) {
@@ -26,12 +24,13 @@ void WaitingLetters::remove(std::uint64_t id) {
   letters_.erase(letter);
 }
 
-void WaitingLetters::overtake(const Row& row, const Type* version, Overtaken& overtaken) {
-  Ids ids;
+void WaitingLetters::overtake(const Row& row, const Writer::Plan& plan, Overtaken& overtaken) {
+  if (plan.counted_key) return;  // Then neither row can replace the other.
+  LetterIds ids;
   for (auto [entry, end] = by_key_.equal_range(row.key.image); entry != end; ++entry) {
     const Row& letter = letters_.at(entry->second).row;
     if (letter.position >= row.position ||
-        (version != nullptr && is_older(row.version, letter.version, *version))) {
+        (plan.version && is_older(row.version, letter.version, plan.version_type))) {
       continue;
     }
     (letter.key.spelling == row.key.spelling ? overtaken.superseded : overtaken.doubtful)
@@ -41,7 +40,7 @@ void WaitingLetters::overtake(const Row& row, const Type* version, Overtaken& ov
   for (const std::uint64_t id : ids) remove(id);
 }
 
-WaitingLetters::Ids WaitingLetters::take_due(TimePoint now, std::size_t most) {
+LetterIds WaitingLetters::take_due(TimePoint now, std::size_t most) {
   std::vector<Letter*> due;
   for (auto& [id, letter] : letters_) {
     if (letter.due <= now) due.push_back(&letter);
@@ -51,7 +50,7 @@ WaitingLetters::Ids WaitingLetters::take_due(TimePoint now, std::size_t most) {
   std::ranges::nth_element(due, due.begin() + std::ssize(taken), {}, [](const Letter* letter) {
     return std::pair(letter->tries, ~letter->row.position.id);
   });
-  Ids ids;
+  LetterIds ids;
   for (Letter* letter : taken) {
     letter->due = now + std::clamp<Duration>((now - letter->known_since) / 4, 250ms, 1min);
     letter->tried_at = now;
@@ -62,11 +61,10 @@ WaitingLetters::Ids WaitingLetters::take_due(TimePoint now, std::size_t most) {
   return ids;
 }
 
-WaitingLetters::Ids WaitingLetters::expired(std::optional<TimePoint> start,
-                                            std::size_t most) const {
+LetterIds WaitingLetters::expired(std::optional<TimePoint> start, std::size_t most) const {
   // After a pause or a restart, the parent's pipeline needs a moment too.
   constexpr auto kGrace = 5s;
-  Ids ids;
+  LetterIds ids;
   for (const auto& [id, letter] : letters_) {
     if (ids.size() == most) break;
     const TimePoint since = std::max(letter.failed_at, start.value_or(letter.failed_at));

@@ -3,8 +3,8 @@
 #include <map>
 #include <unordered_map>
 
-#include "mysql/destination/keys.h"
-#include "mysql/store/dead_letters.h"
+#include "deliver/interfaces/dead_letter_store.h"
+#include "deliver/interfaces/writer.h"
 
 namespace weeklyd::deliver {
 
@@ -16,7 +16,6 @@ bool may_be_early(unsigned code);
 /// later row has overtaken. No I/O, and the time is passed in.
 class WaitingLetters {
  public:
-  using Ids = std::vector<std::uint64_t>;
   /// Any more are left to the operator.
   static constexpr std::size_t kMost = 100'000;
   static constexpr auto kPatience = 1h;
@@ -32,13 +31,13 @@ class WaitingLetters {
     auto operator<=>(const Position&) const = default;
   };
   struct Row {
-    mysql::KeyImage key;
+    Key key;
     std::optional<std::string> version;
     Position position;
   };
   struct Overtaken {
-    Ids superseded;  ///< To write them now would only undo the later row.
-    Ids doubtful;    ///< That may be so. They are for the operator.
+    LetterIds superseded;  ///< To write them now would only undo the later row.
+    LetterIds doubtful;    ///< That may be so. They are for the operator.
   };
 
   [[nodiscard]] std::size_t size() const { return letters_.size(); }
@@ -50,14 +49,13 @@ class WaitingLetters {
   void remove(std::uint64_t id);
 
   /// `row` has been committed. Adds the letters before it to `overtaken`, and removes them.
-  /// `version` is the type of the version column, or null.
-  void overtake(const Row& row, const Type* version, Overtaken& overtaken);
+  void overtake(const Row& row, const Writer::Plan& plan, Overtaken& overtaken);
 
   /// Up to `most` letters whose turn has come, in order. Their next turns are set.
-  Ids take_due(TimePoint now, std::size_t most);
+  LetterIds take_due(TimePoint now, std::size_t most);
   /// Up to `most` that were tried after waiting for kPatience, counted from `start` at the
   /// earliest.
-  [[nodiscard]] Ids expired(std::optional<TimePoint> start, std::size_t most) const;
+  [[nodiscard]] LetterIds expired(std::optional<TimePoint> start, std::size_t most) const;
 
  private:
   struct Letter {

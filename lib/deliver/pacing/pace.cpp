@@ -23,13 +23,17 @@ std::size_t RateCap::batch_rows() const {
 }
 
 TimePoint RateCap::book(std::size_t rows, TimePoint now) {
-  const auto cap = rate();
-  if (!cap) return now;
+  if (!rate()) return now;
   // A little lateness, such as the time to read a window, may be caught up.
   constexpr auto kCredit = 100ms;
   const TimePoint start = std::max(free_at_, now - kCredit);
-  free_at_ = start + from_seconds(static_cast<double>(rows) / static_cast<double>(*cap));
+  free_at_ = start + time_for(rows);
   return start;
+}
+
+Duration RateCap::time_for(std::size_t rows) const {
+  const auto cap = rate();
+  return cap ? from_seconds(static_cast<double>(rows) / static_cast<double>(*cap)) : Duration();
 }
 
 void Pacer::observe(const Timing& timing) {

@@ -12,6 +12,8 @@ namespace weeklyd::deliver {
 /// outage, is not made up for later.
 class RateCap {
  public:
+  explicit RateCap(std::optional<std::uint64_t> rate = std::nullopt) : configured_rate_(rate) {}
+
   /// `consumers` is how many may each have a batch in flight.
   void configure(std::optional<std::uint64_t> rate, std::size_t consumers);
   /// A second cap, while a replay lasts. The lower one holds.
@@ -23,8 +25,12 @@ class RateCap {
 
   /// Books `rows`, and returns when they may go.
   TimePoint book(std::size_t rows, TimePoint now);
+  /// Rows that were booked have not gone after all.
+  void refund(std::size_t rows) { free_at_ -= time_for(rows); }
 
  private:
+  [[nodiscard]] Duration time_for(std::size_t rows) const;
+
   std::optional<std::uint64_t> configured_rate_;
   std::optional<std::uint64_t> replay_rate_;
   std::size_t consumers_ = 1;

@@ -7,9 +7,9 @@
 namespace weeklyd::deliver {
 namespace {
 
-std::optional<ReplicaTrouble> trouble_of(const std::string& name,
-                                         const std::optional<mysql::Probe>& probe, Duration max_lag,
-                                         const std::string& primary, TimePoint now) {
+std::optional<ReplicaTrouble> trouble_of(const std::string& name, const std::optional<Probe>& probe,
+                                         Duration max_lag, const std::string& primary,
+                                         TimePoint now) {
   if (!probe) return {{fmt::format("replica {} has not answered yet", name), true}};
   if (probe->failure)
     return {{fmt::format("replica {} cannot be read: {}", name, probe->failure->what()), false}};
@@ -17,7 +17,7 @@ std::optional<ReplicaTrouble> trouble_of(const std::string& name,
   if (now - probe->at > max_lag + 2s)
     return {{fmt::format("replica {} does not answer", name), false}};
   if (probe->place == primary) return std::nullopt;
-  const mysql::Replication& replication = probe->replication;
+  const Replication& replication = probe->replication;
   if (!replication.configured)
     return {{fmt::format("replica {} replicates from nothing", name), false}};
   if (!replication.lag) return {{fmt::format("replica {} has stopped replicating", name), false}};
@@ -30,7 +30,7 @@ std::optional<ReplicaTrouble> trouble_of(const std::string& name,
 }  // namespace
 
 std::optional<ReplicaTrouble> replica_trouble(const config::Server& replica,
-                                              std::span<const std::optional<mysql::Probe>> probes,
+                                              std::span<const std::optional<Probe>> probes,
                                               Duration max_lag, const std::string& primary,
                                               TimePoint now) {
   for (std::size_t host = 0; host < probes.size(); ++host) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mysql/client/server_watch.h"
+#include "deliver/interfaces/hosts.h"
 
 namespace weeklyd::deliver {
 
@@ -13,7 +13,7 @@ struct ReplicaTrouble {
 /// Judges the latest probes of one replica's hosts. `primary` is the destination's place: a replica
 /// that has been promoted to it is no longer waited for.
 std::optional<ReplicaTrouble> replica_trouble(const config::Server& replica,
-                                              std::span<const std::optional<mysql::Probe>> probes,
+                                              std::span<const std::optional<Probe>> probes,
                                               Duration max_lag, const std::string& primary,
                                               TimePoint now);
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/units.h"
+#include "core/text.h"
 #include "deliver/pacing/replicas.h"
 #include "deliver/refusals/verdict.h"
 
@@ -13,11 +13,11 @@ constexpr std::size_t kBatchBytes = 2 * kMiB;
 
 }  // namespace
 
-Throttle::Throttle(const config::Pipeline& pipeline, Guarded<RateCap>& cap,
-                   std::vector<const mysql::ServerWatch*> replicas)
-    : pipeline_(pipeline),
+Throttle::Throttle(Env& env, Hosts& hosts, const config::Pipeline& pipeline, Guarded<RateCap>& cap)
+    : env_(env),
+      hosts_(hosts),
+      pipeline_(pipeline),
       cap_(cap),
-      replicas_(std::move(replicas)),
       pacer_(pipeline.target_commit_time, pipeline.to.server.timeout) {}
 
 std::size_t Throttle::batch_rows() const {
@@ -42,7 +42,7 @@ std::optional<std::size_t> Throttle::unhindered(Rows rows) const {
 }
 
 Throttle::Slot Throttle::book(Rows rows) {
-  const TimePoint now = Clock::now();
+  const TimePoint now = env_.now();
   Slot slot{batch_of(rows), std::max(now, rested_at_), ""};
   if (rested_at_ > now) {
     slot.reason =
@@ -62,27 +62,29 @@ Throttle::Slot Throttle::book(Rows rows) {
   return slot;
 }
 
-void Throttle::observe(const Slot& slot, const mysql::Attempt& attempt, Duration commit) {
+void Throttle::observe(const Slot& slot, const Attempt& attempt, Duration commit) {
   const std::size_t rows = attempt.rows;
-  const TimePoint now = Clock::now();
+  const TimePoint now = env_.now();
   if (rows > slot.rows) cap_.with([&](RateCap& cap) { cap.book(rows - slot.rows, now); });
   pacer_.observe({rows, attempt.busy, attempt.requests, commit, attempt.started_early});
   rested_at_ = now + pacer_.rest();
 }
 
-TimePoint Throttle::charge(std::size_t rows) {
-  const TimePoint now = Clock::now();
-  return cap_.with([&](RateCap& cap) {
-    cap.book(rows, now);
-    return cap.book(0, now);
-  });
+void Throttle::failed(const Error& error) {
+  if (error.origin().server == pipeline_.to.server.name && error.origin().timed_out)
+    pacer_.timed_out();
 }
 
-std::optional<std::string> Throttle::lagging_replica(const mysql::Connection& destination) const {
-  for (const mysql::ServerWatch* replica : replicas_) {
+bool Throttle::holds_back() const {
+  const TimePoint now = env_.now();
+  return std::max(rested_at_, cap_.get().book(0, now)) > now;
+}
+
+std::optional<std::string> Throttle::lagging_replica(const Session& destination) const {
+  for (std::size_t i = 0; i < pipeline_.replicas.size(); ++i) {
     const auto trouble =
-        replica_trouble(replica->server(), replica->probes(), pipeline_.max_replica_lag,
-                        destination.place(), Clock::now());
+        replica_trouble(pipeline_.replicas[i], hosts_.probes_of_replica(i),
+                        pipeline_.max_replica_lag, destination.place(), env_.now());
     if (!trouble) continue;
     if (trouble->mends_itself) return trouble->reason;
     throw Error(ErrorClass::NeedsPerson, trouble->reason);

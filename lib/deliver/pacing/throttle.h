@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/rows.h"
+#include "core/env.h"
+#include "core/guarded.h"
+#include "deliver/interfaces/hosts.h"
 #include "deliver/pacing/pace.h"
-#include "mysql/client/server_watch.h"
-#include "mysql/destination/writer.h"
 
 namespace weeklyd::deliver {
 
@@ -17,8 +17,7 @@ class Throttle {
   };
 
   /// Borrows all that it is given.
-  Throttle(const config::Pipeline& pipeline, Guarded<RateCap>& cap,
-           std::vector<const mysql::ServerWatch*> replicas);
+  Throttle(Env& env, Hosts& hosts, const config::Pipeline& pipeline, Guarded<RateCap>& cap);
 
   /// The most rows worth reading at once.
   [[nodiscard]] std::size_t window_rows() const;
@@ -29,23 +28,29 @@ class Throttle {
   [[nodiscard]] std::optional<std::size_t> unhindered(Rows rows) const;
 
   /// The batch of `slot` has been written as `attempt`, and its `commit` took so long.
-  void observe(const Slot& slot, const mysql::Attempt& attempt, Duration commit);
-  /// Books `rows` that went with no slot, and returns when more may follow them.
-  TimePoint charge(std::size_t rows);
+  void observe(const Slot& slot, const Attempt& attempt, Duration commit);
+  /// A batch has failed with `error`.
+  void failed(const Error& error);
+  /// Rows that were booked are still dead letters, and do not count against the cap.
+  void refund(std::size_t rows) {
+    cap_.with([rows](RateCap& cap) { cap.refund(rows); });
+  }
+  /// Whether the next batch would have to wait.
+  [[nodiscard]] bool holds_back() const;
   /// The most rows for a batch, whatever they are.
   [[nodiscard]] std::size_t batch_rows() const;
   Pacer& pacer() { return pacer_; }
 
   /// Why no row may go until a replica has caught up. Throws Error if it will not by itself.
-  [[nodiscard]] std::optional<std::string> lagging_replica(
-      const mysql::Connection& destination) const;
+  [[nodiscard]] std::optional<std::string> lagging_replica(const Session& destination) const;
 
  private:
   [[nodiscard]] std::size_t batch_of(Rows rows) const;
 
+  Env& env_;
+  Hosts& hosts_;
   const config::Pipeline& pipeline_;
   Guarded<RateCap>& cap_;
-  std::vector<const mysql::ServerWatch*> replicas_;
   Pacer pacer_;
   TimePoint rested_at_;
   TimePoint capped_at_;  ///< When the cap last delayed a batch.

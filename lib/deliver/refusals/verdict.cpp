@@ -5,16 +5,14 @@
 namespace weeklyd::deliver {
 namespace {
 
-using mysql::Refusal;
-
 /// The first refusal with an unclear error and no later row to vouch for the destination.
-const Refusal* first_unproven(const mysql::Attempt& attempt, const Witness& witness) {
+const Refusal* first_unproven(const Attempt& attempt, const Vouches& vouches) {
   std::vector<bool> refused(attempt.rows);
   for (const Refusal& refusal : attempt.refusals) refused[refusal.row] = true;
   for (const Refusal& refusal : attempt.refusals) {
     bool proven = refusal.error.kind() == ErrorClass::Row;
     for (std::size_t later = refusal.row + 1; !proven && later < attempt.rows; ++later) {
-      proven = !refused[later] && witness(later, refusal.row);
+      proven = !refused[later] && vouches(later, refusal.row);
     }
     if (!proven) return &refusal;
   }
@@ -23,7 +21,7 @@ const Refusal* first_unproven(const mysql::Attempt& attempt, const Witness& witn
 
 }  // namespace
 
-void RefusalHistory::record(const mysql::Attempt& attempt) {
+void RefusalHistory::record(const Attempt& attempt) {
   for (const Refusal& refusal : attempt.refusals) refused_.push_back(rows_ + refusal.row);
   while (refused_.size() > kTolerated) refused_.pop_front();
   rows_ += attempt.rows;
@@ -33,7 +31,7 @@ void RefusalHistory::forgive(std::size_t rows) {
   for (; rows > 0 && !refused_.empty(); --rows) refused_.pop_front();
 }
 
-const Refusal* RefusalHistory::flood_in(const mysql::Attempt& attempt) const {
+const Refusal* RefusalHistory::flood_in(const Attempt& attempt) const {
   const std::size_t earlier = refused_.size();
   const auto position = [&](std::size_t n) {
     return n < earlier ? refused_[n] : rows_ + attempt.refusals[n - earlier].row;
@@ -47,10 +45,10 @@ const Refusal* RefusalHistory::flood_in(const mysql::Attempt& attempt) const {
   return nullptr;
 }
 
-std::optional<Obstacle> judge(const mysql::Attempt& attempt, const RefusalHistory* history,
-                              const Witness& witness) {
+std::optional<Obstacle> judge(const Attempt& attempt, const RefusalHistory* history,
+                              const Vouches& vouches) {
   if (attempt.refusals.empty()) return std::nullopt;
-  const Refusal* unproven = first_unproven(attempt, witness);
+  const Refusal* unproven = first_unproven(attempt, vouches);
   const Refusal* flood = history == nullptr ? nullptr : history->flood_in(attempt);
   if (unproven != nullptr && (flood == nullptr || unproven->row <= flood->row)) {
     return Obstacle{unproven->row, unproven->error};

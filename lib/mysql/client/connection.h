@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "config/config.h"
-#include "core/error.h"
+#include "deliver/interfaces/session.h"
 #include "mysql/client/handshakes.h"
 #include "mysql/client/result.h"
 
@@ -18,14 +18,9 @@ namespace weeklyd::mysql {
 
 /// One session, set up so that no global setting of the server can change a value: strict mode,
 /// UTC, and results in each column's own character set.
-///
-/// For one thread at a time. Failures are Error. It never reconnects: locks and transactions
-/// would vanish unnoticed. The server ends it if it is silent for the server's `timeout`, which
-/// frees the locks of a dead daemon; an owner that wants it kept calls keep_alive().
-class Connection {
+class Connection final : public deliver::Session {
  public:
-  /// Called several times a second while the server is awaited. It may throw to give up.
-  using OnWait = std::function<void()>;
+  using OnWait = deliver::OnWait;
   /// Takes one row, valid during the call. If it throws, the connection is lost.
   using RowSink = std::function<void(std::span<const Value>)>;
 
@@ -40,7 +35,7 @@ class Connection {
   Connection(const config::Server& server, const config::Address& address, Options options);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
-  ~Connection();
+  ~Connection() override;
 
   /// Runs statements separated by ';', up to the first that fails, and gives a Result for each.
   /// With a `sink`, the rows of statement number `sunk` go there, one by one, and are not kept.
@@ -61,29 +56,18 @@ class Connection {
   /// As rows(), between a send() and its receive(). It waits for that reply, and keeps it.
   std::vector<Record> rows_meanwhile(std::string_view sql);
 
-  /// Cheap enough to call often, also from an OnWait. A failure is thrown by the next real call,
-  /// and a reply that has come is kept for receive().
-  void keep_alive();
-
-  /// From an OnWait: since when a call has been waiting for the server, if one is.
-  [[nodiscard]] std::optional<TimePoint> waiting_since() const;
-  /// When the last request went out, if a transaction may be open.
-  [[nodiscard]] std::optional<TimePoint> in_transaction_since() const;
-  /// From an OnWait: has the transaction rolled back, and drops any reply. So that nobody takes a
-  /// later COMMIT for that transaction's, calls then throw Interrupted until resume().
-  void interrupt();
-  /// Returns whether it was interrupted.
+  /// A reply that has come meanwhile is kept for receive().
+  void keep_alive() override;
+  [[nodiscard]] std::optional<TimePoint> waiting_since() const override;
+  [[nodiscard]] std::optional<TimePoint> in_transaction_since() const override;
+  void interrupt() override;
+  /// Lets calls through again after interrupt(). Returns whether there was one.
   bool resume() { return std::exchange(interrupted_, false); }
-
-  /// After a statement was refused: rolls back, so that the session is known to be sound again.
-  /// Throws `error` if it is of a kind that calls for another connection.
-  void recover_from(const Error& error);
-
+  [[nodiscard]] bool failed() const override { return failed_; }
+  void recover_from(const Error& error) override;
+  [[nodiscard]] const std::string& place() const override { return place_; }
   /// For a session that holds no lock: the server keeps it through long silences.
   void allow_idling() { run("SET wait_timeout = 28800"); }
-
-  /// Whether any call has failed, which leaves the session's state in doubt.
-  [[nodiscard]] bool failed() const { return failed_; }
 
   [[nodiscard]] const config::Address& address() const { return address_; }
   [[nodiscard]] Flavour flavour() const { return flavour_; }
@@ -91,8 +75,6 @@ class Connection {
   [[nodiscard]] unsigned long version() const;
   /// The longest text that send() can carry, by the server's max_allowed_packet.
   [[nodiscard]] std::size_t statement_limit() const { return statement_limit_; }
-  /// Equal for two sessions in the same database of the same server, however they reached it.
-  [[nodiscard]] const std::string& place() const { return place_; }
   /// Whether a setting that this session cannot outlive forbids writes, whatever read_only is.
   [[nodiscard]] bool always_read_only();
 

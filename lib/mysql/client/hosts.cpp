@@ -7,6 +7,31 @@
 namespace weeklyd::mysql {
 namespace {
 
+using deliver::Replication;
+
+/// Needs REPLICATION CLIENT on MySQL, and SLAVE MONITOR on MariaDB.
+Replication read_replication(Connection& connection) {
+  constexpr unsigned long kNewWords = 80022;
+  const Result status = connection
+                            .run(connection.flavour() == Flavour::MariaDb ? "SHOW ALL SLAVES STATUS"
+                                 : connection.version() >= kNewWords      ? "SHOW REPLICA STATUS"
+                                                                          : "SHOW SLAVE STATUS")
+                            .back();
+  const auto column = [&](std::string_view part) {
+    const auto found = std::ranges::find_if(status.names, [part](const std::string& name) {
+      return name.find(part) != std::string::npos;
+    });
+    return static_cast<std::size_t>(found - status.names.begin());
+  };
+  Replication replication{.configured = !status.rows.empty(), .lag = 0s};
+  for (const Record& channel : status.rows) {
+    const auto lag = parse_number<long>(channel.text(column("Seconds_Behind_")));
+    if (!lag || channel.text(column("_IO_Running")) != "Yes") return {.configured = true};
+    replication.lag = std::max(*replication.lag, std::chrono::seconds(*lag));
+  }
+  return replication;
+}
+
 Probe connect_and_probe(const config::Server& server, const config::Address& address,
                         HandshakeLimits& limits) {
   try {
@@ -33,41 +58,8 @@ bool is_writable(Connection& connection) {
 Probe probe(Connection& connection, const config::Server& server) {
   return {.writable = is_writable(connection),
           .place = connection.place(),
-          .replication = server.replica ? read_replication(connection) : Replication()};
-}
-
-Error read_only_error(const config::Server& server, const config::Address& address) {
-  return {ErrorClass::ReadOnly,
-          fmt::format("server {} ({}) is read-only", server.name, address.label()),
-          {.server = server.name}};
-}
-
-const config::Address& choose_host(const config::Server& server, std::span<const Probe> probes) {
-  const config::Address* chosen = nullptr;
-  std::vector<std::string> reasons;
-  const Error* failure = nullptr;
-  for (std::size_t i = 0; i < probes.size(); ++i) {
-    const config::Address& address = server.addresses[i];
-    if (const auto& error = probes[i].failure) {
-      if (failure == nullptr || failure->detail().empty()) failure = &*error;
-      reasons.emplace_back(error->what());
-    } else if (!probes[i].writable) {
-      reasons.emplace_back(read_only_error(server, address).what());
-    } else if (chosen == nullptr) {
-      chosen = &address;
-    } else {
-      throw Error(ErrorClass::NeedsPerson,
-                  fmt::format("server {} has several writable hosts, {} and {}; set read_only on "
-                              "all but one",
-                              server.name, chosen->label(), address.label()));
-    }
-  }
-  if (chosen != nullptr) return *chosen;
-  if (failure != nullptr) {
-    throw Error(failure->kind(), join(reasons, "; "), failure->origin())
-        .with_detail(failure->detail());
-  }
-  throw Error(ErrorClass::ReadOnly, join(reasons, "; "), {.server = server.name});
+          .replication = server.replica ? read_replication(connection) : Replication(),
+          .at = Clock::now()};
 }
 
 std::vector<Probe> probe_hosts(const config::Server& server, HandshakeLimits& limits) {
@@ -82,7 +74,8 @@ std::vector<Probe> probe_hosts(const config::Server& server, HandshakeLimits& li
 }
 
 std::unique_ptr<Connection> connect(const config::Server& server, HandshakeLimits& limits) {
-  return connect_to(server, choose_host(server, probe_hosts(server, limits)), limits);
+  return connect_to(
+      server, server.addresses[choose_host(server, probe_hosts(server, limits)).index], limits);
 }
 
 std::unique_ptr<Connection> connect_to_read(const config::Server& server, HandshakeLimits& limits) {

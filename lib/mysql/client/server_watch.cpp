@@ -73,9 +73,7 @@ std::vector<Probe> ServerWatch::await_probes(const Connection::OnWait& on_wait) 
 Host ServerWatch::writable_host(const Connection::OnWait& on_wait) const {
   std::vector<Probe> probes = await_probes(on_wait);
   if (std::ranges::none_of(probes, &Probe::writable)) missed_at_ = Clock::now();
-  const auto index =
-      static_cast<std::size_t>(&choose_host(server_, probes) - server_.addresses.data());
-  return {index, std::move(probes[index].place)};
+  return choose_host(server_, probes);
 }
 
 Host ServerWatch::readable_host(const Connection::OnWait& on_wait) const {
@@ -129,6 +127,7 @@ void ServerWatch::watch(std::size_t host, const std::stop_token& stop) {
 }
 
 void ServerWatch::publish(std::size_t host, Probe probe) {
+  probe.at = Clock::now();
   probes_.with([&](auto& probes) { probes[host] = std::move(probe); });
 }
 

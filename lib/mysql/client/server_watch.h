@@ -8,14 +8,6 @@
 
 namespace weeklyd::mysql {
 
-/// One of a server's addresses, and the machine that answers there.
-struct Host {
-  std::size_t index = 0;  ///< In the server's addresses.
-  std::string place{};    ///< See Connection::place().
-
-  bool operator==(const Host&) const = default;
-};
-
 /// Keeps asking each host of a server, on a thread per host, whether it is up and writable. So a
 /// silent host delays nobody, a second primary is noticed while the first is in use, and only one
 /// connection tries a host that is failing. Thread-safe, but for start().
@@ -44,8 +36,10 @@ class ServerWatch {
   [[nodiscard]] Connection::Options options(const Host& host, Connection::OnWait on_wait) const {
     return {.on_wait = std::move(on_wait), .limit = limits_.at(host.index)};
   }
-  [[nodiscard]] Connection connect(const Host& host, Connection::OnWait on_wait) const {
-    return {server_, server_.addresses.at(host.index), options(host, std::move(on_wait))};
+  [[nodiscard]] std::unique_ptr<Connection> connect(const Host& host,
+                                                    Connection::OnWait on_wait) const {
+    return std::make_unique<Connection>(server_, server_.addresses.at(host.index),
+                                        options(host, std::move(on_wait)));
   }
 
  private:

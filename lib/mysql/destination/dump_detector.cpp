@@ -8,7 +8,6 @@
 #include "embedded/checkpoints.sql.h"
 #include "mysql/client/sql.h"
 #include "mysql/client/table.h"
-#include "mysql/destination/checkpoint.h"
 
 namespace weeklyd::mysql {
 namespace {

@@ -4,6 +4,8 @@
 
 namespace weeklyd::mysql {
 
+constexpr const char* kCheckpointTable = "zz_weeklyd_checkpoints";
+
 /// Keeps writers out of an operator's restore. A row written between a dump's CREATE TABLE and its
 /// LOCK TABLES would make the dump fail, and one written just after its UNLOCK TABLES would miss
 /// the table's triggers. A dump loads the checkpoints' table last. Borrows `connection`.

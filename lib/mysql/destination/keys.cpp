@@ -1,4 +1,6 @@
-#include "mysql/destination/keys.h"
+// The destination's key, as the rows of a Writer have it.
+
+#include "mysql/destination/writer.h"
 
 #include <fmt/core.h>
 
@@ -55,11 +57,11 @@ std::vector<std::string> weights(Connection& connection, const Copy& copy, Rows 
 
 }  // namespace
 
-std::string describe_key(const Mapping& mapping, Rows rows, std::size_t row) {
+std::string Writer::describe_key(Rows rows) const {
   std::vector<std::string> parts;
-  for (const Copy& copy : mapping.copies) {
+  for (const Copy& copy : statements_.mapping().copies) {
     if (!copy.key) continue;
-    const Value value = rows.value(row, copy.index);
+    const Value value = rows.value(0, copy.index);
     const std::string_view bytes = value.value_or("NULL");
     const std::string text = to_utf8(bytes, copy.from.type.charset).value_or(std::string(bytes));
     parts.push_back(fmt::format("{0}={1}{2}{1}", copy.from.name,
@@ -69,13 +71,12 @@ std::string describe_key(const Mapping& mapping, Rows rows, std::size_t row) {
   return join(parts, ", ");
 }
 
-std::vector<KeyImage> key_images(const Writer& writer, Rows rows) {
-  std::vector<KeyImage> keys(rows.size());
-  for (const Copy& copy : writer.statements().mapping().copies) {
+std::vector<deliver::Key> Writer::keys(Rows rows) {
+  std::vector<deliver::Key> keys(rows.size());
+  for (const Copy& copy : statements_.mapping().copies) {
     if (!copy.key || rows.empty()) continue;
-    const std::vector<std::string> texts = copy.to.collation.empty()
-                                               ? std::vector<std::string>()
-                                               : weights(writer.connection(), copy, rows);
+    const std::vector<std::string> texts =
+        copy.to.collation.empty() ? std::vector<std::string>() : weights(connection_, copy, rows);
     for (std::size_t row = 0; row < rows.size(); ++row) {
       const std::string_view value = rows.value(row, copy.index).value_or("");
       const std::string part = texts.empty() ? plain_image(value, copy.to.type) : texts[row];
@@ -87,18 +88,17 @@ std::vector<KeyImage> key_images(const Writer& writer, Rows rows) {
   return keys;
 }
 
-std::string renumbering_sql(const Writer& writer, const std::string& queue_table,
-                            const Columns& queue_columns) {
-  const Mapping& mapping = writer.statements().mapping();
+std::string Writer::renumbering(const std::string& queue_table, const Columns& columns) {
+  const Mapping& mapping = statements_.mapping();
   const Copy& counter = mapping.copies.at(mapping.counted_key.value());
   const std::uint64_t highest =
-      writer.connection()
+      connection_
           .row(fmt::format("SELECT MAX({}{}) FROM {}", quote_name(counter.to.name),
                            counter.to.type.base.ends_with("int") ? "" : " DIV 1",
                            quote_name(mapping.table)))
           .number();
   std::string kept;
-  for (const Column& column : queue_columns) {
+  for (const Column& column : columns) {
     if (column.extra.find("on update") != std::string::npos)
       kept += fmt::format(", {0} = {0}", quote_name(column.name));
   }

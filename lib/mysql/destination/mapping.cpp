@@ -19,7 +19,7 @@ std::string rules_of(const Column& column) {
 
 class Mapper {
  public:
-  Mapper(const Source& source, const Table& destination, const config::ColumnRules& rules)
+  Mapper(const Shape& source, const Table& destination, const config::ColumnRules& rules)
       : source_(source), destination_(destination), rules_(rules) {
     mapping_.table = destination.name;
   }
@@ -62,7 +62,7 @@ class Mapper {
   /// place unasked, least of all the one that only numbers the queue's rows.
   [[nodiscard]] bool may_be_former_name(const std::string& from, const std::string& to) const {
     if (same_name(from, to)) return true;
-    const Column* successor = successor_of(from, source_.columns, rules_);
+    const Column* successor = deliver::successor_of(from, source_.columns, rules_);
     return successor != nullptr &&
            (!source_.sequence || successor != &source_.columns[*source_.sequence] ||
             rules_.new_name(successor->name));
@@ -153,7 +153,8 @@ class Mapper {
     refuse(fmt::format(
         "rows stored earlier have column {0}, which has no place now, and lack column {1} of {2}; "
         "if it was renamed, add 'columns: {{{3}: {4}}}', and if it was dropped, 'ignore: [{3}]'",
-        join(gone_, ", "), join(come, ", "), source_.label, gone_[0], target_of(come[0], rules_)));
+        join(gone_, ", "), join(come, ", "), source_.label, gone_[0],
+        deliver::target_of(come[0], rules_)));
     return false;
   }
 
@@ -261,7 +262,7 @@ class Mapper {
     }
   }
 
-  const Source& source_;
+  const Shape& source_;
   const Table& destination_;
   const config::ColumnRules& rules_;
   Mapping mapping_;
@@ -285,7 +286,7 @@ std::vector<std::size_t> Mapping::instants() const {
   return indexes;
 }
 
-Mapping map_columns(const Source& source, const Table& destination,
+Mapping map_columns(const Shape& source, const Table& destination,
                     const config::ColumnRules& rules) {
   return Mapper(source, destination, rules).run();
 }

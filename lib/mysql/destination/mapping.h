@@ -1,9 +1,12 @@
 #pragma once
 
+#include "deliver/shape.h"
+#include "mysql/client/table.h"
 #include "mysql/destination/finding.h"
-#include "mysql/destination/source.h"
 
 namespace weeklyd::mysql {
+
+using deliver::Shape;
 
 /// One source column and the destination column that it goes to.
 struct Copy {
@@ -41,7 +44,7 @@ struct Mapping {
 };
 
 /// Decides where each column goes. Asks no server.
-Mapping map_columns(const Source& source, const Table& destination,
+Mapping map_columns(const Shape& source, const Table& destination,
                     const config::ColumnRules& rules);
 
 }  // namespace weeklyd::mysql

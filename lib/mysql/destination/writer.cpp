@@ -15,7 +15,7 @@ namespace {
 /// Larger statements are no faster, and take more memory on both sides.
 constexpr std::size_t kStatementBytes = kMiB;
 
-Mapping safe_mapping(const Source& source, const Table& table, const config::ColumnRules& rules) {
+Mapping safe_mapping(const Shape& source, const Table& table, const config::ColumnRules& rules) {
   Mapping mapping = map_columns(source, table, rules);
   for (const Finding& finding : mapping.findings) {
     if (finding.severity == Finding::Severity::Error)
@@ -65,12 +65,6 @@ Error bad_row(unsigned code, const std::string& reason) {
   return {ErrorClass::Row, reason, {.code = code, .message = reason}};
 }
 
-constexpr std::string_view kReusedNumber =
-    "a different row already has this key, which comes from the queue's counter: the counter has "
-    "started again, as after a TRUNCATE or a restart of MySQL 5.7 (if producers choose the IDs, "
-    "say "
-    "'ids: producer' in the 'from' entry)";
-
 /// A table, column, default or grant is missing: perhaps one that only a trigger needs.
 bool may_come_from_a_trigger(const Error& error) {
   constexpr auto kCodes = std::to_array<unsigned>({1054, 1142, 1143, 1146, 1364});
@@ -79,21 +73,27 @@ bool may_come_from_a_trigger(const Error& error) {
 
 }  // namespace
 
-bool is_reused_number(const Error& error) { return error.origin().message == kReusedNumber; }
-
 // The definition is read first, so that a change between the two reads shows as a change later.
-Writer::Writer(Connection& connection, const std::string& table, const Source& source,
+Writer::Writer(Connection& connection, const std::string& table, const Shape& source,
                const config::ColumnRules& rules)
     : connection_(connection),
       zone_(adopt_zone(connection)),
-      definition_(definition_of(read_definition(connection, table))),
+      plan_{.definition = definition_of(read_definition(connection, table))},
       table_(describe(connection, table)),
       statements_(safe_mapping(source, table_, rules), zone_),
-      equal_(source.equal) {}
+      equal_(source.equal) {
+  const Mapping& mapping = statements_.mapping();
+  plan_.transactional = table_.transactional;
+  plan_.order_matters = mapping.order_matters();
+  plan_.counted_key = mapping.counted_key.has_value();
+  if (mapping.copies.back().version) plan_.version = mapping.copies.back().index;
+  plan_.version_type = mapping.copies.back().to.type;
+  plan_.instants = mapping.instants();
+}
 
 Attempt Writer::write(Rows rows, std::size_t most_refusals) {
   if (connection_.resume()) early_.reset();
-  if (!transactional()) verify();
+  if (!plan_.transactional) verify();
   sends_ = 0;
   rehearsed_ = verified_ = false;
   Attempt attempt{.started_early = early_.has_value()};
@@ -120,7 +120,7 @@ Attempt Writer::write(Rows rows, std::size_t most_refusals) {
 }
 
 void Writer::start_early(Rows rows) {
-  if (!transactional() || rows.empty()) return;
+  if (!plan_.transactional || rows.empty()) return;
   sends_ = 0;
   auto composed = compose(statements_, rows, true);
   if (auto* request = std::get_if<Request>(&composed)) {
@@ -140,7 +140,7 @@ void Writer::cancel_early() {
   } catch (const Error& error) {
     if (error.kind() == ErrorClass::Connection) throw;
   }
-  roll_back();
+  connection_.run("ROLLBACK");
 }
 
 std::variant<Writer::Request, Error> Writer::compose(const Statements& statements, Rows rows,
@@ -151,7 +151,7 @@ std::variant<Writer::Request, Error> Writer::compose(const Statements& statement
   while (fit < rows.size() && !statements.objection(rows, fit)) ++fit;
 
   std::string sql = sends_ == 0 ? "BEGIN;" : "";
-  if (transactional()) sql += savepoint(sends_);
+  if (plan_.transactional) sql += savepoint(sends_);
   const std::string verification = definition_sql(table_.name);
   const std::size_t limit = connection_.statement_limit() - verification.size();
   std::size_t count = statements.append(sql, rows.take(fit), std::min(limit, kStatementBytes));
@@ -200,7 +200,7 @@ Error Writer::undo(std::size_t number, const Error& error) {
   // Some failures undo the whole transaction, and with it the rows counted as written. Then the
   // savepoint is gone too, and it is no longer about one row.
   try {
-    if (transactional()) connection_.run("ROLLBACK TO " + savepoint(number));
+    if (plan_.transactional) connection_.run("ROLLBACK TO " + savepoint(number));
   } catch (const Error& lost) {
     throw lost.kind() == ErrorClass::Unclear ? error : lost;
   }
@@ -232,7 +232,7 @@ Error Writer::explain(const Error& error) const {
       return bad_row(code::kValueChanged, "a value is not spelt as the column's members are");
     return bad_row(code::kDuplicateKey,
                    std::string(guard == Guard::SameRow
-                                   ? kReusedNumber
+                                   ? deliver::kReusedNumber
                                    : "the row clashes with a different row on a unique key"));
   }
   // The summary lost the column's name along with the values. Ours are safe to put back.
@@ -269,19 +269,6 @@ std::vector<bool> Writer::find_rivals(Rows rows) {
   return found;
 }
 
-Duration Writer::commit() {
-  const TimePoint start = Clock::now();
-  connection_.run("COMMIT");
-  return Clock::now() - start;
-}
-
-void Writer::roll_back() { connection_.run("ROLLBACK"); }
-
-void Writer::abandon() {
-  cancel_early();
-  if (!connection_.resume()) roll_back();
-}
-
 void Writer::rehearse() {
   for (const std::string& sql : statements_.samples()) mysql::rehearse(connection_, sql);
 }
@@ -289,7 +276,7 @@ void Writer::rehearse() {
 void Writer::verify() { require_unchanged(read_definition(connection_, table_.name)); }
 
 void Writer::require_unchanged(const std::vector<Result>& results) {
-  if (definition_of(results) != definition_) {
+  if (definition_of(results) != plan_.definition) {
     throw Outdated(fmt::format("table {} has changed", table_.name));
   }
   verified_ = true;

@@ -2,68 +2,38 @@
 
 #include <variant>
 
+#include "deliver/interfaces/writer.h"
 #include "mysql/destination/statements.h"
 
 namespace weeklyd::mysql {
 
-/// A row that was not written. The error's class is Row, or Unclear if the row may be blameless.
-struct Refusal {
-  std::size_t row;
-  Error error;
-};
+using deliver::Attempt;
 
-/// What became of a batch: its first `rows` rows were written, but for the `refusals`.
-struct Attempt {
-  std::size_t rows = 0;
-  std::vector<Refusal> refusals{};  ///< In the order of their rows.
-  Duration busy{};                  ///< Spent on the statements that succeeded.
-  std::size_t requests = 0;         ///< How many round trips those took.
-  bool started_early = false;       ///< Then `busy` may lack the time of the first statement.
-};
-
-/// Whether the row was refused since an earlier one has had its number from the queue's counter.
-bool is_reused_number(const Error& error);
-
-/// Writes rows of one source to one destination table, as that was defined at construction.
-/// Borrows `connection`, and sets its time zone. If a call throws, roll back or drop the
-/// connection.
-class Writer {
+/// Writes rows as upserts and deletes. Borrows `connection`, and sets its time zone.
+class Writer final : public deliver::Writer {
  public:
   /// Throws Error if the rows have no safe place in the table.
-  Writer(Connection& connection, const std::string& table, const Source& source,
+  Writer(Connection& connection, const std::string& table, const Shape& source,
          const config::ColumnRules& rules);
 
-  /// Begins a transaction and writes `rows` in it, going round those that are refused. Stops early
-  /// at `most_refusals`. Throws if a failure is not about a row, and Outdated if the table has
-  /// changed. After Interrupted it may be called again.
-  Attempt write(Rows rows, std::size_t most_refusals);
-  /// Sends the statement that write() of `rows` would begin with, and does not wait. If the next
-  /// write() begins with the very same, it has a head start; any other undoes it. Until then or
-  /// cancel_early(), nothing else may use the connection.
-  void start_early(Rows rows);
-  void cancel_early();
-
-  /// Returns how long it took.
-  Duration commit();
-  void roll_back();
-  /// Ends the transaction, which may have been started early or interrupted.
-  void abandon();
-
-  /// For each row, whether Statements::find_rival() finds one. Outside a transaction.
-  std::vector<bool> find_rivals(Rows rows);
-
+  [[nodiscard]] const Plan& plan() const override { return plan_; }
+  Attempt write(Rows rows, std::size_t most_refusals) override;
+  void start_early(Rows rows) override;
+  void cancel_early() override;
+  void verify() override;
   /// Throws unless the server would run the statements of write(). It changes nothing.
   void rehearse();
 
-  /// Outside a transaction. Throws Outdated if the table has changed.
-  void verify();
-
-  /// If not, as with MyISAM, rows show as soon as they are written.
-  [[nodiscard]] bool transactional() const { return table_.transactional; }
-  [[nodiscard]] const Table& table() const { return table_; }
-  [[nodiscard]] Connection& connection() const { return connection_; }
-  [[nodiscard]] const Statements& statements() const { return statements_; }
-  [[nodiscard]] const std::string& definition() const { return definition_; }
+  [[nodiscard]] bool deletes(Rows rows, std::size_t row) const override {
+    return statements_.deletes(rows, row);
+  }
+  [[nodiscard]] bool same_key(Rows rows, std::size_t a, std::size_t b) const override {
+    return statements_.same_key(rows, a, b);
+  }
+  [[nodiscard]] std::string describe_key(Rows rows) const override;
+  std::vector<deliver::Key> keys(Rows rows) override;
+  std::vector<bool> find_rivals(Rows rows) override;
+  std::string renumbering(const std::string& queue_table, const Columns& columns) override;
 
  private:
   struct Sent {
@@ -90,10 +60,10 @@ class Writer {
 
   Connection& connection_;
   std::chrono::minutes zone_;
-  std::string definition_;
+  Plan plan_;
   Table table_;
   Statements statements_;
-  Source::Compare equal_;
+  Shape::Compare equal_;
   std::optional<std::string> early_;  ///< What start_early() has in flight.
   std::size_t sends_ = 0;             ///< In this transaction.
   bool rehearsed_ = false;            ///< In this transaction.

@@ -37,15 +37,9 @@ std::optional<std::size_t> find_enqueue_column(const Columns& columns,
   return find_column(columns, rules.enqueued_at.value_or("enqueued_at"));
 }
 
-std::optional<double> age_of(Value value, const Type& type, ServerTime now) {
-  if (!value || !can_hold_enqueue_time(type)) return std::nullopt;
-  const auto then = type.is_number() ? parse_number<double>(*value) : parse_datetime(*value);
-  if (!then || *then <= 0) return std::nullopt;
-  const double age = (type.family == Family::DateTime ? now.local : now.utc) - *then;
-  // A producer's clock may run a little ahead, and a whole-second column rounds up.
-  constexpr double kMostAhead = 60;
-  if (age < -kMostAhead) return std::nullopt;
-  return std::max(age, 0.0);
+double seconds_in(Value value, const Type& type) {
+  if (!value || !can_hold_enqueue_time(type)) return 0;
+  return (type.is_number() ? parse_number<double>(*value) : parse_datetime(*value)).value_or(0);
 }
 
 }  // namespace weeklyd::mysql

@@ -15,6 +15,10 @@ struct ServerTime {
   static constexpr std::string_view kQuery =
       "SELECT NOW(/*!50604 6*/), CONVERT_TZ(NOW(/*!50604 6*/), '+00:00', @@global.time_zone)";
   static ServerTime from(const Record& answer);
+  /// On the clock that a column of this type counts by.
+  [[nodiscard]] double like(const Type& type) const {
+    return type.family == Family::DateTime ? local : utc;
+  }
 };
 
 /// Whether a column of this type can say when a row was queued. Numbers count seconds since 1970.
@@ -24,7 +28,7 @@ bool can_hold_enqueue_time(const Type& type);
 std::optional<std::size_t> find_enqueue_column(const Columns& columns,
                                                const config::ColumnRules& rules);
 
-/// Seconds from `value` to `now`. Empty if it is NULL, zero, or too far ahead to be a real time.
-std::optional<double> age_of(Value value, const Type& type, ServerTime now);
+/// The time in `value`, as seconds since 1970. It is 0 for NULL, and for what is no time.
+double seconds_in(Value value, const Type& type);
 
 }  // namespace weeklyd::mysql

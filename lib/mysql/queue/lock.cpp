@@ -29,7 +29,6 @@ Lock::Lock(Connection& connection, const std::string& table) : connection_(conne
 
 bool Lock::acquire(std::chrono::seconds patience) {
   if (held_) return true;
-  tenure_ = random_token();
   held_ =
       connection_.row(fmt::format("SELECT GET_LOCK({}, {})", name_, patience.count())).number() ==
       1;
@@ -41,11 +40,11 @@ void Lock::release() {
   held_ = false;
 }
 
-void Lock::confirm() {
+bool Lock::confirm() {
   held_ =
       connection_.row(fmt::format("SELECT IS_USED_LOCK({}) = CONNECTION_ID()", name_)).number() ==
       1;
-  if (!held_) throw Outdated("the queue's lock was lost");
+  return held_;
 }
 
 bool Lock::in_use() { return used(connection_, name_); }

@@ -14,12 +14,8 @@ class Lock {
   bool acquire(std::chrono::seconds patience);
   void release();
 
-  /// Asks the server, and throws unless the lock is still ours.
-  void confirm();
-
-  [[nodiscard]] bool held() const { return held_; }
-  /// Changes each time that it is taken. While it does not, nobody else has used the queue.
-  [[nodiscard]] const std::string& tenure() const { return tenure_; }
+  /// Asks the server whether it is still ours.
+  bool confirm();
   /// Whether any session holds it.
   bool in_use();
   /// Whether somebody has a Claim to it.
@@ -32,7 +28,6 @@ class Lock {
   std::string name_;  ///< As an SQL literal, like the next.
   std::string claim_name_;
   bool held_ = false;
-  std::string tenure_;
 };
 
 /// Asks a Lock's holder to step aside, for as long as this exists. It is a second named lock, so it

@@ -45,7 +45,7 @@ void require_all_visible(const Description& description, const config::Queue& co
 }  // namespace
 
 std::unique_ptr<Queue> open(Connection& connection, const config::Queue& config,
-                            const config::ColumnRules& rules) {
+                            const config::Pipeline& pipeline) {
   const std::string& name = config.table.name;
   const Table first_look = describe(connection, name);
   const QueueType type = type_of(first_look, config);
@@ -54,11 +54,16 @@ std::unique_ptr<Queue> open(Connection& connection, const config::Queue& config,
       .show_definition = type == QueueType::Q4m || first_look.engine.empty()
                              ? fmt::format("SELECT * FROM {} LIMIT 0", quote_name(name))
                              : show_definition(name),
-      .definition = {}};
+      .definition = {},
+      .shape = {.label = config.table.label(),
+                .one_of_several = pipeline.from.size() > 1,
+                .reuses_numbers = !config.producer_ids,
+                .equal = compare_on(connection)}};
   // In this order, a change between the two shows as a changed definition later.
   description.definition = connection.run(description.show_definition).back();
   description.table = describe(connection, name);
-  require_all_visible(description, config, rules);
+  require_all_visible(description, config, pipeline.columns);
+  description.shape.enqueued_at = find_enqueue_column(description.table.columns, pipeline.columns);
   if (type == QueueType::Q4m)
     return std::make_unique<Q4mQueue>(connection, std::move(description), config.table);
   return std::make_unique<InnoDbQueue>(connection, std::move(description), config.table);

@@ -9,20 +9,18 @@
 
 namespace weeklyd::mysql {
 
-void WindowSize::learn(const Window& seen) {
-  const std::size_t count = seen.rows.size();
-  if (count == 0) return;
-  const std::size_t fitting = budget_ * 9 / 10 / std::max<std::size_t>(seen.bytes() / count, 1);
-  // A few rows say little about those behind them, so the size grows only when it was the limit.
-  const std::size_t grown = count >= rows_ ? rows_ * 8 : rows_;
-  rows_ = std::clamp<std::size_t>(std::min(fitting, grown), 1, kMostRows);
-}
-
 Queue::Queue(Connection& connection, Description description)
     : connection_(connection),
       description_(std::move(description)),
       definition_(definition_in(description_.definition)),
       projection_(description_.table.columns, {}) {}
+
+deliver::Shape Queue::shape() const {
+  deliver::Shape shape = description_.shape;
+  shape.columns = columns();
+  shape.sequence = sequence_column();
+  return shape;
+}
 
 std::string Queue::quoted_name() const { return quote_name(table().name); }
 
@@ -42,6 +40,7 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
   constexpr std::size_t kPreviewBytes = 5 * kMiB;
   Window window = empty_window();
   const std::size_t asked = size.rows();
+  const std::optional<std::size_t> time = description_.shape.enqueued_at;
   std::size_t skipped_bytes = 0;
   bool previewed = false;
   const auto keep = [&](std::span<const Value> values) {
@@ -52,6 +51,7 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
       window.rows.append(values.first(columns().size()));
       // Here, where this thread mostly waits for the server, it costs no time.
       projection_.append_fingerprint(window.fingerprints, values);
+      if (time) window.enqueued_at.push_back(seconds_in(values[*time], columns()[*time].type));
       return;
     }
     // A result can only be read to its end or hung up on, and its end may be gigabytes away.
@@ -71,7 +71,9 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
   const std::size_t select = 1 + preamble.size();
   const std::vector<Result> results = connection_.run(sql, keep, select);
   require_unchanged(results.at(select + 1));
-  window.server_time = ServerTime::from(results.at(select + 2).rows.at(0));
+  if (time)
+    window.server_time =
+        ServerTime::from(results.at(select + 2).rows.at(0)).like(columns()[*time].type);
   window.read_at = Clock::now();
   window.more = window.more || window.rows.size() == asked;
   size.learn(window);
@@ -86,18 +88,14 @@ std::size_t Queue::removal_limit() const {
       (limit - std::min(limit, fixed)) / (Projection::kMatchBytesPerRow + kKeyBytes), 1);
 }
 
-Removal Queue::prepare_removal(const Window& window, Rows rows) const {
-  const std::string guard = projection_.matching(window.fingerprints_of(rows));
-  return {delete_statement(rows, guard) + "; COMMIT", rows.size()};
-}
-
-void Queue::start_removal(const Removal& removal) {
+void Queue::start_removal(const Window& window, Rows rows) {
   // After an ALTER, some of the rows might still match and others not, which would reorder them.
-  require_unchanged(connection_
-                        .run(fmt::format("BEGIN; SELECT 1 FROM {} LIMIT 0 FOR UPDATE; {}",
-                                         quoted_name(), description_.show_definition))
-                        .back());
-  connection_.send(removal.sql);
+  connection_.send(fmt::format("BEGIN; SELECT 1 FROM {} LIMIT 0 FOR UPDATE; {}", quoted_name(),
+                               description_.show_definition));
+  const std::string guard = projection_.matching(window.fingerprints_of(rows));
+  const std::string sql = delete_statement(rows, guard) + "; COMMIT";
+  require_unchanged(connection_.receive().back());
+  connection_.send(sql);
 }
 
 std::size_t Queue::finish_removal() { return connection_.receive().front().affected; }
@@ -117,8 +115,9 @@ std::optional<Head> Queue::head(std::optional<std::size_t> enqueue_column) {
   for (const Record& size : sizes) head.mean_row_bytes += size.number();
   head.mean_row_bytes /= sizes.size();
   if (enqueue_column) {
-    head.age = age_of(oldest.values.at(1), columns()[*enqueue_column].type,
-                      ServerTime::from(results.at(3).rows.at(0)));
+    const Type& type = columns()[*enqueue_column].type;
+    head.age = deliver::age_of(seconds_in(oldest.values.at(1), type),
+                               ServerTime::from(results.at(3).rows.at(0)).like(type));
   }
   return head;
 }
@@ -129,5 +128,21 @@ void Queue::rehearse_read() {
 }
 
 void Queue::rehearse_removal() { rehearse(connection_, "DELETE FROM " + quoted_name()); }
+
+deliver::Shape::Compare compare_on(Connection& connection) {
+  return [&connection](const Column& column, std::string_view a, std::string_view b) {
+    const std::string collation = column.portable_collation();
+    if (collation.empty()) return false;
+    // The oldest servers know utf8mb3 only by its other name.
+    const std::string charset = column.type.charset == "utf8mb3" ? "utf8" : column.type.charset;
+    return connection
+               .rows_meanwhile(fmt::format("SELECT CONVERT({0} USING {2}) = CONVERT({1} USING {2}) "
+                                           "COLLATE {3}",
+                                           literal(a, charset), literal(b, charset),
+                                           collation.substr(0, collation.find('_')), collation))
+               .at(0)
+               .number() == 1;
+  };
+}
 
 }  // namespace weeklyd::mysql

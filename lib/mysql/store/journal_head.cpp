@@ -1,28 +1,23 @@
-#include "mysql/store/journal_head.h"
+// A queue's row in weeklyd_journal_heads.
+
+#include "mysql/store/journal_store.h"
 
 #include <fmt/core.h>
 
 #include "mysql/client/sql.h"
+#include "mysql/store/own_tables.h"
 
 namespace weeklyd::mysql {
-namespace {
 
-std::string assignments_for(const Entry& entry) {
+std::string JournalStore::head_assignments(const Entry& entry) {
   return fmt::format(
       "seq = {}, token = {}, written_at = {}, total_rows = {}, total_bytes = {},"
       " served_at = UNIX_TIMESTAMP()",
-      entry.seq, literal(entry.token, "binary"),
-      entry.written_at == UnixTime() ? "UNIX_TIMESTAMP()"
-                                     : std::to_string(seconds_of(entry.written_at)),
-      entry.total_rows, entry.total_bytes);
+      entry.seq, literal(entry.token, "binary"), written_at_sql(entry), entry.total_rows,
+      entry.total_bytes);
 }
 
-}  // namespace
-
-JournalHeadRow::JournalHeadRow(Connection& connection, const std::string& queue_table)
-    : connection_(connection), queue_table_(literal(queue_table)) {}
-
-std::optional<JournalHead> JournalHeadRow::read() {
+std::optional<JournalHead> JournalStore::read_head() {
   const auto rows = connection_.rows_unless(
       {code::kNoSuchTable, code::kTableDenied},
       "SELECT identity, seq, token, written_at, total_rows, total_bytes, destination_table,"
@@ -41,19 +36,20 @@ std::optional<JournalHead> JournalHeadRow::read() {
                      .keep = std::chrono::seconds(row.number<long>(8))};
 }
 
-void JournalHeadRow::write(const JournalHead& head) {
+void JournalStore::write_head(const JournalHead& head) {
+  ensure(connection_, journal_head_tables());
   const std::string values =
       fmt::format("identity = {}, destination_table = {}, skipped_to = {}, keep_seconds = {}, {}",
                   literal(head.identity, "binary"), literal(head.destination_table),
-                  seconds_of(head.skipped_to), head.keep / 1s, assignments_for(head.newest));
+                  seconds_of(head.skipped_to), head.keep / 1s, head_assignments(head.newest));
   connection_.run(fmt::format(
       "INSERT INTO weeklyd_journal_heads SET queue_table = {0}, {1} ON DUPLICATE KEY UPDATE {1}",
       queue_table_, values));
 }
 
-std::string JournalHeadRow::advance_sql(const Entry& entry) const {
+std::string JournalStore::advance_head_sql(const Entry& entry) const {
   return fmt::format("UPDATE weeklyd_journal_heads SET {} WHERE queue_table = {}",
-                     assignments_for(entry), queue_table_);
+                     head_assignments(entry), queue_table_);
 }
 
 std::vector<std::string> unserved_queues(Connection& connection, Duration length) {

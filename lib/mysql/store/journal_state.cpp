@@ -1,4 +1,6 @@
-#include "mysql/store/journal_state.h"
+// A queue's row in weeklyd_journal_state.
+
+#include "mysql/store/journal_store.h"
 
 #include <fmt/core.h>
 
@@ -7,15 +9,7 @@
 
 namespace weeklyd::mysql {
 
-std::string Gap::describe() const {
-  return fmt::format("from {} to {}", from == UnixTime() ? "the beginning" : format_time(from),
-                     format_time(to));
-}
-
-JournalStateRow::JournalStateRow(Connection& connection, const std::string& queue_table)
-    : connection_(connection), queue_table_(literal(queue_table)) {}
-
-std::optional<JournalState> JournalStateRow::read() {
+std::optional<JournalState> JournalStore::read_state() {
   const auto rows = connection_.rows_unless(
       {code::kNoSuchTable},
       "SELECT identity, NULLIF(former_identity, identity), forked_at, trimmed_seq, IF(trimmed_seq, "
@@ -44,59 +38,40 @@ std::optional<JournalState> JournalStateRow::read() {
   return state;
 }
 
-void JournalStateRow::create(const std::string& identity) {
+void JournalStore::create_state(const std::string& identity) {
   connection_.run(fmt::format(
       "INSERT INTO weeklyd_journal_state (queue_table, identity, former_identity, trimmed_token)"
       " VALUES ({0}, {1}, {1}, '')",
       queue_table_, literal(identity, "binary")));
 }
 
-void JournalStateRow::set_off(bool off) {
-  connection_.run(update_sql(fmt::format("was_off = {:d}", off)));
+void JournalStore::write_state(const JournalState& state, bool troubled) {
+  connection_.run(update_sql(fmt::format(
+      "identity = {}, former_identity = {}, forked_at = {}, fork_lacks_to = {}, was_off = {:d}, "
+      "rewound_to = {}, hole_token = {}{}",
+      literal(state.identity, "binary"),
+      literal(state.former_identity.empty() ? state.identity : state.former_identity, "binary"),
+      state.forked_at, seconds_of(state.fork_lacks_to), state.was_off,
+      state.cursor ? std::to_string(*state.cursor) : "-1",
+      literal(state.hole.value_or("-"), "binary"),
+      troubled ? ", troubled_at = UNIX_TIMESTAMP()" : "")));
 }
 
-void JournalStateRow::start_over() {
-  connection_.run(update_sql(
-      fmt::format("identity = '{0}', former_identity = '{0}', forked_at = 0, fork_lacks_to = 0, "
-                  "rewound_to = -1, hole_token = '-',"
-                  " trimmed_seq = 1, trimmed_token = '{0}', trimmed_at = UNIX_TIMESTAMP()",
-                  random_token())));
-}
-
-void JournalStateRow::fork(std::uint64_t at, UnixTime lacks_to) {
-  connection_.run(update_sql(
-      fmt::format("former_identity = identity, identity = '{}', forked_at = {}, fork_lacks_to = {}",
-                  random_token(), at, seconds_of(lacks_to))));
-}
-
-void JournalStateRow::set_cursor(std::optional<std::uint64_t> cursor) {
-  connection_.run(update_sql(fmt::format("rewound_to = {}, troubled_at = UNIX_TIMESTAMP()",
-                                         cursor ? std::to_string(*cursor) : "-1")));
-}
-
-void JournalStateRow::note_trouble() {
-  connection_.run(update_sql("troubled_at = UNIX_TIMESTAMP()"));
-}
-
-void JournalStateRow::add_gap(Gap gap) {
+void JournalStore::add_gap(Gap gap) {
   connection_.run(update_sql(fmt::format(
       "gap_from = IF(gap_to, LEAST(gap_from, {0}), {0}), gap_to = GREATEST(gap_to, {1})",
       seconds_of(gap.from), seconds_of(gap.to))));
 }
 
-void JournalStateRow::clear_gap() {
+void JournalStore::clear_gap() {
   connection_.run(update_sql("healed_to = 0, gap_from = 0, gap_to = 0"));
 }
 
-void JournalStateRow::heal_gap() {
+void JournalStore::heal_gap() {
   connection_.run(update_sql("healed_to = gap_to, gap_from = 0, gap_to = 0"));
 }
 
-void JournalStateRow::set_hole(const std::optional<std::string>& token) {
-  connection_.run(update_sql("hole_token = " + literal(token.value_or("-"), "binary")));
-}
-
-std::string JournalStateRow::trimmed_sql(const Entry& entry) const {
+std::string JournalStore::trimmed_sql(const Entry& entry) const {
   return update_sql(
       fmt::format("trimmed_seq = {}, trimmed_token = {}, trimmed_at = {}, trimmed_rows = {}, "
                   "trimmed_bytes = {}",
@@ -104,16 +79,16 @@ std::string JournalStateRow::trimmed_sql(const Entry& entry) const {
                   entry.total_rows, entry.total_bytes));
 }
 
-std::string JournalStateRow::update_sql(std::string_view assignments) const {
+std::string JournalStore::update_sql(std::string_view assignments) const {
   return fmt::format("UPDATE weeklyd_journal_state SET {} WHERE queue_table = {}", assignments,
                      queue_table_);
 }
 
-std::optional<Duration> time_since_trouble(Connection& connection) {
-  const auto rows =
-      connection.rows_unless({code::kNoSuchTable, code::kTableDenied},
-                             "SELECT UNIX_TIMESTAMP() - MAX(troubled_at) FROM weeklyd_journal_state"
-                             " WHERE troubled_at > 0");
+std::optional<Duration> JournalStore::time_since_trouble() {
+  const auto rows = connection_.rows_unless(
+      {code::kNoSuchTable, code::kTableDenied},
+      "SELECT UNIX_TIMESTAMP() - MAX(troubled_at) FROM weeklyd_journal_state"
+      " WHERE troubled_at > 0");
   if (rows.empty() || !rows[0].values.at(0)) return std::nullopt;
   return std::chrono::seconds(rows[0].number<long>());
 }

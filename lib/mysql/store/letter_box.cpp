@@ -69,9 +69,9 @@ std::vector<Letter> LetterBox::next_page() {
   return letters;
 }
 
-std::uint64_t LetterBox::remove(std::span<const std::uint64_t> ids) {
+std::uint64_t remove_letters(Connection& connection, std::span<const std::uint64_t> ids) {
   if (ids.empty()) return 0;
-  return connection_
+  return connection
       .run(fmt::format("BEGIN; DELETE FROM weeklyd_dead_letter_parts WHERE digest IN"
                        " (SELECT digest FROM weeklyd_dead_letters WHERE id IN ({0}));"
                        " DELETE FROM weeklyd_dead_letters WHERE id IN ({0}); COMMIT",

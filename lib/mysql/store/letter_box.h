@@ -1,27 +1,14 @@
 #pragma once
 
+#include "deliver/interfaces/dead_letter_store.h"
 #include "mysql/client/connection.h"
 
 namespace weeklyd::mysql {
 
-struct Letter {
-  std::uint64_t id = 0;
-  std::string failed_at{};  ///< In UTC.
-  std::chrono::seconds age{};
-  unsigned code = 0;
-  std::string reason{};
-  std::string payload{};  ///< Whole, for decode_rows().
-};
+using deliver::Letter;
+using deliver::LetterFilter;
 
-/// Which letters are meant. Each part that is set narrows it.
-struct LetterFilter {
-  std::optional<std::vector<std::uint64_t>> ids{};
-  std::optional<unsigned> code{};
-  std::optional<Duration> older_than{};
-  std::optional<Duration> newer_than{};
-};
-
-/// An operator's view of those dead letters of one queue that pass a filter, as they were at
+/// Those dead letters of one queue that pass a filter, as they were at
 /// construction: later ones are left out. Borrows `connection`.
 class LetterBox {
  public:
@@ -32,9 +19,6 @@ class LetterBox {
   /// The IDs of the next letters, without reading the letters. Empty at the end.
   std::vector<std::uint64_t> next_ids();
 
-  /// Returns how many were still there.
-  std::uint64_t remove(std::span<const std::uint64_t> ids);
-
  private:
   [[nodiscard]] std::string rest() const;
 
@@ -43,5 +27,8 @@ class LetterBox {
   std::uint64_t seen_ = 0;  ///< The highest ID given out.
   std::uint64_t last_ = 0;
 };
+
+/// Returns how many were still there.
+std::uint64_t remove_letters(Connection& connection, std::span<const std::uint64_t> ids);
 
 }  // namespace weeklyd::mysql

@@ -7,6 +7,7 @@
 #include "deliver/journal/trimming.h"
 #include "mysql/client/data_disk.h"
 #include "mysql/queue/lock.h"
+#include "mysql/store/journal_store.h"
 #include "mysql/store/pause_mark.h"
 
 namespace weeklyd::service {
@@ -17,16 +18,15 @@ constexpr auto kUnserved = 7 * 24h + 1h;
 
 /// Under the queue's lock.
 bool trim(mysql::Connection& connection, const std::string& table) {
-  mysql::JournalStateRow row(connection, table);
-  const auto state = row.read();
-  const auto head = mysql::JournalHeadRow(connection, table).read();
+  mysql::JournalStore journal(connection, table);
+  const auto state = journal.read_state();
+  const auto head = journal.read_head();
   // A daemon may have come and gone since the first look.
   if (!state || !head || mysql::PauseMark(connection, table).age() ||
       std::ranges::count(mysql::unserved_queues(connection, kUnserved), table) == 0) {
     return false;
   }
-  mysql::Journal journal(connection, table);
-  if (!deliver::trim_oldest(journal, row, *state, head->newest,
+  if (!deliver::trim_oldest(journal, *state, head->newest,
                             {.keep = head->keep, .max_size = UINT64_MAX}))
     return false;
   if (!journal.newest())

@@ -3,8 +3,8 @@
 #include "deliver/status.h"
 #include "mysql/client/data_disk.h"
 #include "mysql/queue/queue.h"
-#include "mysql/store/dead_letters.h"
-#include "mysql/store/journal.h"
+#include "mysql/store/dead_letter_store.h"
+#include "mysql/store/journal_store.h"
 #include "service/backlog/first_seen.h"
 
 namespace weeklyd::service {
@@ -35,12 +35,10 @@ class Gauge {
 
   mysql::Connection& connection_;
   std::unique_ptr<mysql::Queue> queue_;
-  mysql::DeadLetters dead_letters_;
+  mysql::DeadLetterStore dead_letters_;
   std::optional<std::size_t> enqueue_column_;
   std::optional<config::Journal> journal_limits_;
-  mysql::Journal journal_;
-  mysql::JournalStateRow journal_state_;
-  mysql::JournalHeadRow journal_head_;
+  mysql::JournalStore journal_;
   mysql::DataDisk disk_;
   TimePoint letters_due_;
   TimePoint journal_due_;

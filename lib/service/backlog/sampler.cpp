@@ -26,7 +26,7 @@ std::vector<std::shared_ptr<const Sampled>> living(Guarded<Queues>& queues) {
 }
 
 void publish(const Sampled& queue, const deliver::Backlog& backlog) {
-  queue.status->with([&](deliver::QueueStatus& status) { status.backlog = backlog; });
+  queue.handle->status.with([&](deliver::QueueStatus& status) { status.backlog = backlog; });
 }
 
 /// One thread's connection, and what it has learnt of each of its queues.
@@ -76,7 +76,7 @@ class Session {
 
   void read(const Sampled& queue, Reading& reading, Duration budget) {
     const auto totals = [&] {
-      return queue.status->with([](deliver::QueueStatus& status) { return status.totals; });
+      return queue.handle->status.with([](deliver::QueueStatus& status) { return status.totals; });
     };
     mysql::Connection& connection = connect();
     reading.due = Clock::now() + 1s;

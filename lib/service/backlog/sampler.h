@@ -3,7 +3,7 @@
 #include <list>
 
 #include "core/heartbeat.h"
-#include "deliver/status.h"
+#include "deliver/handle.h"
 #include "mysql/client/server_watch.h"
 
 namespace weeklyd::service {
@@ -15,7 +15,7 @@ constexpr auto kBacklogLifetime = 3s;
 struct Sampled {
   config::Pipeline pipeline;
   config::Queue queue;
-  std::shared_ptr<Guarded<deliver::QueueStatus>> status;
+  std::shared_ptr<deliver::QueueHandle> handle;
 };
 
 /// Reads the backlogs of one server's queues, once a second, on a few threads with a connection

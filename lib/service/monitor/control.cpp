@@ -20,9 +20,9 @@ std::string ask(Channel& daemon, std::string request) {
 
 /// The client asks for each report with an empty line, and ends the replay by hanging up. A replay
 /// that is over ends at once, cap and all, even if its client is suspended.
-void run_replay(std::unique_ptr<service::Replay> replay, Channel& client,
+void run_replay(std::unique_ptr<deliver::Replay> replay, Channel& client,
                 const std::stop_token& stop) {
-  service::ReplayReport report;
+  deliver::ReplayReport report;
   for (bool asked = true; !client.closed() && !stop.stop_requested();
        asked = client.receive(100ms, kLongestRequest).has_value()) {
     if (replay) report = replay->poll();
@@ -65,7 +65,7 @@ void ControlServer::answer(Channel& client, const std::stop_token& stop) const {
     const auto line = client.receive(2s, kLongestRequest);
     if (!line) return;
     const Request request = decode_request(*line);
-    if (const auto* wanted = std::get_if<service::ReplayRequest>(&request)) {
+    if (const auto* wanted = std::get_if<deliver::ReplayRequest>(&request)) {
       auto replay = service_.replay(*wanted);
       const std::string names = join(wanted->pipelines, ", ");
       log::info("{}: a replay begins{}{}", names,
@@ -88,13 +88,13 @@ std::optional<StatusView> ask_status(const std::filesystem::path& state_dir) {
 }
 
 RemoteReplay::RemoteReplay(const std::filesystem::path& state_dir,
-                           const service::ReplayRequest& request)
+                           const deliver::ReplayRequest& request)
     : daemon_(Channel::connect(state_dir)) {
   if (!daemon_) throw std::runtime_error("the daemon has gone away");
   decode_report(ask(*daemon_, encode(request)));
 }
 
-service::ReplayReport RemoteReplay::poll() {
+deliver::ReplayReport RemoteReplay::poll() {
   try {
     last_ = decode_report(ask(*daemon_, ""));
   } catch (const std::runtime_error& error) {

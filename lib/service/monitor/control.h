@@ -31,14 +31,14 @@ std::optional<StatusView> ask_status(const std::filesystem::path& state_dir);
 class RemoteReplay {
  public:
   /// Throws if the daemon refuses.
-  RemoteReplay(const std::filesystem::path& state_dir, const service::ReplayRequest& request);
+  RemoteReplay(const std::filesystem::path& state_dir, const deliver::ReplayRequest& request);
 
   /// If the daemon has gone away, its last report, with that as a failure.
-  service::ReplayReport poll();
+  deliver::ReplayReport poll();
 
  private:
   std::optional<Channel> daemon_;
-  service::ReplayReport last_;
+  deliver::ReplayReport last_;
 };
 
 }  // namespace weeklyd::monitor

@@ -89,7 +89,7 @@ StatusView view_of(const service::Snapshot& snapshot) {
 }
 
 std::string encode(const Request& request) {
-  const auto* replay = std::get_if<service::ReplayRequest>(&request);
+  const auto* replay = std::get_if<deliver::ReplayRequest>(&request);
   if (replay == nullptr) return dump({{"command", "status"}});
   return dump({{"command", "replay"},
                {"pipelines", replay->pipelines},
@@ -103,7 +103,7 @@ Request decode_request(std::string_view line) {
     const std::string command = text_at(json, "command");
     if (command == "status") return StatusRequest();
     if (command != "replay") throw std::runtime_error("this daemon knows no such command");
-    service::ReplayRequest request{
+    deliver::ReplayRequest request{
         .pipelines = json.at("pipelines").get<std::vector<std::string>>(),
         .accept_dead = optional_at<bool>(json, "accept_dead").value_or(false)};
     if (const auto rate = optional_at<double>(json, "rate")) {
@@ -164,7 +164,7 @@ StatusView decode_status(std::string_view line) {
   });
 }
 
-std::string encode(const service::ReplayReport& report) {
+std::string encode(const deliver::ReplayReport& report) {
   return dump({{"total", or_null(report.total)},
                {"done", report.done},
                {"written", report.written},
@@ -176,9 +176,9 @@ std::string encode(const service::ReplayReport& report) {
                {"over", report.over}});
 }
 
-service::ReplayReport decode_report(std::string_view line) {
+deliver::ReplayReport decode_report(std::string_view line) {
   return decode(line, [](const Json& json) {
-    return service::ReplayReport{.total = optional_at<std::uint64_t>(json, "total"),
+    return deliver::ReplayReport{.total = optional_at<std::uint64_t>(json, "total"),
                                  .done = json.at("done"),
                                  .written = json.at("written"),
                                  .dead = json.at("dead"),

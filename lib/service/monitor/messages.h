@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "service/replay.h"
+#include "deliver/replay.h"
 #include "service/snapshot.h"
 
 /// What travels over the control socket: one line of JSON each. Decoders throw std::runtime_error
@@ -32,16 +32,16 @@ struct StatusView {
 StatusView view_of(const service::Snapshot& snapshot);
 
 struct StatusRequest {};
-using Request = std::variant<StatusRequest, service::ReplayRequest>;
+using Request = std::variant<StatusRequest, deliver::ReplayRequest>;
 
 std::string encode(const Request& request);
 /// Also the output of `status --json`.
 std::string encode(const StatusView& status);
-std::string encode(const service::ReplayReport& report);
+std::string encode(const deliver::ReplayReport& report);
 std::string encode_refusal(std::string_view reason);
 
 Request decode_request(std::string_view line);
 StatusView decode_status(std::string_view line);
-service::ReplayReport decode_report(std::string_view line);
+deliver::ReplayReport decode_report(std::string_view line);
 
 }  // namespace weeklyd::monitor

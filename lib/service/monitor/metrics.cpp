@@ -1,6 +1,7 @@
 #include "service/monitor/metrics.h"
 
 #include "service/monitor/families.h"
+#include "service/monitor/health.h"
 
 namespace weeklyd::monitor {
 namespace {
@@ -65,6 +66,13 @@ std::string to_metrics(const service::Snapshot& snapshot) {
   out.gauge("weeklyd_reload_failed", "1 while the last reload was refused.", {},
             std::optional(!snapshot.reload_error.empty()));
   return out.text();
+}
+
+service::Response answer(const service::Request& request, const service::Snapshot& snapshot) {
+  if (request.path == "/metrics") return {200, to_metrics(snapshot)};
+  if (request.path != "/healthz") return {404, "weeklyd serves /metrics and /healthz\n"};
+  const auto problem = ailment(snapshot);
+  return {problem ? 503U : 200U, problem.value_or("ok") + '\n'};
 }
 
 }  // namespace weeklyd::monitor

@@ -6,9 +6,11 @@
 #include <map>
 #include <utility>
 
-#include "deliver/route.h"
+#include "deliver/tables.h"
 #include "embedded/idpot.sql.h"
 #include "mysql/client/sql.h"
+#include "mysql/destination/destination.h"
+#include "mysql/destination/writer.h"
 #include "tools/check/columns.h"
 #include "tools/check/diary_path.h"
 #include "tools/check/grants.h"
@@ -82,11 +84,11 @@ class Checker {
 
   /// A pipeline's destination, as the checks of its queues have left it so far.
   struct Destination {
-    std::unique_ptr<mysql::Connection> connection;
+    std::shared_ptr<mysql::Connection> connection;
     Section section;
     mysql::Table& fixed;   ///< With the fixes that have been printed.
     mysql::Table table{};  ///< With no columns if it cannot be read.
-    std::optional<mysql::Source> first_source{};
+    std::optional<deliver::Shape> first_source{};
   };
 
   void check_pipeline(const config::Pipeline& pipeline) {
@@ -134,7 +136,7 @@ class Checker {
     std::optional<Columns> owed;
     const auto open = [&] {
       if (!check_beside_queue(*connection, pipeline, config, section)) return;
-      queue = mysql::open(*connection, config, pipeline.columns);
+      queue = mysql::open(*connection, config, pipeline);
       check_queue(*queue, pipeline, config, section);
       if (pipeline.journal) owed = columns_owed(*connection, config);
     };
@@ -146,7 +148,7 @@ class Checker {
     add(std::move(section));
     if (!queue) return;
     if (!to.first_source) {
-      to.first_source = deliver::source_of(*queue, config, pipeline);
+      to.first_source = queue->shape();
       to.first_source->equal = {};  // Its connection ends here.
     }
     if (to.table.columns.empty()) return;
@@ -158,7 +160,7 @@ class Checker {
   static void check_delivery(mysql::Queue& queue, const std::optional<Columns>& owed,
                              const config::Pipeline& pipeline, const config::Queue& config,
                              Destination& to) {
-    const mysql::Source source = deliver::source_of(queue, config, pipeline);
+    const deliver::Shape source = queue.shape();
     const mysql::Mapping mapping = mysql::map_columns(source, to.table, pipeline.columns);
     std::ranges::copy(mapping.findings, std::back_inserter(to.section.findings));
     if (!mapping.findings.empty()) return;  // Advice on the rest would be built on sand.
@@ -166,13 +168,14 @@ class Checker {
     check_columns(source, mapping, pipeline.columns, to.fixed, to.section);
     check_unwritten(*to.connection, mapping, to.fixed, to.section);
     if (!to.section.sound()) return;
-    deliver::open_writer(queue, config, pipeline, *to.connection).rehearse();
-    if (owed) {
-      mysql::Writer(*to.connection, pipeline.to.name,
-                    deliver::source_of(queue, config, pipeline).as_stored(*owed, pipeline.columns),
-                    pipeline.columns)
-          .rehearse();
-    }
+    deliver::require_distinct(queue.connection(), config.table, *to.connection, pipeline.to);
+    mysql::Destination destination(to.connection, pipeline);
+    deliver::open_writer(queue, destination, pipeline);
+    const auto rehearse = [&](const deliver::Shape& shape) {
+      mysql::Writer(*to.connection, pipeline.to.name, shape, pipeline.columns).rehearse();
+    };
+    rehearse(queue.shape());
+    if (owed) rehearse(queue.shape().as_stored(*owed, pipeline.columns));
   }
 
   void examine(const std::string& subject, const config::Server& server,

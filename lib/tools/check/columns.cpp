@@ -47,7 +47,7 @@ bool binary_would_help(const mysql::Copy& copy) {
 }
 
 /// One warning and one statement per column, since a second MODIFY would undo the first.
-void check_width(const mysql::Copy& copy, const mysql::Source& source, mysql::Table& table,
+void check_width(const mysql::Copy& copy, const deliver::Shape& source, mysql::Table& table,
                  Section& section) {
   Column& column = table.columns[find_column(table.columns, copy.to.name).value()];
   const Type& from = copy.from.type;
@@ -118,7 +118,7 @@ Filler filler_of(mysql::Connection& connection, const mysql::Mapping& mapping,
 
 }  // namespace
 
-void check_columns(const mysql::Source& source, const mysql::Mapping& mapping,
+void check_columns(const deliver::Shape& source, const mysql::Mapping& mapping,
                    const config::ColumnRules& rules, mysql::Table& destination, Section& section) {
   for (const mysql::Copy& copy : mapping.copies) {
     check_width(copy, source, destination, section);

@@ -8,7 +8,7 @@ namespace weeklyd::check {
 /// Reports the columns in which some rows of `source` would become dead letters, or keys would
 /// part. `mapping` has no findings. Each fix is also applied to `destination`, so that a fix for
 /// another queue builds on it. Asks no server.
-void check_columns(const mysql::Source& source, const mysql::Mapping& mapping,
+void check_columns(const deliver::Shape& source, const mysql::Mapping& mapping,
                    const config::ColumnRules& rules, mysql::Table& destination, Section& section);
 
 /// Reports the columns that need a value and get none.

@@ -7,7 +7,7 @@
 #include "embedded/checkpoints.sql.h"
 #include "mysql/client/sql.h"
 #include "mysql/client/table.h"
-#include "mysql/destination/checkpoint.h"
+#include "mysql/destination/dump_detector.h"
 #include "tools/check/missing.h"
 
 namespace weeklyd::check {

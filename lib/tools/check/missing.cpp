@@ -79,7 +79,7 @@ std::string create_queue_sql(const config::Queue& queue, bool q4m, const config:
   return create_sql(queue.table.name, lines, q4m ? "QUEUE" : "InnoDB");
 }
 
-std::string create_destination_sql(const mysql::Source& source, const config::Pipeline& pipeline) {
+std::string create_destination_sql(const deliver::Shape& source, const config::Pipeline& pipeline) {
   if (pipeline.to.name == "weekly_diary" && find_column(source.columns, "member_id")) {
     return without_preface(embedded::weekly_sql);
   }

@@ -15,6 +15,6 @@ std::string create_queue_sql(const config::Queue& queue, bool q4m, const config:
 
 /// A destination that `source` fits. Unless the key is obvious, it will not run until a person has
 /// named that: a wrong one would merge rows.
-std::string create_destination_sql(const mysql::Source& source, const config::Pipeline& pipeline);
+std::string create_destination_sql(const deliver::Shape& source, const config::Pipeline& pipeline);
 
 }  // namespace weeklyd::check

@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "deliver/journal/payload.h"
 #include "deliver/journal/room.h"
 #include "mysql/client/data_disk.h"
 #include "mysql/queue/innodb_queue.h"
-#include "mysql/store/journal.h"
+#include "mysql/store/journal_store.h"
 #include "tools/check/grants.h"
 #include "tools/check/server.h"
 
@@ -89,13 +90,12 @@ void check_queue(mysql::Queue& queue, const config::Pipeline& pipeline, const co
 }
 
 std::optional<Columns> columns_owed(mysql::Connection& connection, const config::Queue& queue) {
-  if (!mysql::exist(connection, mysql::journal_tables())) return std::nullopt;
-  const auto state = mysql::JournalStateRow(connection, queue.table.name).read();
+  mysql::JournalStore journal(connection, queue.table.name);
+  const auto state = journal.exists() ? journal.read_state() : std::nullopt;
   if (!state || !state->cursor || state->was_off) return std::nullopt;
-  const auto owed =
-      mysql::Journal(connection, queue.table.name).read_after({.seq = *state->cursor}, 1);
-  if (!owed || owed->damaged) return std::nullopt;
-  return owed->rows.columns();
+  const deliver::EntryRows owed = read_after(journal, {.seq = *state->cursor}, 1);
+  if (owed.entries.empty() || owed.damaged) return std::nullopt;
+  return owed.rows.columns();
 }
 
 }  // namespace weeklyd::check

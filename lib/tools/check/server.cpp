@@ -74,10 +74,10 @@ void check_connections(mysql::Connection& connection, const config::Server& serv
 }
 
 /// A server that nothing is written to: a replica, a node, or one that nothing names.
-std::nullptr_t check_bystander(const config::Server& server, std::span<const mysql::Probe> probes,
+std::nullptr_t check_bystander(const config::Server& server, std::span<const deliver::Probe> probes,
                                Section& section) {
-  for (const mysql::Probe& probe : probes) {
-    const mysql::Replication& replication = probe.replication;
+  for (const deliver::Probe& probe : probes) {
+    const deliver::Replication& replication = probe.replication;
     if (probe.failure && probe.failure->code() == code::kPrivilegeDenied) {
       mysql::Connection connection(
           server, server.addresses[static_cast<std::size_t>(&probe - probes.data())], {});
@@ -112,15 +112,15 @@ std::unique_ptr<mysql::Connection> check_server(const config::Server& server,
                                                 const config::Config& config,
                                                 mysql::HandshakeLimits& limits, Section& section) {
   const std::vector<Need> needs = needs_on(server, config);
-  std::vector<mysql::Probe> probes = mysql::probe_hosts(server, limits);
+  std::vector<deliver::Probe> probes = mysql::probe_hosts(server, limits);
   if (needs.empty()) return check_bystander(server, probes, section);
   try {
     auto connection = std::make_unique<mysql::Connection>(
-        server, mysql::choose_host(server, probes), mysql::Connection::Options());
+        server, server.addresses[choose_host(server, probes).index], mysql::Connection::Options());
     section.summary = fmt::format("{} at {}{}", connection->row("SELECT VERSION()").text(),
                                   connection->address().label(),
                                   connection->address().verify_tls ? ", over TLS" : "");
-    for (const mysql::Probe& probe : probes) {
+    for (const deliver::Probe& probe : probes) {
       if (probe.failure)
         section.warn(probe.failure->what(), fix_for_login(*probe.failure, server, needs));
     }

@@ -27,7 +27,7 @@ void Pot::require_one_row(std::size_t rows) const {
 void Pot::require_writable() {
   // A replica may lag, or this may be a primary that has been replaced; either would repeat IDs.
   if (!mysql::is_writable(connection_))
-    throw mysql::read_only_error(config_.table.server, connection_.address());
+    throw deliver::read_only_error(config_.table.server, connection_.address());
 }
 
 void Pot::verify() {

@@ -9,6 +9,10 @@
 namespace weeklyd::idgen {
 namespace {
 
+using service::Response;
+
+constexpr std::uint64_t kMostIds = 10'000;
+
 /// Empty if `count` is repeated, or is no number in range. Other parameters are for caches to see.
 std::optional<std::uint64_t> count_in(const std::string& parameters) {
   std::optional<std::uint64_t> count;
@@ -16,7 +20,7 @@ std::optional<std::uint64_t> count_in(const std::string& parameters) {
   for (std::string pair; std::getline(in, pair, '&');) {
     if (pair.substr(0, pair.find('=')) != "count") continue;
     const auto number = parse_number<std::uint64_t>(pair.substr(pair.find('=') + 1));
-    if (count || !number || *number < 1 || *number > Routes::kMostIds) return std::nullopt;
+    if (count || !number || *number < 1 || *number > kMostIds) return std::nullopt;
     count = number;
   }
   return count.value_or(1);
@@ -36,39 +40,40 @@ Response response_for(const Dispenser::Answer& answer, std::uint64_t count) {
   return response;
 }
 
-}  // namespace
-
-void Routes::handle(std::string_view method, std::string_view target, std::string_view body,
-                    Respond respond) {
-  const std::string_view path = target.substr(0, target.find('?'));
-  if (path == "/metrics") return respond({200, metrics()});
-  if (path == "/healthz")
-    return respond(dispenser_.alive() ? Response{200, "ok\n"} : Response{503, "stuck\n"});
-  if (path != "/id") return respond({404, "weeklyd idgen serves /id, /metrics and /healthz\n"});
-  if (method != "GET" && method != "POST") return respond({405, "use GET or POST\n"});
-
-  const auto count =
-      count_in(fmt::format("{}&{}", target.substr(std::min(path.size() + 1, target.size())), body));
-  if (!count)
-    return respond({400, fmt::format("count must be one whole number from 1 to {}\n", kMostIds)});
-  dispenser_.ask(*count,
-                 [count = *count, respond = std::move(respond)](const Dispenser::Answer& answer) {
-                   respond(response_for(answer, count));
-                 });
-}
-
-std::string Routes::metrics() const {
-  const Dispenser::Status status = dispenser_.status();
+std::string metrics(const Dispenser& dispenser, const service::Traffic& traffic) {
+  const Dispenser::Status status = dispenser.status();
   monitor::Families out;
   out.counter("weeklyd_idgen_ids_total", "IDs taken from the database.", {}, status.ids);
   out.counter("weeklyd_idgen_updates_total", "Updates that they took.", {}, status.updates);
-  for (const auto& [code, count] : responses_) {
+  for (const auto& [code, count] : traffic.responses) {
     out.counter("weeklyd_idgen_responses_total", "Responses by HTTP status.",
                 {{"code", std::to_string(code)}}, count);
   }
-  out.gauge("weeklyd_idgen_connections", "Clients connected.", {}, std::optional(connections));
-  out.server_up(dispenser_.server_name(), status.server_up);
+  out.gauge("weeklyd_idgen_connections", "Clients connected.", {},
+            std::optional(traffic.connections));
+  out.server_up(dispenser.server_name(), status.server_up);
   return out.text();
+}
+
+}  // namespace
+
+void answer(Dispenser& dispenser, const service::Request& request,
+            service::HttpServer::Respond respond) {
+  const std::string_view path = request.path;
+  if (path == "/metrics") return respond({200, metrics(dispenser, request.traffic)});
+  if (path == "/healthz")
+    return respond(dispenser.alive() ? Response{200, "ok\n"} : Response{503, "stuck\n"});
+  if (path != "/id") return respond({404, "weeklyd idgen serves /id, /metrics and /healthz\n"});
+  if (request.method != "GET" && request.method != "POST")
+    return respond({405, "use GET or POST\n"});
+
+  const auto count = count_in(fmt::format("{}&{}", request.query, request.body));
+  if (!count)
+    return respond({400, fmt::format("count must be one whole number from 1 to {}\n", kMostIds)});
+  dispenser.ask(*count,
+                [count = *count, respond = std::move(respond)](const Dispenser::Answer& given) {
+                  respond(response_for(given, count));
+                });
 }
 
 }  // namespace weeklyd::idgen

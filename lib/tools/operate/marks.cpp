@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "mysql/store/pause_mark.h"
-#include "tools/operate/borrow.h"
+#include "deliver/lock_policy.h"
+#include "mysql/queue/queue_server.h"
 
 namespace weeklyd::operate {
 
@@ -14,10 +14,10 @@ void set_pause_mark(const Target& target) {
 void await_pause(const Target& target) {
   // A consumer gives the lock up when it sees the mark, and looks for it whenever it gets the lock.
   try {
-    const auto connection = target.connect();
-    mysql::Lock lock(*connection, target.queue.table.name);
-    await_lock(lock, target, [] {});
-    lock.release();
+    SystemEnv env;
+    mysql::QueueServer server(target.connect(), {}, target.pipeline, target.queue);
+    await_lock(env, server, target.pipeline, target.queue, false);
+    server.unlock();
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(fmt::format("the mark is set, but {}", error.what()));
   }
@@ -28,11 +28,11 @@ bool resume(const Target& target) {
   return mysql::PauseMark(*connection, target.queue.table.name).clear();
 }
 
-std::optional<mysql::Gap> clear_gap(const Target& target) {
+std::optional<deliver::Gap> clear_gap(const Target& target) {
   if (!target.pipeline.journal) return std::nullopt;
   const auto connection = target.connect();
-  mysql::JournalStateRow row(*connection, target.queue.table.name);
-  const auto gap = row.read().value_or(mysql::JournalState()).gap;
+  mysql::JournalStore row(*connection, target.queue.table.name);
+  const auto gap = row.read_state().value_or(deliver::JournalState()).gap;
   if (gap) row.clear_gap();
   return gap;
 }

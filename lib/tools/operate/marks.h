@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mysql/store/journal_state.h"
+#include "mysql/store/journal_store.h"
 #include "tools/operate/target.h"
 
 namespace weeklyd::operate {
@@ -14,6 +14,6 @@ void await_pause(const Target& target);
 bool resume(const Target& target);
 
 /// Returns the gap that was reported for the queue, if there was one.
-std::optional<mysql::Gap> clear_gap(const Target& target);
+std::optional<deliver::Gap> clear_gap(const Target& target);
 
 }  // namespace weeklyd::operate

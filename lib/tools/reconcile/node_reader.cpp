@@ -7,6 +7,7 @@
 #include "core/units.h"
 #include "mysql/client/sql.h"
 #include "mysql/destination/age.h"
+#include "mysql/queue/queue.h"
 
 namespace weeklyd::reconcile {
 namespace {

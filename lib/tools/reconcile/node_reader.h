@@ -21,7 +21,7 @@ class NodeReader {
              const config::DiaryNode& node, const mysql::Table& destination, Duration since);
 
   /// For a Writer.
-  [[nodiscard]] const mysql::Source& source() const { return source_; }
+  [[nodiscard]] const deliver::Shape& source() const { return source_; }
   [[nodiscard]] const config::ColumnRules& rules() const { return rules_; }
   [[nodiscard]] const mysql::Copy& key() const { return key_; }
   [[nodiscard]] const mysql::Copy& version() const { return version_; }
@@ -37,7 +37,7 @@ class NodeReader {
   void require_all_filled(const mysql::Table& destination, const config::Reconcile& settings) const;
 
   mysql::Connection& connection_;
-  mysql::Source source_;
+  deliver::Shape source_;
   config::ColumnRules rules_;
   mysql::Copy key_;
   mysql::Copy version_;

@@ -4,11 +4,9 @@
 
 #include <unordered_map>
 
-#include "deliver/refusals/trial.h"
-#include "mysql/client/hosts.h"
+#include "deliver/loop.h"
 #include "mysql/client/sql.h"
-#include "mysql/destination/fit.h"
-#include "tools/operate/pacing.h"
+#include "mysql/hosts.h"
 #include "tools/reconcile/manager.h"
 #include "tools/reconcile/node_reader.h"
 
@@ -26,7 +24,6 @@ class NodeJob {
   NodeJob(const config::Pipeline& pipeline, const config::DiaryNode& node, const Options& options,
           mysql::HandshakeLimits& limits)
       : pipeline_(pipeline),
-        limits_(limits),
         options_(options),
         node_(patient(mysql::connect_to_read(node.server, limits))),
         manager_server_(
@@ -36,14 +33,23 @@ class NodeJob {
         reader_(*node_, pipeline, node, mysql::describe(*lookups_, pipeline.to.name),
                 options.since) {}
 
-  void run(Tally& tally, operate::Pacing& pacing, const std::function<void()>& on_progress) {
+  void run(Tally& tally, deliver::Connections& connections, deliver::Loop& loop,
+           const std::function<void()>& on_progress) {
     while (const auto chunk = reader_.next()) {
       const RowBuffer owed = compare(*chunk, tally);
       const std::uint64_t read_before = tally.read;
-      for (Rows rest(owed); !rest.empty() && !options_.dry_run;) {
-        rest = rest.drop(write(rest, tally, pacing));
-        tally.read = read_before + chunk->rows.size() - rest.size();
-        on_progress();
+      if (owed.size() > 0 && !options_.dry_run) {
+        connections.connect_to_destination();
+        if (!writer_)
+          writer_ = connections.destination().writer_for(reader_.source(), reader_.rules());
+        deliver::BufferSource source(deliver::Source::Kind::Node, *writer_, owed,
+                                     [&](Rows batch, const deliver::Attempt& attempt) {
+                                       count(batch, attempt, tally);
+                                       tally.read = read_before + chunk->rows.size() - owed.size() +
+                                                    batch.offset() + batch.size();
+                                       on_progress();
+                                     });
+        loop.run_to_end(source);
       }
       tally.read = read_before + chunk->rows.size();
       on_progress();
@@ -100,39 +106,24 @@ class NodeJob {
     return owed;
   }
 
-  /// Returns how many of the first `rows` it has dealt with.
-  std::size_t write(Rows rows, Tally& tally, operate::Pacing& pacing) {
-    if (!writer_) {
-      destination_ = patient(mysql::connect(pipeline_.to.server, limits_));
-      writer_.emplace(*destination_, pipeline_.to.name, reader_.source(), reader_.rules());
-    }
-    const deliver::Throttle::Slot slot = pacing.await(rows, *destination_, [] {});
-    auto outcome = deliver::Trial(*writer_, precedents_, rows, [](const Error&) {}).run(slot.rows);
-    if (auto* error = std::get_if<Error>(&outcome)) throw std::move(*error);
-    const mysql::Attempt& attempt = std::get<mysql::Attempt>(outcome);
-    pacing.throttle().observe(slot, attempt, writer_->commit());
-    precedents_.history.record(attempt);
-    tally.written += attempt.rows - attempt.refusals.size();
+  void count(Rows rows, const deliver::Attempt& attempt, Tally& tally) const {
+    tally.written += attempt.accepted();
     if (!attempt.refusals.empty() && tally.failure.empty()) {
       const auto& [row, error] = attempt.refusals.front();
       tally.failure =
           fmt::format("some rows were refused, first {} {}: {}", reader_.key().from.name,
                       rows.value(row, reader_.key().index).value_or("NULL"), error.what());
     }
-    return attempt.rows;
   }
 
   const config::Pipeline& pipeline_;
-  mysql::HandshakeLimits& limits_;
   const Options& options_;
   std::unique_ptr<mysql::Connection> node_;
   std::unique_ptr<mysql::Connection> manager_server_;
   std::unique_ptr<mysql::Connection> lookups_;  ///< In UTC, like the node's; a Writer's is not.
-  std::unique_ptr<mysql::Connection> destination_;
   Manager manager_;
   NodeReader reader_;
-  std::optional<mysql::Writer> writer_;
-  deliver::Precedents precedents_;
+  std::unique_ptr<deliver::Writer> writer_;
 };
 
 }  // namespace
@@ -164,12 +155,18 @@ std::vector<Tally> reconcile(const config::Pipeline& pipeline, const Options& op
                    .count();
     });
   }
-  operate::Pacing pacing(pipeline, options.rate);
+  SystemEnv env;
+  mysql::Hosts hosts(pipeline, nullptr, limits);
+  Guarded<deliver::RateCap> cap(deliver::RateCap(pipeline.max_rows_per_second));
+  cap.with([&](deliver::RateCap& rate) { rate.set_replay_rate(options.rate); });
+  deliver::Throttle throttle(env, hosts, pipeline, cap);
   std::uint64_t read = 0;
   for (std::size_t i = 0; i < settings.nodes.size(); ++i) {
     Tally& tally = tallies[i];
     on_node(tally, [&] {
-      NodeJob(pipeline, settings.nodes[i], bounded, limits).run(tally, pacing, [&] {
+      deliver::Connections connections(env, hosts);
+      deliver::Loop loop(env, connections, throttle, nullptr, nullptr, {});
+      NodeJob(pipeline, settings.nodes[i], bounded, limits).run(tally, connections, loop, [&] {
         on_progress(read + tally.read, total, tally.node);
       });
     });

@@ -1,0 +1,82 @@
+#pragma once
+
+#include "deliver/journal/entries.h"
+
+namespace weeklyd::deliver {
+
+/// Keeps a queue's journal and its checkpoint in the destination in step; docs/journal.md says why
+/// that is right. For the holder of the queue's lock. Borrows its arguments.
+class Journal {
+ public:
+  /// The `pipeline` must have a journal.
+  Journal(Env& env, const config::Pipeline& pipeline, Connections& connections, const Log& log)
+      : env_(env),
+        table_(pipeline.to.name),
+        connections_(connections),
+        log_(log),
+        entries_(env, pipeline.journal.value(), connections, log) {}
+
+  /// Compares the two, and starts a rewind if the destination has lost rows. Returns why that has
+  /// to wait, if it has; until it has not, nothing else may be called. Cheap after that.
+  std::optional<std::string> open();
+  /// Call it when either session is dropped.
+  void close() { loaded_ = open_ = false; }
+  /// The destination has had a fault that may end in a restore.
+  void note_outage() { had_outage_ = true; }
+  /// With nothing to deliver: throws Outdated if the checkpoint has changed under us, and trims.
+  void tend(const Queue& queue);
+
+  /// Within a batch's transaction, starts to replace the checkpoint: by `known` if the rows have an
+  /// entry already, and else by that of a new one.
+  void start_checkpoint(std::optional<Checkpoint> known);
+  /// Then committed() must follow, or a rollback; if it is not known which, close().
+  void finish_checkpoint() { connections_.destination().finish_checkpoint(); }
+  void committed() { replaced_ = std::exchange(current_, std::exchange(next_, std::nullopt)); }
+  /// All that, in a transaction with no rows.
+  void commit_checkpoint(std::optional<Checkpoint> known);
+  /// Makes the new entry of the batch that has just been committed.
+  void append(const Payload& payload);
+
+  /// Of the destination's checkpoint. It changes with each commit from this queue, by anybody.
+  [[nodiscard]] std::string token() const { return current_ ? current_->token : ""; }
+  /// Whether the queue's server has a record of the commit that token() names.
+  [[nodiscard]] bool recorded() const { return entries_.ends_with(token()); }
+
+  [[nodiscard]] bool rewinding() const { return entries_.state().cursor.has_value(); }
+  [[nodiscard]] std::uint64_t rows_owed() const;
+  /// Lowers the cursor to before the entries of the last `age`.
+  void rewind_by(Duration age, bool order_matters);
+  /// A batch of a rewind has been committed, and its dead letters too.
+  void redelivered() { redelivered_ = token(); }
+  /// How many rows of the next entry owed this consumer has delivered again: if `entry` is given,
+  /// only if it is that one.
+  [[nodiscard]] std::size_t rows_done_in(const Entry* entry) const;
+
+  Entries& entries() { return entries_; }
+
+ private:
+  /// Moves the queue's checkpoint to the destination's present name, if it is under another.
+  Found find_checkpoints();
+  void compare(const Found& found);
+
+  Env& env_;
+  const std::string& table_;
+  Connections& connections_;
+  const Log& log_;
+  Entries entries_;
+  bool loaded_ = false;
+  bool open_ = false;
+  std::optional<Checkpoint> current_;   ///< The destination's, under our identity.
+  std::optional<Checkpoint> replaced_;  ///< By the last commit.
+  std::optional<Checkpoint> next_;      ///< In the open transaction.
+
+  bool had_outage_ = false;
+  bool announced_rewind_ = false;
+  std::string doubted_;  ///< See Decision.
+  /// The checkpoints of the last batch that was sent, and of the last one of a rewind that was seen
+  /// through. A rewind goes on from the second, if the destination still has either.
+  std::string sent_;
+  std::string redelivered_;
+};
+
+}  // namespace weeklyd::deliver

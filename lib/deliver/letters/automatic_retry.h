@@ -1,0 +1,35 @@
+#pragma once
+
+#include "deliver/loop.h"
+
+namespace weeklyd::deliver {
+
+/// Tries again the dead letters that may only have come too early. Borrows its arguments.
+class AutomaticRetry {
+ public:
+  AutomaticRetry(Env& env, Connections& connections, Throttle& throttle, DeadLetters& letters,
+                 Loop& loop)
+      : env_(env), connections_(connections), throttle_(throttle), letters_(letters), loop_(loop) {}
+
+  /// Tries those that are due, and wastes a fifth of the time at most on those that are refused.
+  /// Returns how many arrived. A parent may be waiting in a journal, so no letter is given up soon
+  /// after the `last_rewind`.
+  std::size_t step(Tables& tables, std::optional<TimePoint> last_rewind);
+
+ private:
+  /// Each returns how many arrived.
+  std::size_t retry_due(Tables& tables, TimePoint start, Duration& wasted);
+  std::size_t retry(Tables& tables, const LetterIds& ids);
+  std::size_t retry(const LetterBatch& letters, Writer& writer);
+  void give_up_on_old(std::optional<TimePoint> last_rewind);
+
+  Env& env_;
+  Connections& connections_;
+  Throttle& throttle_;
+  DeadLetters& letters_;
+  Loop& loop_;
+  TimePoint due_;
+  std::size_t at_once_ = 4;  ///< As many as can be refused in a moment.
+};
+
+}  // namespace weeklyd::deliver

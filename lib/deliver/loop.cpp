@@ -1,0 +1,150 @@
+#include "deliver/loop.h"
+
+namespace weeklyd::deliver {
+
+using Kind = Source::Kind;
+
+// A crash after any line leaves each row in its source, or in both places. Delivering it again, in
+// the same order, gives the same result.
+Loop::Next Loop::deliver_batch(Source& source) {
+  Destination& destination = connections_.destination();
+  const Kind kind = source.kind();
+  const bool makes_letters = kind == Kind::Queue || kind == Kind::Journal;
+  const bool makes_entry = journal_ != nullptr && kind != Kind::Journal;
+
+  // 1. Read. The destination starts on the first rows of a large read while the rest are coming.
+  const Rows rows = source.read([&](Rows first) { start_early(source, first); })
+                        .take(2 * throttle_.pacer().safe_rows());
+  if (rows.empty()) return Next::End;
+
+  // 2. Pace.
+  const auto slot = await_slot(source, rows);
+  if (!slot) return Next::Later;
+
+  // 3. Write, in a transaction that stays open. The entry is compressed meanwhile.
+  PayloadDraft draft(env_, makes_entry ? rows.take(slot->rows) : Rows());
+  const auto attempt = write(source, rows, slot->rows);
+  if (!attempt) return Next::Later;
+  const Rows batch = rows.take(attempt->rows);
+  if (kind == Kind::DeadLetters) throttle_.refund(attempt->refusals.size());
+  if (kind == Kind::DeadLetters && attempt->accepted() == 0) {
+    destination.roll_back();
+    source.acknowledge(batch, *attempt);
+    return Next::Batch;
+  }
+  const Payload payload = makes_entry ? draft.finish(batch, *attempt) : Payload();
+  if (!source.catch_up()) {
+    destination.roll_back();
+    return Next::Later;
+  }
+  if (makes_letters) letters_->require_room(batch, *attempt);
+  const bool last = oversight_.must_end();
+
+  // 4. Confirm the lock. Our transaction already locks these keys, so if the queue is still ours, a
+  // successor's writes to them can only come after this commit.
+  if (journal_ != nullptr) journal_->start_checkpoint(source.checkpoint_after(batch.size()));
+  if (kind != Kind::Node) connections_.confirm_lock();
+  if (journal_ != nullptr) journal_->finish_checkpoint();
+
+  // 5. Commit.
+  throttle_.observe(*slot, *attempt, connections_.commit());
+  ++commits_;
+  if (journal_ != nullptr) journal_->committed();
+
+  // 6. Record, beside the queue, the rows that were refused and those that were accepted.
+  if (makes_letters) letters_->record(source.writer(), batch, *attempt, kind == Kind::Queue);
+  if (kind != Kind::DeadLetters) batch_writer_.committed(*attempt);
+  if (makes_entry) journal_->append(payload);
+
+  // 7. Acknowledge. Only now may the rows leave their source.
+  source.acknowledge(batch, *attempt);
+  return last ? Next::Later : Next::Batch;
+}
+
+Loop::Loop(Env& env, Connections& connections, Throttle& throttle, Journal* journal,
+           DeadLetters* letters, Oversight oversight)
+    : env_(env),
+      connections_(connections),
+      throttle_(throttle),
+      journal_(journal),
+      letters_(letters),
+      oversight_(std::move(oversight)),
+      batch_writer_(env, connections, oversight_.retried) {}
+
+bool Loop::run(Source& source) {
+  overlapping_ = true;
+  started_early_ = false;
+  commits_before_run_ = commits_;
+  Next next = Next::Batch;
+  while (next == Next::Batch) {
+    try {
+      next = deliver_batch(source);
+    } catch (const Interrupted&) {
+      overlapping_ = false;
+      connections_.destination().roll_back();
+      if (!source.catch_up()) return false;
+    } catch (const Error& error) {
+      throttle_.failed(error);
+      source.catch_up();  // So that the queue's session, and with it the lock, can be kept.
+      throw;
+    }
+  }
+  if (std::exchange(started_early_, false)) source.writer().cancel_early();
+  return source.catch_up() && next == Next::End;
+}
+
+void Loop::run_to_end(Source& source) {
+  bool told = false;
+  for (const TimePoint start = env_.now(); !run(source) && connections_.sleep(5ms);) {
+    // The first word from a replica takes a moment, which is no news.
+    const auto lag = throttle_.lagging_replica(connections_.destination().session());
+    if (lag && env_.now() > start + 1s && !std::exchange(told, true))
+      env_.log(log::Level::Warning, "waiting: " + *lag);
+  }
+}
+
+void Loop::start_early(Source& source, Rows first) {
+  const auto count = throttle_.unhindered(first);
+  started_early_ = count.has_value();
+  if (count) source.writer().start_early(first.take(*count));
+}
+
+std::optional<Throttle::Slot> Loop::await_slot(Source& source, Rows rows) {
+  if (throttle_.lagging_replica(connections_.destination().session())) return std::nullopt;
+  const Throttle::Slot slot = throttle_.book(rows);
+  source.announce(slot.reason);
+  connections_.on_wait();
+  while (env_.now() < slot.start && !connections_.stopping()) {
+    if (!source.catch_up() || oversight_.must_end()) return std::nullopt;
+    connections_.sleep(std::min<Duration>(slot.start - env_.now(), 100ms));
+  }
+  connections_.check_hosts();
+  return connections_.stopping() ? std::nullopt : std::optional(slot);
+}
+
+std::optional<Attempt> Loop::write(Source& source, Rows rows, std::size_t count) {
+  Writer& writer = source.writer();
+  // With no transactions a write cannot be taken back, so all that could forbid it comes first.
+  const bool final = !writer.plan().transactional;
+  if ((final || !overlapping_) && !source.catch_up()) return std::nullopt;
+  if (final && source.kind() != Kind::Node) connections_.confirm_lock();
+
+  // A dead letter that is refused again loses nothing, so there is nothing to judge.
+  if (source.kind() == Kind::DeadLetters) return writer.write(rows.take(count), count);
+  try {
+    auto outcome = batch_writer_.write(writer, rows, count, oversight_.accepts_floods());
+    if (auto* attempt = std::get_if<Attempt>(&outcome)) return std::move(*attempt);
+    // Reading again may reach the later row that shows whether the first one is bad.
+    if (commits_ > commits_before_run_) return std::nullopt;
+    throttle_.pacer().allow_more();
+    throw std::get<Error>(outcome);
+  } catch (const Error& error) {
+    throw at_head(error, writer, rows);
+  }
+}
+
+Error at_head(const Error& error, const Writer& writer, Rows rows) {
+  return error.with_detail("the row at the head has " + writer.describe_key(rows));
+}
+
+}  // namespace weeklyd::deliver

@@ -1,0 +1,125 @@
+#include "mysql/store/dead_letter_store.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "core/row_format.h"
+#include "core/units.h"
+#include "mysql/client/sql.h"
+#include "mysql/store/letter_box.h"
+#include "mysql/store/own_tables.h"
+
+namespace weeklyd::mysql {
+namespace {
+
+constexpr std::size_t kLongestReason = kKiB;
+
+std::string bytes_literal(std::string_view bytes) { return literal(bytes, "binary"); }
+
+}  // namespace
+
+DeadLetterStore::DeadLetterStore(Connection& connection, std::string pipeline,
+                                 std::string queue_table)
+    : connection_(connection),
+      pipeline_(std::move(pipeline)),
+      queue_table_(std::move(queue_table)),
+      counter_(connection,
+               "FROM weeklyd_dead_letters FORCE INDEX (queue_table) WHERE queue_table = " +
+                   literal(queue_table_),
+               "id") {}
+
+void DeadLetterStore::create() { ensure(connection_, dead_letter_tables()); }
+
+std::vector<std::uint64_t> DeadLetterStore::write(std::span<const Refused> letters,
+                                                  std::string_view end) {
+  const std::size_t limit = std::min(connection_.statement_limit(), 2 * kMiB);
+  const std::size_t part_size = limit / 4;  // Quoting may double it; half is left for the rest.
+  std::string sql = "BEGIN;";
+  std::vector<std::uint64_t> ids;
+  const auto flush = [&] {
+    for (const Result& result : connection_.run(std::exchange(sql, ""))) {
+      if (result.inserted_id != 0) ids.push_back(result.inserted_id);
+    }
+  };
+  const auto queue_up = [&](std::string_view statement) {
+    if (sql.size() + statement.size() > limit) flush();
+    sql += statement;
+  };
+
+  for (const Refused& letter : letters) {
+    const std::string encoded = encode_rows(letter.row);
+    const std::string_view payload = encoded;
+    std::string digest = md5(queue_table_ + '\0' + encoded);
+    if (letter.retry != deliver::Retry::No) digest[0] = static_cast<char>(letter.retry);
+    std::size_t parts = 0;
+    if (payload.size() > part_size) {
+      queue_up(fmt::format("DELETE FROM weeklyd_dead_letter_parts WHERE digest = '{}';", digest));
+    }
+    for (std::size_t at = part_size; at < payload.size(); at += part_size) {
+      queue_up(fmt::format(
+          "INSERT INTO weeklyd_dead_letter_parts (digest, part, payload) VALUES ('{}', {}, {});",
+          digest, ++parts, bytes_literal(payload.substr(at, part_size))));
+    }
+    queue_up(fmt::format(
+        "REPLACE INTO weeklyd_dead_letters"
+        " (pipeline, queue_table, error_code, error_message, digest, more_parts, payload)"
+        " VALUES ({}, {}, {}, {}, '{}', {}, {});",
+        literal(pipeline_), literal(queue_table_), letter.code,
+        bytes_literal(letter.reason.substr(0, kLongestReason)), digest, parts,
+        bytes_literal(payload.substr(0, part_size))));
+  }
+  queue_up(end);
+  flush();
+  return ids;
+}
+
+std::vector<DeadLetterStore::Waiting> DeadLetterStore::waiting() {
+  std::vector<Waiting> letters;
+  // A user who may not see the table has put no letter in it.
+  for (const Record& row : connection_.rows_unless(
+           {code::kNoSuchTable, code::kTableDenied},
+           fmt::format("SELECT id, ASCII(digest), TIMESTAMPDIFF(SECOND, failed_at, NOW())"
+                       " FROM weeklyd_dead_letters FORCE INDEX (digest)"
+                       " WHERE digest >= '+' AND digest < '.' AND queue_table = {} ORDER BY id",
+                       literal(queue_table_)))) {
+    letters.push_back({row.number(0), static_cast<deliver::Retry>(row.number<char>(1)),
+                       std::chrono::seconds(row.number<long>(2))});
+  }
+  return letters;
+}
+
+void DeadLetterStore::stop_retrying(std::span<const std::uint64_t> ids) {
+  if (ids.empty()) return;
+  // The shipped grants allow no UPDATE.
+  connection_.run(fmt::format(
+      "BEGIN; REPLACE INTO weeklyd_dead_letter_parts (digest, part, payload)"
+      " SELECT {0}, part, p.payload FROM {2} AND more_parts > 0;"
+      " DELETE p FROM {2} AND digest < '.';"
+      " REPLACE INTO weeklyd_dead_letters ({3}, digest)"
+      " SELECT {3}, {0} FROM weeklyd_dead_letters WHERE {1}; COMMIT",
+      "CONCAT('.', SUBSTRING(digest, 2))", fmt::format("id IN ({})", fmt::join(ids, ",")),
+      fmt::format(
+          "weeklyd_dead_letters JOIN weeklyd_dead_letter_parts p USING (digest) WHERE id IN ({})",
+          fmt::join(ids, ",")),
+      "id, pipeline, queue_table, failed_at, error_code, error_message, more_parts, payload"));
+}
+
+DeadLetterStore::Pages DeadLetterStore::read(const deliver::LetterFilter& filter) {
+  return [box = LetterBox(connection_, queue_table_, filter)]() mutable { return box.next_page(); };
+}
+
+void DeadLetterStore::remove(std::span<const std::uint64_t> ids) {
+  remove_letters(connection_, ids);
+}
+
+std::optional<std::uint64_t> DeadLetterStore::count(Duration budget) {
+  try {
+    return counter_.count(budget);
+  } catch (const Error& error) {
+    if (error.code() != code::kNoSuchTable) throw;
+    return 0;
+  }
+}
+
+}  // namespace weeklyd::mysql
