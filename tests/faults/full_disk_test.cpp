@@ -85,7 +85,7 @@ TEST_P(FullDisk, BelowMinFreeTheJournalReusesItsOldestEntriesAndNoMore) {
 
   forget_everything();
   ASSERT_TRUE(daemon->logs("the rewind is complete"));
-  EXPECT_EQ(daemon->metric("weeklyd_journal_gap"), 1);
+  EXPECT_TRUE(eventually([&] { return daemon->metric("weeklyd_journal_gap") == 1; }));
   EXPECT_GT(destination().count("weekly_diary WHERE id > 1200"), 400);
 }
 

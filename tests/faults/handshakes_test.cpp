@@ -38,13 +38,10 @@ TEST_F(Handshakes, ACertificateThatFailsIsTriedEverMoreRarelyUntilAReloadOrANewC
   EXPECT_EQ(occurrences(daemon->log(), "holding rows"), 6);
 
   // The next pauses are of 7 s and 10 s, in which each consumer would fail many more times.
-  const auto tries_soon = [&] {
-    const int before = proxy.connections();
-    return daemon->retries(36) && proxy.connections() > before;
-  };
+  const int before = proxy.connections();
   daemon->config().rewrite(text);
   daemon->process().signal(SIGHUP);
-  EXPECT_TRUE(tries_soon());
+  EXPECT_TRUE(daemon->retries(36) && proxy.connections() > before);
   const double errors = daemon->metric("weeklyd_errors_total").value_or(0);
   write_file(bad / "ca.pem", read_file(good / "ca.pem"));
   EXPECT_TRUE(has_all(10));
