@@ -12,7 +12,8 @@ server_packages=(mariadb-server-core mariadb-client-core)
 # shellcheck disable=SC2034
 packaging_packages=(dpkg-dev file)
 # shellcheck disable=SC2034
-test_packages=("${server_packages[@]}" mariadb-client libgtest-dev libgmock-dev librapidcheck-dev)
+test_packages=("${server_packages[@]}" mariadb-client libgtest-dev libgmock-dev librapidcheck-dev
+  libboost-context-dev)
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi

@@ -14,6 +14,18 @@ target_link_libraries(support PUBLIC weeklyd_core GTest::gmock PRIVATE PkgConfig
 target_compile_options(support PRIVATE -O1 -Wall)
 add_dependencies(support weeklyd)
 
+# Fake servers on a virtual clock. The simulator links nothing after lib/deliver. Most of its time
+# goes on exceptions, which a static runtime unwinds faster.
+find_package(Boost REQUIRED COMPONENTS context)
+file(GLOB sim_sources CONFIGURE_DEPENDS sim/*.cpp)
+list(FILTER sim_sources EXCLUDE REGEX main.cpp)
+add_library(sim STATIC ${sim_sources})
+target_include_directories(sim PUBLIC .)
+target_compile_options(sim PRIVATE -Wall)
+target_link_libraries(sim PUBLIC weeklyd_deliver Boost::context)
+add_executable(simulate sim/main.cpp)
+target_link_libraries(simulate PRIVATE sim -static-libgcc -static-libstdc++)
+
 foreach(suite unit integration faults)
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
   add_executable(${suite}_tests ${sources})

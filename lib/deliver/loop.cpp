@@ -54,6 +54,7 @@ Loop::Next Loop::deliver_batch(Source& source) {
   // 6. Record, beside the queue, the rows that were refused and those that were accepted.
   if (makes_letters) letters_->record(source.writer(), batch, *attempt, kind == Kind::Queue);
   if (kind != Kind::DeadLetters) batch_writer_.committed(*attempt);
+  source.count(batch, *attempt);
   if (makes_entry) journal_->append(payload);
 
   // 7. Acknowledge. Only now may the rows leave their source.

@@ -61,12 +61,15 @@ Rows QueueSource::read(const Preview& preview) {
   return rest_.take(queue.removal_limit());
 }
 
-void QueueSource::acknowledge(Rows batch, const Attempt& attempt) {
+void QueueSource::acknowledge(Rows batch, const Attempt& /*attempt*/) {
   invariant(batch.offset() == rest_.offset(), "a queue's rows are acknowledged in their order");
   rest_ = rest_.drop(batch.size());
   delivered_ = {batch.size(), std::string(window_->fingerprints_of(batch)), last_commit(),
                 batch.size()};
+  start_removal(batch);
+}
 
+void QueueSource::count(Rows batch, const Attempt& attempt) {
   const double since_read = to_seconds(env_.now() - window_->read_at);
   Latencies waited;
   for (std::size_t row = 0; row < batch.size() && !window_->enqueued_at.empty(); ++row) {
@@ -74,7 +77,6 @@ void QueueSource::acknowledge(Rows batch, const Attempt& attempt) {
     if (age && attempt.refusal_of(row) == nullptr) waited.observe(*age + since_read);
   }
   reporter_.committed(attempt, waited);
-  start_removal(batch);
 }
 
 void QueueSource::start_removal(Rows rows) {

@@ -51,6 +51,7 @@ class QueueSource final : public Source {
   void acknowledge(Rows batch, const Attempt& attempt) override;
   bool catch_up() override;
   void announce(const std::string& pace) override { reporter_.trying(pace); }
+  void count(Rows batch, const Attempt& attempt) override;
 
   /// Deletes the rows at the head that an earlier window delivered.
   void remove_delivered();

@@ -32,6 +32,8 @@ class Source {
 
   /// For `status`: a batch is next. `pace` says why it is held back, if it is.
   virtual void announce(const std::string& /*pace*/) {}
+  /// For `status`: `batch` has been committed, whether or not it comes to be acknowledged.
+  virtual void count(Rows /*batch*/, const Attempt& /*attempt*/) {}
   /// For rows that have an entry already: the checkpoint once the next so many are committed.
   virtual std::optional<Checkpoint> checkpoint_after(std::size_t /*rows*/) { return std::nullopt; }
 };

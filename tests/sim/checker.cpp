@@ -1,0 +1,202 @@
+#include "sim/checker.h"
+
+namespace weeklyd::sim {
+namespace {
+
+// What one fault may cost, and what may be spent in any case. Neither can be saved up for long.
+constexpr double kConnectionsPerFault = 40;
+constexpr double kConnectionsPerSecond = 10;  // For each consumer.
+constexpr double kLogLinesPerFault = 12;
+constexpr double kLogLinesPerSecond = 1.0 / 300;
+constexpr double kMostSaved = 400;
+
+}  // namespace
+
+Row Checker::enqueued(const QueueMachine& queue, Row row) {
+  row.version = last_version() + 1;
+  rows_.push_back({row});
+  ++counts_.rows;
+  queues_.insert(&queue);
+  if (Key& key = keys_[row.id]; key.owners.empty()) key.owners = {&queue};
+  return row;
+}
+
+void Checker::fault(std::string_view what) {
+  ++counts_.faults;
+  action(what);
+}
+
+void Checker::action(std::string_view what) {
+  scheduler_.note(what);
+  ++doubts_;
+  spare_connections_ += kConnectionsPerFault;
+  spare_log_lines_ += kLogLinesPerFault;
+}
+
+void Checker::restored(const DestinationMachine& machine) {
+  destination_ = &machine;
+  unchecked_ = queues_;
+  loading_ = false;
+}
+
+void Checker::cloned(const QueueMachine& original, const QueueMachine& clone) {
+  for (auto& [id, key] : keys_) {
+    if (std::ranges::count(key.owners, &original) > 0) key.owners.push_back(&clone);
+  }
+}
+
+void Checker::forgot(const QueueMachine& queue, int version) {
+  for (Facts& facts : std::span(rows_).subspan(version + 1))
+    facts.excused |= keys_[facts.row.id].owners[0] == &queue;
+}
+
+void Checker::gap_cleared(const QueueMachine& queue) {
+  for (Facts& facts : std::span(rows_).subspan(1))
+    facts.excused |=
+        is_in_gap(queue, facts) && std::ranges::count(keys_[facts.row.id].owners, &queue) > 0;
+}
+
+void Checker::logged(std::string_view line) {
+  if (line.find("broke its own rule") != std::string_view::npos) scheduler_.fail(std::string(line));
+  const double seconds =
+      to_seconds(scheduler_.now() - std::exchange(log_counted_at_, scheduler_.now()));
+  spare_log_lines_ =
+      std::min(spare_log_lines_ + seconds * kLogLinesPerSecond * double(consumers.size()),
+               kMostSaved) -
+      1;
+  if (spare_log_lines_ < 0) scheduler_.fail("harm: the log grows with no new fault to tell of");
+}
+
+void Checker::connected() {
+  const double seconds =
+      to_seconds(scheduler_.now() - std::exchange(connections_counted_at_, scheduler_.now()));
+  spare_connections_ =
+      std::min(spare_connections_ + seconds * kConnectionsPerSecond * double(consumers.size()),
+               kMostSaved) -
+      1;
+  if (spare_connections_ < 0) scheduler_.fail("harm: too many connections");
+}
+
+void Checker::committed(const DestinationMachine& to, const QueueMachine* origin,
+                        std::span<const Row> rows) {
+  ++counts_.commits;
+  if (rows.empty()) return;
+  scheduler_.note(fmt::format("commits {} rows, {} to {}", rows.size(), rows.front().version,
+                              rows.back().version));
+  if (paused.contains(origin)) scheduler_.fail("safety: a commit after 'pause' had returned");
+  const bool rewinding =
+      origin->data.state && origin->data.state->cursor && !origin->data.state->was_off;
+  if (&to == destination_ && !rewinding && !loading_ && unchecked_.erase(origin) > 0)
+    require_nothing_lost(*origin, false);
+  if (rows_.at(rows[0].version).queued && rows[0].fate == Row::kGood && !rewinding)
+    require_true_status(*origin);
+
+  for (const Row& row : rows) {
+    Facts& facts = rows_.at(row.version);
+    if (row.id != facts.row.id || row.gone != facts.row.gone) fail(row, "was changed on its way");
+    Key& key = keys_[row.id];
+    facts.last_commit = scheduler_.unix_time();
+    if (facts.commits++ == 0) {
+      facts.first_commit = facts.last_commit;
+      facts.doubts_at_first_commit = doubts_;
+    } else {
+      ++counts_.redelivered;
+    }
+    require_few_repeats(facts, facts.commits, "committed");
+    // Then it is safe only if the newer row is still to be delivered again.
+    if (row.version < key.due || &to != destination_) unchecked_.insert(origin);
+    key.newest_committed = std::max(key.newest_committed, row.version);
+    if (!facts.queued) key.due = std::max(key.due, row.version);
+  }
+}
+
+void Checker::journalled(std::span<const Row> rows) {
+  for (const Row& row : rows) {
+    Facts& facts = rows_.at(row.version);
+    if (facts.commits == 0) fail(row, "was journalled, but never committed");
+    require_few_repeats(facts, ++facts.entries, "journalled");
+  }
+}
+
+void Checker::removed(const QueueMachine& from, const Row& row) {
+  Facts& facts = rows_.at(row.version);
+  Key& key = keys_[row.id];
+  facts.queued = false;
+  if (facts.commits == 0) {
+    if (!is_letter(from, row) && key.newest_committed < row.version)
+      fail(row, "left the queue, but is neither committed nor a dead letter");
+    return;
+  }
+  key.due = std::max(key.due, row.version);
+  if (destination_->data.at(row.id).version < row.version) unchecked_.insert(&from);
+  // If the queue's server can store neither an entry nor the mark of a hole, only the daemon knows.
+  facts.excused |= facts.entries == 0 && from.state_refused;
+}
+
+void Checker::became_letter(const Row& row) {
+  ++counts_.dead_letters;
+  spare_log_lines_ += 1;
+  if (row.fate == Row::kGood) fail(row, "is good, and became a dead letter");
+}
+
+void Checker::letter_removed(const Row& row) {
+  spare_log_lines_ += 1;
+  if (keys_[row.id].newest_committed < row.version)
+    fail(row, "left the dead letters, though neither it nor a later row was committed");
+}
+
+void Checker::check_at_end() {
+  for (const QueueMachine* queue : queues_) require_nothing_lost(*queue, true);
+}
+
+void Checker::require_nothing_lost(const QueueMachine& queue, bool with_shared_keys) {
+  for (const auto& [id, key] : keys_) {
+    if (key.owners[0] != &queue || (key.owners.size() > 1 && !with_shared_keys)) continue;
+    const Facts& due = rows_[key.due];
+    const DestinationData::Stored stored = destination_->data.at(id);
+    if (stored.version >= key.due || (stored.gone && due.row.gone) || due.excused) continue;
+    if (std::ranges::any_of(key.owners, [&](const QueueMachine* owner) {
+          return is_letter(*owner, due.row) || is_in_gap(*owner, due);
+        }))
+      continue;
+    fail(due.row,
+         fmt::format(
+             "is in no queue, dead letter or gap, and the destination has {}",
+             stored.version == 0 ? "none" : fmt::format("the older row {}", stored.version)));
+  }
+}
+
+void Checker::require_true_status(const QueueMachine& queue) {
+  const auto consumer = consumers.find(scheduler_.current());
+  if (consumer == consumers.end() || scheduler_.current()->stop.stop_requested()) return;
+  const deliver::State state = consumer->second.handle->status.get().state;
+  if (state == deliver::State::Idle || state == deliver::State::Paused ||
+      state == deliver::State::Standby)
+    scheduler_.fail(
+        fmt::format("status: {} says '{}' while it delivers", queue.place, name_of(state)));
+}
+
+void Checker::require_few_repeats(const Facts& facts, int times, std::string_view of) {
+  const std::uint64_t causes = doubts_ - facts.doubts_at_first_commit;
+  if (std::uint64_t(times) > 3 + 3 * causes)
+    scheduler_.fail(fmt::format("harm: row {} was {} {} times for {} faults", facts.row.version, of,
+                                times, causes));
+}
+
+bool Checker::is_letter(const QueueMachine& queue, const Row& row) {
+  return std::ranges::any_of(queue.data.letters, [&](const auto& letter) {
+    return letter.second.row.version == row.version;
+  });
+}
+
+bool Checker::is_in_gap(const QueueMachine& queue, const Facts& facts) {
+  const auto gap = queue.data.state ? queue.data.state->gap : std::nullopt;
+  return gap && facts.commits > 0 && gap->from <= facts.last_commit &&
+         facts.first_commit <= gap->to;
+}
+
+void Checker::fail(const Row& row, std::string_view problem) {
+  scheduler_.fail(fmt::format("safety: row {} of key {} {}", row.version, row.id, problem));
+}
+
+}  // namespace weeklyd::sim

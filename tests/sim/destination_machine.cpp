@@ -1,0 +1,216 @@
+#include "sim/destination_machine.h"
+
+#include "deliver/choose_host.h"
+
+namespace weeklyd::sim {
+namespace {
+
+using deliver::Checkpoint;
+
+class FakeDestination final : public deliver::Destination {
+ public:
+  FakeDestination(DestinationMachine& machine, const config::Pipeline& pipeline,
+                  const QueueMachine* origin, const deliver::OnWait& on_wait)
+      : machine_(machine),
+        pipeline_(pipeline),
+        origin_(origin),
+        session_(machine, on_wait),
+        transaction_(machine.transactions.emplace_back(
+            Transaction{session_.link(), &session_.in_transaction})) {}
+  FakeDestination(const FakeDestination&) = delete;
+  FakeDestination& operator=(const FakeDestination&) = delete;
+  ~FakeDestination() override {
+    if (!session_.in_transaction) context_.begin();
+    transaction_.open = nullptr;
+  }
+
+  FakeSession& session() override { return session_; }
+
+  std::unique_ptr<deliver::Writer> writer_for(const deliver::Shape& /*shape*/,
+                                              const config::ColumnRules& rules) override {
+    return session_.call(Call::kWriter, [&] {
+      context_.require_table();
+      return make_writer(context_, rules);
+    });
+  }
+
+  void begin() override {
+    session_.call(Call::kBegin, [&] { context_.begin(); });
+  }
+
+  void commit() override {
+    session_.call(Call::kCommit, [&] {
+      if (!std::exchange(session_.in_transaction, false)) return;
+      session_.require_writable();
+      machine_.observer.committed(machine_, origin_, transaction_.rows);
+      for (const Row& row : transaction_.rows)
+        machine_.data.apply(row, pipeline_.columns.versioned);
+      if (!transaction_.checkpoint) return;
+      checkpoints()[{transaction_.identity, table()}] = *transaction_.checkpoint;
+      find(transaction_.identity, table());  // For the trace.
+    });
+  }
+
+  void roll_back() override {
+    if (!session_.resume())
+      session_.call(Call::kRollBack, [&] { session_.in_transaction = false; });
+  }
+
+  std::optional<std::string> dump_under_way() override {
+    return session_.call(Call::kLookForDump, [&]() -> std::optional<std::string> {
+      if (machine_.scheduler.now() < machine_.made_at + 2s)
+        return "waiting a moment, in case a dump is being loaded";
+      settled_ = machine_.made_at;
+      return std::nullopt;
+    });
+  }
+
+  std::optional<Checkpoint> read_checkpoint(const std::string& identity,
+                                            const std::string& name) override {
+    return session_.call(Call::kReadCheckpoint, [&] { return find(identity, name); });
+  }
+
+  std::optional<std::string> checkpointed_table(const std::string& identity) override {
+    return session_.call(Call::kReadCheckpoint, [&] {
+      std::optional<std::string> best;
+      std::pair<bool, std::uint64_t> best_rank;
+      for (const auto& [key, checkpoint] : checkpoints()) {
+        const std::pair rank(key.second == table(), checkpoint.seq);
+        if (key.first != identity || (best && rank <= best_rank)) continue;
+        best = key.second;
+        best_rank = rank;
+      }
+      return best;
+    });
+  }
+
+  void move_checkpoint(const std::string& identity, const std::string& former) override {
+    session_.call(Call::kMoveCheckpoint, [&] {
+      session_.require_writable();
+      if (auto node = checkpoints().extract({identity, former}))
+        checkpoints().try_emplace({identity, table()}, node.mapped());
+    });
+  }
+
+  void start_checkpoint(const std::string& identity, const std::optional<Checkpoint>& expected,
+                        const Checkpoint& next) override {
+    outcome_ = nullptr;
+    try {
+      session_.call(Call::kCheckpoint, [&] { swap(identity, expected, next); });
+    } catch (const Interrupted&) {
+      throw;
+    } catch (const std::runtime_error&) {
+      outcome_ = std::current_exception();
+    }
+    session_.reply_pending = true;
+  }
+
+  void finish_checkpoint() override {
+    if (!std::exchange(session_.reply_pending, false)) throw Interrupted();
+    if (outcome_) std::rethrow_exception(outcome_);
+  }
+
+  std::size_t purge(std::size_t most) override {
+    return session_.call(Call::kPurge, [&] {
+      const std::size_t purged = std::min(most, machine_.expired_rows);
+      machine_.expired_rows -= purged;
+      return purged;
+    });
+  }
+
+ private:
+  [[nodiscard]] const std::string& table() const { return pipeline_.to.name; }
+  decltype(DestinationData::checkpoints)& checkpoints() { return machine_.data.checkpoints; }
+
+  std::optional<Checkpoint> find(const std::string& identity, const std::string& name) {
+    const auto found = checkpoints().find({identity, name});
+    if (found == checkpoints().end()) return std::nullopt;
+    const Checkpoint& it = found->second;
+    machine_.scheduler.trace.detail([&] {
+      return fmt::format("checkpoint of {:.4}: {} {:.4}{} after {:.4}{}", identity, it.seq,
+                         it.token, it.token.substr(std::min<std::size_t>(it.token.size(), 32)),
+                         it.previous, it.incomplete ? ", incomplete" : "");
+    });
+    return it;
+  }
+
+  void swap(const std::string& identity, const std::optional<Checkpoint>& expected,
+            const Checkpoint& next) {
+    if (!session_.in_transaction)
+      machine_.scheduler.fail("a checkpoint was set outside a transaction");
+    session_.require_writable();
+    context_.await_locks(
+        [&](const Transaction& other) { return other.checkpoint && other.identity == identity; });
+    const auto found = find(identity, table());
+    const bool same = found && expected ? found->token == expected->token &&
+                                              found->incomplete == expected->incomplete
+                                        : !found && !expected;
+    if (!same || settled_ != machine_.made_at)
+      throw Outdated("the destination's checkpoint is not the expected one");
+    transaction_.identity = identity;
+    transaction_.checkpoint = next;
+  }
+
+  DestinationMachine& machine_;
+  const config::Pipeline& pipeline_;
+  const QueueMachine* origin_;
+  FakeSession session_;
+  Transaction& transaction_;
+  WriterContext context_{machine_, session_, transaction_, pipeline_};
+  std::optional<TimePoint> settled_;
+  std::exception_ptr outcome_;
+};
+
+}  // namespace
+
+void DestinationData::apply(const Row& row, bool versioned) {
+  rows.resize(std::max<std::size_t>(rows.size(), row.id + 1));
+  Stored& stored = rows[row.id];
+  const bool loses = row.version < stored.version && (stored.gone ? row.gone : versioned);
+  if (!loses) stored = {row.version, row.gone};
+}
+
+void DestinationMachine::remake_table() {
+  made_at = scheduler.now();
+  for (const Transaction& transaction : transactions)
+    transaction.link->closed |= transaction.holds_locks();
+}
+
+void WriterContext::begin() const {
+  transaction.rows.clear();
+  transaction.checkpoint.reset();
+  session.in_transaction = true;
+}
+
+void WriterContext::await_locks(const std::function<bool(const Transaction&)>& blocks) const {
+  const TimePoint deadline =
+      machine.scheduler.now() + std::clamp<Duration>(machine.config.timeout / 3, 1s, 5s);
+  const auto in_the_way = [&](const Transaction& other) {
+    return &other != &transaction && other.holds_locks() && blocks(other);
+  };
+  for (Duration pause = 2ms; std::ranges::any_of(machine.transactions, in_the_way); pause *= 2) {
+    if (machine.scheduler.now() >= deadline) session.refuse(machine.error_for(Fault::kContention));
+    session.wait(std::min(pause, deadline - machine.scheduler.now()));
+  }
+}
+
+void WriterContext::require_table() const {
+  if (machine.table != pipeline.to.name)
+    session.refuse(machine.error(ErrorClass::NeedsPerson, code::kNoSuchTable, "no such table"));
+}
+
+std::unique_ptr<deliver::Destination> connect(DestinationMachine& machine,
+                                              const config::Pipeline& pipeline,
+                                              const QueueMachine* origin,
+                                              const deliver::OnWait& on_wait,
+                                              std::shared_ptr<Link>& last, bool end_last) {
+  machine.transactions.remove_if(
+      [](const Transaction& old) { return old.open == nullptr && !old.link->alive(); });
+  auto destination = std::make_unique<FakeDestination>(machine, pipeline, origin, on_wait);
+  if (machine.read_only()) throw deliver::read_only_error(machine.config, {.host = machine.place});
+  if (end_last && last && &last->machine == &machine) last->closed = true;
+  last = destination->session().link();
+  return destination;
+}
+
+}  // namespace weeklyd::sim

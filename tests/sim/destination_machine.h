@@ -1,0 +1,80 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <set>
+
+#include "sim/observer.h"
+#include "sim/session.h"
+
+namespace weeklyd::sim {
+
+/// All that a destination keeps on its disk, so that a copy is a backup.
+struct DestinationData {
+  /// The last row written to a key. A deleted key keeps its version, for the Checker alone.
+  struct Stored {
+    int version = 0;
+    bool gone = true;
+  };
+
+  [[nodiscard]] Stored at(int id) const {
+    return std::size_t(id) < rows.size() ? rows[id] : Stored();
+  }
+  void apply(const Row& row, bool versioned);
+
+  std::vector<Stored> rows;  ///< By key.
+  /// By the queue's identity and the table's name.
+  std::map<std::pair<std::string, std::string>, deliver::Checkpoint> checkpoints;
+};
+
+/// What a session has written and not committed. It locks those keys, and that checkpoint.
+struct Transaction {
+  std::shared_ptr<Link> link;
+  const bool* open;  ///< Null once its client has gone.
+  std::vector<Row> rows{};
+  std::string identity{};
+  std::optional<deliver::Checkpoint> checkpoint{};
+
+  [[nodiscard]] bool holds_locks() const { return link->alive() && (open == nullptr || *open); }
+};
+
+struct DestinationMachine : Machine {
+  using Machine::Machine;
+
+  /// The table is made anew, by a dump or an ALTER, which no open transaction outlasts.
+  void remake_table();
+
+  DestinationData data;
+  std::string table = "weekly";
+  int definition = 0;
+  TimePoint made_at{};
+  Duration row_cost = 5us;
+  TimePoint parents_lost_until{};  ///< Until then, no child row is accepted.
+  std::size_t expired_rows = 0;
+  std::list<Transaction> transactions;  ///< One for each session.
+  std::set<int> refused_once;           ///< The versions that a passing fault has refused.
+};
+
+/// Borrows all but `on_wait`. `last` is the link of the caller's last session, and is replaced.
+std::unique_ptr<deliver::Destination> connect(DestinationMachine& machine,
+                                              const config::Pipeline& pipeline,
+                                              const QueueMachine* origin,
+                                              const deliver::OnWait& on_wait,
+                                              std::shared_ptr<Link>& last, bool end_last);
+
+/// What a Writer needs of its Destination.
+struct WriterContext {
+  DestinationMachine& machine;
+  FakeSession& session;
+  Transaction& transaction;
+  const config::Pipeline& pipeline;
+
+  void begin() const;
+  /// Within a call: waits until no other transaction is one that `blocks`, or times out.
+  void await_locks(const std::function<bool(const Transaction&)>& blocks) const;
+  void require_table() const;
+};
+std::unique_ptr<deliver::Writer> make_writer(const WriterContext& context,
+                                             const config::ColumnRules& rules);
+
+}  // namespace weeklyd::sim

@@ -1,0 +1,149 @@
+#include "sim/destination_machine.h"
+
+namespace weeklyd::sim {
+namespace {
+
+class FakeWriter final : public deliver::Writer {
+ public:
+  FakeWriter(const WriterContext& context, const config::ColumnRules& rules)
+      : context_(context),
+        machine_(context.machine),
+        session_(context.session),
+        definition_(machine_.definition),
+        plan_{.definition = std::to_string(definition_),
+              .order_matters = !rules.versioned || rules.delete_when,
+              .version = rules.versioned ? std::optional<std::size_t>(1) : std::nullopt,
+              .version_type = {.family = Family::Integer}} {}
+
+  [[nodiscard]] const Plan& plan() const override { return plan_; }
+
+  deliver::Attempt write(Rows rows, std::size_t most_refusals) override {
+    session_.resume();
+    deliver::Attempt attempt{.requests = 1,
+                             .started_early = std::exchange(early_, false) &&
+                                              std::exchange(session_.reply_pending, false)};
+    if (session_.in_transaction)
+      machine_.scheduler.fail("a write began within a transaction, and would commit it");
+    const TimePoint start = machine_.scheduler.now();
+    context_.begin();
+    const auto fault =
+        session_.send(Call::kWrite, machine_.row_cost * static_cast<long>(rows.size()));
+    // The real one takes such errors for those of rows, and finds out which by splitting the batch.
+    const bool of_rows = fault && fault->kind >= Fault::kUnclear;
+    if (fault && !of_rows && !fault->after_effect) session_.meet(*fault);
+    attempt.busy = machine_.scheduler.now() - start;
+    write_each(rows, most_refusals, of_rows ? fault : std::nullopt, attempt);
+    if (!attempt.refusals.empty())
+      session_.wait(machine_.round_trip * 3 * std::min<long>(std::ssize(attempt.refusals), 20));
+    if (fault && !of_rows) session_.meet(*fault);
+    return attempt;
+  }
+
+  void start_early(Rows /*rows*/) override {
+    if (session_.reply_pending)
+      machine_.scheduler.fail("a session was used while a reply was unread");
+    early_ = session_.reply_pending = true;
+  }
+
+  void cancel_early() override {
+    if (!std::exchange(early_, false) || session_.resume()) return;
+    session_.reply_pending = false;
+    session_.call(Call::kRollBack, [] {});
+  }
+
+  void verify() override {
+    session_.call(Call::kVerify, [&] { require_unchanged(); });
+  }
+
+  [[nodiscard]] bool deletes(Rows rows, std::size_t row) const override {
+    return Row::at(rows, row).gone;
+  }
+  [[nodiscard]] bool same_key(Rows rows, std::size_t a, std::size_t b) const override {
+    return rows.value(a, 0) == rows.value(b, 0);
+  }
+  [[nodiscard]] std::string describe_key(Rows rows) const override {
+    return "id=" + std::to_string(Row::at(rows, 0).id);
+  }
+
+  std::vector<deliver::Key> keys(Rows rows) override {
+    if (!rows.empty()) session_.call(Call::kAskKeys, [] {});
+    std::vector<deliver::Key> found;
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      found.push_back({std::string(rows.value(row, 0).value_or(""))});
+    return found;
+  }
+
+  std::vector<bool> find_rivals(Rows rows) override {
+    return session_.call(Call::kAskKeys, [&] {
+      std::vector<bool> rivals;
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        const Row row = Row::at(rows, i);
+        const DestinationData::Stored stored = machine_.data.at(row.id);
+        rivals.push_back(!stored.gone && (!plan_.version || stored.version == row.version));
+      }
+      return rivals;
+    });
+  }
+
+  std::string renumbering(const std::string& /*queue_table*/, const Columns& /*columns*/) override {
+    throw std::logic_error("no simulated key is counted");
+  }
+
+ private:
+  void require_unchanged() const {
+    context_.require_table();
+    if (definition_ != machine_.definition) throw Outdated("the destination's table has changed");
+  }
+
+  void write_each(Rows rows, std::size_t most_refusals, const std::optional<Fault>& fault,
+                  deliver::Attempt& attempt) {
+    std::vector<Row> batch;
+    for (std::size_t row = 0; row < rows.size(); ++row) batch.push_back(Row::at(rows, row));
+    context_.await_locks([&](const Transaction& other) {
+      return std::ranges::find_first_of(other.rows, batch, {}, &Row::id, &Row::id) !=
+             other.rows.end();
+    });
+    session_.require_writable();
+    require_unchanged();
+    // A passing fault meets one row, and no row twice: that would be proof enough against it.
+    const bool lasting = fault && fault->until != TimePoint();
+    const int unlucky = fault ? machine_.scheduler.random.among(batch).version : 0;
+    for (const Row& row : batch) {
+      if (attempt.refusals.size() == most_refusals) break;
+      const bool struck =
+          lasting || (row.version == unlucky && machine_.refused_once.insert(unlucky).second);
+      if (auto error = struck ? machine_.error_for(Fault::kUnclear) : objection_to(row)) {
+        attempt.refusals.push_back({attempt.rows, std::move(*error)});
+      } else {
+        context_.transaction.rows.push_back(row);
+      }
+      ++attempt.rows;
+    }
+  }
+
+  [[nodiscard]] std::optional<Error> objection_to(const Row& row) const {
+    const TimePoint now = machine_.scheduler.now();
+    const bool orphaned = row.fate == Row::kChild && now < machine_.parents_lost_until;
+    if (row.fate == Row::kGood || (now >= Scheduler::kStart + 1s * row.until && !orphaned))
+      return std::nullopt;
+    if (row.fate == Row::kUnclear) return machine_.error_for(Fault::kUnclear);
+    return row.fate == Row::kChild ? machine_.error(ErrorClass::Row, 1452, "no parent")
+                                   : machine_.error(ErrorClass::Row, 1406, "too long");
+  }
+
+  const WriterContext& context_;
+  DestinationMachine& machine_;
+  FakeSession& session_;
+  int definition_;
+  Plan plan_;
+  bool early_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<deliver::Writer> make_writer(const WriterContext& context,
+                                             const config::ColumnRules& rules) {
+  return std::make_unique<FakeWriter>(context, rules);
+}
+
+}  // namespace weeklyd::sim
