@@ -102,8 +102,6 @@ void Reporter::redelivered(const Attempt& attempt, std::uint64_t rows_left) {
   rewinding(rows_left, pace_);
 }
 
-void Reporter::rewound() { log_.info("the rewind is complete"); }
-
 void Reporter::waiting(const std::string& reason) { enter(State::Holding, reason); }
 
 void Reporter::removed(std::size_t rows, bool all) {

@@ -29,7 +29,6 @@ class Reporter {
   /// As trying(), for a batch from the journal.
   void rewinding(std::uint64_t rows_left, const std::string& pace);
   void redelivered(const Attempt& attempt, std::uint64_t rows_left);
-  void rewound();
   /// A short, ordinary wait, which is no fault, and ends none.
   void waiting(const std::string& reason);
   void purged(std::size_t rows) {

@@ -26,6 +26,11 @@ void Checker::fault(std::string_view what) {
   action(what);
 }
 
+void Checker::doubt(bool after_effect) {
+  ++doubts_;
+  if (after_effect) spare_log_lines_ += 3;  // The drain goes on between such holds, and says so.
+}
+
 void Checker::action(std::string_view what) {
   scheduler_.note(what);
   ++doubts_;
@@ -40,12 +45,14 @@ void Checker::restored(const DestinationMachine& machine) {
 }
 
 void Checker::cloned(const QueueMachine& original, const QueueMachine& clone) {
+  queues_.insert(&clone);
   for (auto& [id, key] : keys_) {
     if (std::ranges::count(key.owners, &original) > 0) key.owners.push_back(&clone);
   }
 }
 
 void Checker::forgot(const QueueMachine& queue, int version) {
+  unproven_.insert(&queue);
   for (Facts& facts : std::span(rows_).subspan(version + 1))
     facts.excused |= keys_[facts.row.id].owners[0] == &queue;
 }
@@ -81,9 +88,12 @@ void Checker::committed(const DestinationMachine& to, const QueueMachine* origin
                         std::span<const Row> rows) {
   ++counts_.commits;
   if (rows.empty()) return;
-  scheduler_.note(fmt::format("commits {} rows, {} to {}", rows.size(), rows.front().version,
-                              rows.back().version));
-  if (paused.contains(origin)) scheduler_.fail("safety: a commit after 'pause' had returned");
+  scheduler_.note(fmt::format("{}: commits {} rows, {} to {}", origin->place, rows.size(),
+                              rows.front().version, rows.back().version));
+  if (!origin->data.state || !origin->data.state->cursor) unproven_.erase(origin);
+  // One that has lost the lock cannot know it in time, if its commit is on its way.
+  if (paused.contains(origin) && origin->lock && origin->lock->process == scheduler_.current())
+    scheduler_.fail("safety: a commit after 'pause' had returned");
   const bool rewinding =
       origin->data.state && origin->data.state->cursor && !origin->data.state->was_off;
   if (&to == destination_ && !rewinding && !loading_ && unchecked_.erase(origin) > 0)
@@ -91,6 +101,15 @@ void Checker::committed(const DestinationMachine& to, const QueueMachine* origin
   if (rows_.at(rows[0].version).queued && rows[0].fate == Row::kGood && !rewinding)
     require_true_status(*origin);
 
+  // What a clone or its original delivers before they are told apart, the other may vouch for.
+  const bool shares_identity = !rewinding && origin->data.state &&
+                               std::ranges::any_of(queues_, [&](const QueueMachine* other) {
+                                 return other != origin && other->data.state &&
+                                        other->data.state->identity == origin->data.state->identity;
+                               });
+  if (std::exchange(last_committer_[origin], scheduler_.current()->name) !=
+      scheduler_.current()->name)
+    ++doubts_;
   for (const Row& row : rows) {
     Facts& facts = rows_.at(row.version);
     if (row.id != facts.row.id || row.gone != facts.row.gone) fail(row, "was changed on its way");
@@ -103,6 +122,13 @@ void Checker::committed(const DestinationMachine& to, const QueueMachine* origin
       ++counts_.redelivered;
     }
     require_few_repeats(facts, facts.commits, "committed");
+    // A dead letter that is retried while the destination lacks its successor is taken for the
+    // newer.
+    if (scheduler_.current()->name == "command" && to.data.at(row.id).version < key.due &&
+        row.version < key.due)
+      rows_[key.due].excused = true;
+    // Nor can a first journal know of the rows before it.
+    facts.excused |= shares_identity || !origin->data.state;
     // Then it is safe only if the newer row is still to be delivered again.
     if (row.version < key.due || &to != destination_) unchecked_.insert(origin);
     key.newest_committed = std::max(key.newest_committed, row.version);
@@ -114,6 +140,7 @@ void Checker::journalled(std::span<const Row> rows) {
   for (const Row& row : rows) {
     Facts& facts = rows_.at(row.version);
     if (facts.commits == 0) fail(row, "was journalled, but never committed");
+    facts.last_commit = scheduler_.unix_time();  // A gap goes by the times of entries.
     require_few_repeats(facts, ++facts.entries, "journalled");
   }
 }
@@ -140,8 +167,11 @@ void Checker::became_letter(const Row& row) {
 }
 
 void Checker::letter_removed(const Row& row) {
+  // No checkpoint shows that a backup was made while this row of an earlier rewind was waiting.
+  const auto& state = keys_[row.id].owners[0]->data.state;
+  rows_.at(row.version).excused |= state && state->cursor && rows_[row.version].commits > 0;
   spare_log_lines_ += 1;
-  if (keys_[row.id].newest_committed < row.version)
+  if (keys_[row.id].newest_committed < row.version && !rows_.at(row.version).queued)
     fail(row, "left the dead letters, though neither it nor a later row was committed");
 }
 
@@ -196,7 +226,10 @@ bool Checker::is_in_gap(const QueueMachine& queue, const Facts& facts) {
 }
 
 void Checker::fail(const Row& row, std::string_view problem) {
-  scheduler_.fail(fmt::format("safety: row {} of key {} {}", row.version, row.id, problem));
+  scheduler_.fail(fmt::format(
+      "safety: row {} of {}, first committed at {}s, {}", row.version,
+      keys_[row.id].owners[0]->place,
+      std::max((rows_[row.version].first_commit - Scheduler::kUnixStart) / 1s, 0L), problem));
 }
 
 }  // namespace weeklyd::sim

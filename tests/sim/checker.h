@@ -38,12 +38,14 @@ class Checker final : public Observer {
   void logged(std::string_view line);
   /// Whether the destination is known to lack nothing of any queue.
   [[nodiscard]] bool whole() const { return unchecked_.empty() && !loading_; }
+  /// Whether a queue's host has been restored, and has not delivered since.
+  [[nodiscard]] bool queue_just_restored() const { return !unproven_.empty(); }
   [[nodiscard]] int last_version() const { return static_cast<int>(rows_.size()) - 1; }
   /// Once everything has drained.
   void check_at_end();
 
   void fault(std::string_view what) override;
-  void doubt() override { ++doubts_; }
+  void doubt(bool after_effect) override;
   void connected() override;
   void committed(const DestinationMachine& to, const QueueMachine* origin,
                  std::span<const Row> rows) override;
@@ -93,10 +95,12 @@ class Checker final : public Observer {
   std::map<int, Key> keys_;
   std::set<const QueueMachine*> queues_;
   std::set<const QueueMachine*> unchecked_;  ///< Since the destination may have lost their rows.
+  std::set<const QueueMachine*> unproven_;
   const DestinationMachine* destination_ = nullptr;
   bool loading_ = false;
 
   std::uint64_t doubts_ = 0;  ///< The events so far that may cause a row to be delivered again.
+  std::map<const QueueMachine*, std::string> last_committer_;  ///< A successor may repeat a batch.
   double spare_connections_ = 100;
   double spare_log_lines_ = 30;
   TimePoint connections_counted_at_ = Scheduler::kStart;

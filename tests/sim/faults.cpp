@@ -88,7 +88,18 @@ Machine& Faults::any_machine() {
   return any_host().machine;
 }
 
-bool Faults::may_lose_rows() const { return world_.journals_are_on() && !loading_; }
+/// Not while a queue's host has two histories that nobody has told apart yet: docs/journal.md names
+/// that as beyond any checkpoint.
+bool Faults::may_lose_rows() const {
+  if (!world_.journals_are_on() || loading_ || world_.checker.queue_just_restored()) return false;
+  std::set<std::string> identities;
+  for (const QueueHost& host : world_.hosts) identities.insert(host.machine.data.state->identity);
+  return identities.size() == world_.hosts.size();
+}
+
+bool Faults::may_split_history(const QueueHost& host) const {
+  return has_nothing_waiting(host) && may_lose_rows() && world_.checker.whole();
+}
 
 void Faults::break_calls() {
   Machine& machine = any_machine();
@@ -278,7 +289,7 @@ void Faults::damage_letter() {
 
 void Faults::clone_queue_host() {
   QueueHost& original = any_host();
-  if (world_.hosts.size() > 3 || !has_nothing_waiting(original) || !may_lose_rows()) return;
+  if (world_.hosts.size() > 3 || !may_split_history(original)) return;
   QueueHost& clone = world_.add_host();
   announce(original.machine, "cloned as " + clone.machine.place);
   clone.machine.data = original.machine.data;
@@ -289,7 +300,7 @@ void Faults::clone_queue_host() {
 
 void Faults::restore_queue_host() {
   QueueHost& host = any_host();
-  if (!has_nothing_waiting(host) || !may_lose_rows()) return;
+  if (!may_split_history(host)) return;
   if (!host.backup || random_.one_in(2)) {
     world_.scheduler.note(host.machine.place + ": backed up");
     host.backup = {host.machine.data, world_.checker.last_version()};

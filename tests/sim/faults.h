@@ -46,6 +46,7 @@ class Faults {
   /// Runs `action` after `length`, or when the faults are healed.
   void later(Duration length, std::function<void()> action);
   [[nodiscard]] bool may_lose_rows() const;
+  [[nodiscard]] bool may_split_history(const QueueHost& host) const;
   void strike_calls(bool on);
 
   World& world_;

@@ -49,9 +49,9 @@ class FakeJournalStore final : public deliver::JournalStore {
     });
   }
 
-  void heal_gap() override {
-    change_state(Call::kWriteGap, [](JournalState& state) {
-      state.healed_gap = std::exchange(state.gap, std::nullopt);
+  void heal_gap(std::optional<deliver::Gap> rest) override {
+    change_state(Call::kWriteGap, [&](JournalState& state) {
+      state.healed_gap = std::exchange(state.gap, rest);
       if (state.healed_gap) state.healed_gap->from = {};
     });
   }

@@ -78,7 +78,7 @@ std::optional<Fault> Machine::fault_for(Call call) {
                 [this](const Fault& fault) { return fault.until <= scheduler.now(); });
   for (const Fault& fault : lasting_faults) {
     if (fault.call != call && fault.call != Call::kAny) continue;
-    if (fault.leaves_doubt()) observer.doubt();
+    if (fault.leaves_doubt()) observer.doubt(fault.after_effect);
     return fault;
   }
   Random& random = scheduler.random;

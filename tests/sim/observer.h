@@ -18,7 +18,7 @@ class Observer {
   /// A fault begins.
   virtual void fault(std::string_view /*what*/) {}
   /// A lasting fault has again left a caller in doubt.
-  virtual void doubt() {}
+  virtual void doubt(bool /*after_effect*/) {}
   virtual void connected() {}
   /// `origin` is the queue that the session was opened for.
   virtual void committed(const DestinationMachine& /*to*/, const QueueMachine* /*origin*/,

@@ -5,8 +5,7 @@
 namespace weeklyd::sim {
 
 UnixTime Scheduler::unix_time() const {
-  constexpr UnixTime kNewYear{1'798'761'600s};
-  return kNewYear + std::chrono::floor<std::chrono::seconds>(now_ - kStart);
+  return kUnixStart + std::chrono::floor<std::chrono::seconds>(now_ - kStart);
 }
 
 std::shared_ptr<Process> Scheduler::spawn(std::string name, std::function<void(Process&)> body) {

@@ -29,6 +29,7 @@ class Scheduler {
  public:
   /// Not the epoch, which lib/deliver takes for "long ago".
   static constexpr TimePoint kStart{1000h};
+  static constexpr UnixTime kUnixStart{1'798'761'600s};
 
   explicit Scheduler(std::uint64_t seed, bool verbose = false) : random(seed), trace(verbose) {}
   Scheduler(const Scheduler&) = delete;

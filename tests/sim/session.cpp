@@ -41,7 +41,7 @@ std::optional<Fault> FakeSession::send(Call call, Duration cost) {
   if (cost > machine_.config.timeout) {
     wait(machine_.config.timeout);
     link_->last_heard = requested_at_ + std::min<Duration>(cost, 2 * machine_.config.timeout);
-    machine_.observer.doubt();
+    machine_.observer.doubt(false);
     refuse(machine_.error_for(Fault::kHang));
   }
   wait(cost + scheduler.random.between(machine_.round_trip, machine_.round_trip * 5 / 4));
@@ -80,7 +80,9 @@ void FakeSession::refuse(const Error& error) {
 }
 
 void FakeSession::require_writable() {
-  if (machine_.read_only()) refuse(machine_.error_for(Fault::kReadOnly));
+  if (!machine_.read_only()) return;
+  machine_.observer.doubt(false);
+  refuse(machine_.error_for(Fault::kReadOnly));
 }
 
 void FakeSession::keep_alive() {

@@ -59,7 +59,7 @@ QueueHost& World::add_host() {
       std::make_shared<config::Pipeline>(hosts.size() == 1 ? pipeline_ : *hosts[0].pipeline);
   host.pipeline->from = {{.table = {host.machine.config, "q"}}};
   host.machine.is_q4m = random.one_in(2);
-  host.machine.removal_limit = random.of({10'000, 10'000, 10'000, 300});
+  host.machine.removal_limit = random.of({10'000, 1100});
   host.machine.disk_visible = !random.one_in(4);
   host.machine.logs_writes = random.one_in(4);
   host.daemons.resize(random.of({1, 1, 2}));

@@ -26,13 +26,15 @@ class FakeWriter final : public deliver::Writer {
       machine_.scheduler.fail("a write began within a transaction, and would commit it");
     const TimePoint start = machine_.scheduler.now();
     context_.begin();
-    const auto fault =
-        session_.send(Call::kWrite, machine_.row_cost * static_cast<long>(rows.size()));
+    std::vector<Row> batch;
+    for (std::size_t row = 0; row < rows.size(); ++row) batch.push_back(Row::at(rows, row));
+    const auto fault = session_.send(
+        Call::kWrite, machine_.row_cost * std::ranges::count(batch, Row::kGood, &Row::fate));
     // The real one takes such errors for those of rows, and finds out which by splitting the batch.
     const bool of_rows = fault && fault->kind >= Fault::kUnclear;
     if (fault && !of_rows && !fault->after_effect) session_.meet(*fault);
     attempt.busy = machine_.scheduler.now() - start;
-    write_each(rows, most_refusals, of_rows ? fault : std::nullopt, attempt);
+    write_each(batch, most_refusals, of_rows ? fault : std::nullopt, attempt);
     if (!attempt.refusals.empty())
       session_.wait(machine_.round_trip * 3 * std::min<long>(std::ssize(attempt.refusals), 20));
     if (fault && !of_rows) session_.meet(*fault);
@@ -95,10 +97,8 @@ class FakeWriter final : public deliver::Writer {
     if (definition_ != machine_.definition) throw Outdated("the destination's table has changed");
   }
 
-  void write_each(Rows rows, std::size_t most_refusals, const std::optional<Fault>& fault,
-                  deliver::Attempt& attempt) {
-    std::vector<Row> batch;
-    for (std::size_t row = 0; row < rows.size(); ++row) batch.push_back(Row::at(rows, row));
+  void write_each(const std::vector<Row>& batch, std::size_t most_refusals,
+                  const std::optional<Fault>& fault, deliver::Attempt& attempt) {
     context_.await_locks([&](const Transaction& other) {
       return std::ranges::find_first_of(other.rows, batch, {}, &Row::id, &Row::id) !=
              other.rows.end();

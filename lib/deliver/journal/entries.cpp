@@ -60,7 +60,9 @@ void Entries::reload() {
 
 void Entries::notice_losses() {
   std::optional<Entry> last_lost;
-  if (record_.identity == state_.identity && record_.newest.seq > head_.seq) {
+  const bool ours =
+      record_.identity == state_.identity || record_.identity == state_.former_identity;
+  if (ours && record_.newest.seq > head_.seq) {
     const bool some_left = head_.seq > state_.trimmed.seq;
     last_lost = head_ = record_.newest;
     // An entry with no payload stands in for it, which a rewind finds damaged.
@@ -73,10 +75,11 @@ void Entries::notice_losses() {
     last_lost->token = first[0].replaced.substr(0, first[0].token.size());
   }
   if (!last_lost) return;
-  log_.error(fmt::format(
-      "the journal has lost its entries up to {}; a restore to before then will be a gap",
-      format_time(last_lost->written_at)));
-  store().trim_through(*last_lost);
+  if (std::exchange(lost_to_, last_lost->seq) != last_lost->seq)
+    log_.error(fmt::format(
+        "the journal has lost its entries up to {}; a restore to before then will be a gap",
+        format_time(last_lost->written_at)));
+  attempt([&] { store().trim_through(*last_lost); });
   state_.trimmed = *last_lost;
 }
 
@@ -109,12 +112,13 @@ void Entries::set_destination(const std::string& table) {
 void Entries::start_at_end(const std::string& table) {
   const std::vector<Entry> oldest = store().after(state_.trimmed.seq, 1);
   const UnixTime first = oldest.empty() ? head_.written_at : oldest[0].written_at;
-  const Gap gap{state_.trimmed.seq > 0 ? UnixTime() : first,
-                state_.hole ? store().now() : head_.written_at};
+  const bool from_first = state_.trimmed.seq == 0 && !oldest.empty() && !oldest[0].after_hole;
+  const Gap gap{from_first ? first : UnixTime(), state_.hole ? store().now() : head_.written_at};
   record_.skipped_to = gap.to;
   write_record();
   state_.gap = gap;  // It has a line of its own in the log.
-  apply({.gap = gap});
+  apply({.gap = gap, .hole_reported = state_.hole.has_value()});
+  if (std::exchange(started_at_end_, table) == table) return;
   log_.error(
       fmt::format("the destination has no checkpoint, as {} or as {}, so it starts at the "
                   "journal's end and may lack the rows delivered {}; to give it what the journal "
@@ -128,12 +132,13 @@ JournalView Entries::view() {
 
 void Entries::apply(const Decision& decision) {
   if (decision.gap_healed) {
-    store().heal_gap();
+    store().heal_gap(decision.gap);
     state_.gap.reset();
     log_.info("the destination has been restored from a backup, which fills its gap");
   }
   if (decision.gap) add_gap(*decision.gap);
-  if (decision.gap && state_.hole) set_hole(std::nullopt);  // It has become part of the gap.
+  // The hole stays, since the gap may end, and the next entry must still say that it follows one.
+  if (decision.hole_reported) set_hole(head_.token);
   // The cursor first: once the identity is new, the checkpoint that lowered it counts for less.
   if (decision.cursor != state_.cursor) set_cursor(decision.cursor);
   if (decision.fork_at) {
@@ -150,9 +155,9 @@ void Entries::apply(const Decision& decision) {
 }
 
 void Entries::advance_to(const Entry& entry) {
-  invariant(state_.cursor && entry.seq >= rewound_.seq, "a rewind moves forward");
+  invariant(state_.cursor.has_value(), "only a rewind has a cursor to raise");
   const bool over = entry.seq >= head_.seq;
-  if (!over && entry.seq == rewound_.seq) return;
+  if (!over && entry.seq <= rewound_.seq) return;
   set_cursor(over ? std::nullopt : std::optional(entry.seq));
   rewound_ = entry;
   if (over) reload();

@@ -91,7 +91,9 @@ class Entries {
   JournalHead record_;
   bool recording_ = true;  ///< False if `record_` cannot be written.
   TimePoint recorded_at_;
-  std::string logged_lack_;  ///< Of a safeguard.
+  std::uint64_t lost_to_ = 0;   ///< The last entry whose loss was logged.
+  std::string started_at_end_;  ///< The last table for which that was logged.
+  std::string logged_lack_;     ///< Of a safeguard.
 
   bool blocked_ = false;  ///< The last entry was not written, because of somebody's lock.
   /// The token of a hole that a full disk kept out of the state, and of the entry before it.

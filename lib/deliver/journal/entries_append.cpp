@@ -11,15 +11,16 @@ void Entries::append(Entry entry, const Payload& payload) {
   entry.after_hole = state_.hole.has_value();
   entry.total_rows = head_.total_rows + payload.rows;
   entry.total_bytes = head_.total_bytes + payload.size_on_disk();
-  const auto write = [&] {
-    entry.written_at = store().append(entry, payload.bytes, recording_);
-    record_.newest = head_ = entry;
-    if (recording_) recorded_at_ = env_.now();
-  };
   blocked_ = true;
+  const auto write = [&] { entry.written_at = store().append(entry, payload.bytes, recording_); };
   const auto refusal = has_room ? attempt(write) : std::nullopt;
   blocked_ = false;
-  if (has_room && !refusal) {
+  // The error may have come after the commit.
+  const auto stored =
+      refusal && refusal->code() != code::kNoSuchTable ? store().find(entry.seq) : std::nullopt;
+  if (has_room && (!refusal || (stored && stored->token == entry.token))) {
+    record_.newest = head_ = stored.value_or(entry);
+    if (recording_) recorded_at_ = env_.now();
     if (!state_.hole) return;
     if (hole_logged_) log_.info("the journal is being written again");
     return set_hole(std::nullopt);
@@ -111,13 +112,13 @@ bool Entries::trim_step(const config::Journal& limits) {
     const std::vector<Entry> first = store().after(state_.trimmed.seq, 1);
     const bool intact = !first.empty() && first[0].seq == state_.trimmed.seq + 1;
     if (intact && !trim_oldest(store(), state_, head_, limits)) return false;
-    reload();
-    return true;
   } catch (const Error& error) {
     connections_.queue_server().session().recover_from(error);
     if (error.kind() == ErrorClass::Contention) trim_blocked_until_ = env_.now() + 1min;
     return false;
   }
+  reload();
+  return true;
 }
 
 }  // namespace weeklyd::deliver

@@ -26,6 +26,10 @@ std::optional<std::string> Journal::open() {
   }
   entries_.set_destination(table_);
   compare(found);
+  // Or the same rows would be delivered at every try, for as long as the state cannot be written.
+  if (const auto unsaved = std::exchange(unsaved_cursor_, std::nullopt);
+      unsaved && unsaved->second == connections_.tenure() && rewinding() && token() == redelivered_)
+    redelivered(unsaved->first);
   // After a fork there is no checkpoint to watch until one is written.
   if (!current_ && !rewinding() && entries_.head().seq > 0)
     commit_checkpoint(checkpoint_within({}, entries_.head()));
@@ -122,6 +126,14 @@ void Journal::rewind_by(Duration age, bool order_matters) {
   const UnixTime since = view.now - std::chrono::ceil<std::chrono::seconds>(age);
   entries_.apply(decide_replay(view, since, order_matters));
   log_.info("asked to deliver again all since " + format_time(since));
+}
+
+void Journal::redelivered(const Entry& through) {
+  redelivered_ = token();
+  unsaved_cursor_ = {through, connections_.tenure()};
+  entries_.advance_to(through);
+  unsaved_cursor_.reset();
+  if (!rewinding()) log_.info("the rewind is complete");
 }
 
 std::size_t Journal::rows_done_in(const Entry* entry) const {

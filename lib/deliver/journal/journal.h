@@ -46,8 +46,9 @@ class Journal {
   [[nodiscard]] std::uint64_t rows_owed() const;
   /// Lowers the cursor to before the entries of the last `age`.
   void rewind_by(Duration age, bool order_matters);
-  /// A batch of a rewind has been committed, and its dead letters too.
-  void redelivered() { redelivered_ = token(); }
+  /// A batch of a rewind has been committed, and its dead letters too. Raises the cursor to the
+  /// last entry that is `through`.
+  void redelivered(const Entry& through);
   /// How many rows of the next entry owed this consumer has delivered again: if `entry` is given,
   /// only if it is that one.
   [[nodiscard]] std::size_t rows_done_in(const Entry* entry) const;
@@ -77,6 +78,8 @@ class Journal {
   /// through. A rewind goes on from the second, if the destination still has either.
   std::string sent_;
   std::string redelivered_;
+  /// Where the cursor could not be raised to, and under which tenure of the lock.
+  std::optional<std::pair<Entry, std::uint64_t>> unsaved_cursor_;
 };
 
 }  // namespace weeklyd::deliver

@@ -23,20 +23,13 @@ void JournalSource::read_entries() {
   }
   // With no row to carry it, the checkpoint must still come to say what the destination has.
   journal_.commit_checkpoint(checkpoint_at(done_));
-  journal_.redelivered();
-  advance();
+  journal_.redelivered(entry(entries_before(done_)));
 }
 
 void JournalSource::acknowledge(Rows batch, const Attempt& attempt) {
   done_ += batch.size();
-  journal_.redelivered();
   reporter_.redelivered(attempt, rows_left());
-  advance();
-}
-
-void JournalSource::advance() {
-  journal_.entries().advance_to(entry(entries_before(done_)));
-  if (!journal_.rewinding()) reporter_.rewound();
+  journal_.redelivered(entry(entries_before(done_)));
 }
 
 void JournalSource::report_holes() {

@@ -40,7 +40,6 @@ class JournalSource final : public Source {
   }
   [[nodiscard]] Checkpoint checkpoint_at(std::size_t row) const;
   [[nodiscard]] std::uint64_t rows_left() const;
-  void advance();
 
   Journal& journal_;
   Tables& tables_;

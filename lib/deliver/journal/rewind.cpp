@@ -35,6 +35,15 @@ Reading read(const JournalView& journal, const Checkpoint& checkpoint) {
   return {trimmed.seq, true};
 }
 
+void widen(std::optional<Gap>& gap, const Gap& more) {
+  gap = gap ? Gap{std::min(gap->from, more.from), std::max(gap->to, more.to)} : more;
+}
+
+void report_hole(const JournalView& journal, UnixTime since, Decision& decision) {
+  widen(decision.gap, {std::max(since, journal.head.written_at), journal.now});
+  decision.hole_reported = since <= journal.head.written_at;
+}
+
 }  // namespace
 
 Decision decide(const JournalView& journal, const Found& found) {
@@ -54,20 +63,24 @@ Decision decide(const JournalView& journal, const Found& found) {
   }
 
   const bool covered = reading.shared >= state.trimmed.seq;
-  if (!covered)
-    decision.gap = {checkpoint ? checkpoint->delivered_at : UnixTime(), state.trimmed.written_at};
+  // A checkpoint from after `to` is of other rows than ours, and says nothing about these.
+  const auto lacks_to = [&](UnixTime to) {
+    const bool dated = checkpoint && checkpoint->delivered_at <= to;
+    widen(decision.gap, {dated ? checkpoint->delivered_at : UnixTime(), to});
+  };
+  if (!covered) lacks_to(state.trimmed.written_at);
   decision.gap_healed = state.gap && state.gap->from == UnixTime() && checkpoint &&
                         !checkpoint->incomplete && !reading.foreign;
   if (covered && !state.gap && checkpoint && checkpoint->incomplete)
     decision.gap = state.healed_gap;
   if (!found.own && state.fork_lacks_to != UnixTime() &&
-      (!reading.foreign || checkpoint->delivered_at < state.fork_lacks_to)) {
-    decision.gap = {checkpoint ? checkpoint->delivered_at : UnixTime(),
-                    std::max(state.fork_lacks_to, decision.gap ? decision.gap->to : UnixTime())};
-  }
-  if (state.hole && state.hole != (found.own ? found.own->token : "")) {
-    decision.gap = {decision.gap ? decision.gap->from : journal.head.written_at, journal.now};
-  }
+      (!reading.foreign || checkpoint->delivered_at < state.fork_lacks_to))
+    lacks_to(state.fork_lacks_to);
+  // A rewind ends with the checkpoint of an entry, so it too leaves the rows of a hole in doubt.
+  const bool in_doubt = state.cursor || reading.shared < journal.head.seq ||
+                        state.hole != (found.own ? found.own->token : "");
+  if (state.hole && (state.hole == journal.head.token ? decision.gap_healed : in_doubt))
+    report_hole(journal, UnixTime(), decision);
   if (reading.shared < journal.head.seq) {
     decision.cursor = std::min(state.cursor.value_or(journal.head.seq),
                                std::max(reading.shared, state.trimmed.seq));
@@ -95,10 +108,8 @@ Decision decide_replay(const JournalView& journal, UnixTime since, bool order_ma
   }
   if (before < journal.head.seq) decision.cursor = std::min(before, state.cursor.value_or(before));
   if (state.trimmed.seq > 0 && state.trimmed.written_at >= since)
-    decision.gap = {since, std::max(state.trimmed.written_at, state.fork_lacks_to)};
-  if (state.hole)
-    decision.gap = {decision.gap ? decision.gap->from : std::max(since, journal.head.written_at),
-                    journal.now};
+    widen(decision.gap, {since, state.trimmed.written_at});
+  if (state.hole) report_hole(journal, since, decision);
   return decision;
 }
 

@@ -40,6 +40,7 @@ struct Decision {
   /// A blank server has been replaced by a backup, so its gap is no longer true.
   bool gap_healed = false;
   std::optional<Gap> gap{};
+  bool hole_reported = false;  ///< `gap` takes in the whole of the hole.
 };
 
 Decision decide(const JournalView& journal, const Found& found);

@@ -45,7 +45,8 @@ struct JournalState {
   std::optional<std::uint64_t> cursor{};  ///< During a rewind, the entries after this are owed.
   UnixTime troubled_at{};  ///< At the end of the last outage, or the last step of a rewind.
   std::optional<Gap> gap{};
-  /// The token of the last commit, while the commits since the newest entry have had none.
+  /// The token of the last commit, while the commits since the newest entry have had none. Once
+  /// they have been reported as a gap, it is the token of that entry.
   std::optional<std::string> hole{};
   /// The gap of a blank server that a backup has since replaced. A copy of that server may return.
   std::optional<Gap> healed_gap{};

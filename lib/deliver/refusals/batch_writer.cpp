@@ -41,6 +41,7 @@ std::variant<Attempt, Error> BatchWriter::settle(std::size_t count) {
   const std::size_t wanted = count;
   std::size_t widest = count;
   bool looked_ahead = count >= reach || floods_accepted_;
+  std::size_t untrimmed = 0;  // The count before a surplus was cut off, if one has been.
   bool trimmed = false;
   for (;;) {
     Attempt attempt = write(rows_.take(count));
@@ -52,13 +53,15 @@ std::variant<Attempt, Error> BatchWriter::settle(std::size_t count) {
     if (!obstacle && untried.empty() && !suspect && !surplus) return attempt;
     connections_.destination().roll_back();
 
-    if (obstacle && obstacle->row > 0) {
+    if (obstacle && untrimmed > 0) {
+      count = std::exchange(untrimmed, 0);  // The row that vouches was in the surplus.
+    } else if (obstacle && obstacle->row > 0) {
       count = obstacle->row;
     } else if (obstacle) {
       if (is_flood(*obstacle) || widest >= reach) return hold_for(*obstacle);
       count = widest *= 2;  // The row that vouches for it may be just beyond the batch.
     } else if (surplus) {
-      count = enough;  // More would break the rate cap.
+      untrimmed = std::exchange(count, enough);  // More would break the rate cap.
       trimmed = true;
     } else if (!untried.empty()) {
       // The fault may have passed since, or have been the size of the transaction.

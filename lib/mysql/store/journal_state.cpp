@@ -33,7 +33,7 @@ std::optional<JournalState> JournalStore::read_state() {
                      .cursor = parse_number<std::uint64_t>(row.text(8)),
                      .troubled_at = row.time(9)};
   if (row.time(11) != UnixTime()) state.gap = {row.time(10), row.time(11)};
-  if (!row.text(12).starts_with('-')) state.hole = row.text(12);
+  if (!row.text(12).starts_with('-')) state.hole = row.text(12).substr(0, row.text(12).find('\0'));
   if (row.time(13) != UnixTime()) state.healed_gap = {UnixTime(), row.time(13)};
   return state;
 }
@@ -67,8 +67,10 @@ void JournalStore::clear_gap() {
   connection_.run(update_sql("healed_to = 0, gap_from = 0, gap_to = 0"));
 }
 
-void JournalStore::heal_gap() {
-  connection_.run(update_sql("healed_to = gap_to, gap_from = 0, gap_to = 0"));
+void JournalStore::heal_gap(std::optional<Gap> rest) {
+  const Gap gap = rest.value_or(Gap());
+  connection_.run(update_sql(fmt::format("healed_to = gap_to, gap_from = {}, gap_to = {}",
+                                         seconds_of(gap.from), seconds_of(gap.to))));
 }
 
 std::string JournalStore::trimmed_sql(const Entry& entry) const {

@@ -23,7 +23,7 @@ class JournalStore final : public deliver::JournalStore {
   void create_state(const std::string& identity) override;
   void write_state(const JournalState& state, bool troubled) override;
   void add_gap(Gap gap) override;
-  void heal_gap() override;
+  void heal_gap(std::optional<Gap> rest) override;
   /// For an operator, who needs no lock.
   void clear_gap();
   std::optional<Duration> time_since_trouble() override;
