@@ -5,9 +5,12 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "config/load.h"
 
 namespace weeklyd::cli {
 
@@ -72,5 +75,22 @@ Command clear_gap_command();
 Command dead_list_command();
 Command dead_retry_command();
 Command dead_drop_command();
+
+/// Runs the one of `commands` that `words` name, or answers --help or --version.
+/// Throws UsageError.
+Exit dispatch(const std::vector<std::string>& words, std::span<const Command> commands);
+
+// From what was typed to what it means. Mistakes are UsageError.
+
+/// The configuration, with only the pipeline `name` and its servers if a name is given.
+config::Config load_selected(const Arguments& arguments, const std::optional<std::string>& name,
+                             config::Use use = config::Use::Drain);
+
+std::optional<std::uint64_t> number_option(const Arguments& arguments, const std::string& option,
+                                           std::uint64_t most);
+std::optional<Duration> duration_option(const Arguments& arguments, const std::string& option);
+
+/// --since, as a duration or a time, as how long ago that is.
+std::optional<Duration> since_option(const Arguments& arguments);
 
 }  // namespace weeklyd::cli

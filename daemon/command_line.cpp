@@ -1,4 +1,4 @@
-#include "command_line.h"
+#include "command.h"
 
 #include <fmt/core.h>
 

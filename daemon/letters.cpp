@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "selection.h"
+#include "command.h"
 #include "terminal.h"
 
 namespace weeklyd::cli {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "command.h"
-#include "mysql/store/letter_box.h"
-#include "tools/operate/target.h"
+#include "mysql/store/dead_letter_store.h"
+#include "tools/operate.h"
 
 namespace weeklyd::cli {
 

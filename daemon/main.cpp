@@ -1,12 +1,11 @@
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstring>
 
-#include "command_line.h"
+#include "command.h"
 #include "config/load.h"
 #include "terminal.h"
 

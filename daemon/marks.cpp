@@ -1,9 +1,9 @@
-#include "tools/operate/marks.h"
+#include "tools/operate.h"
 
 #include <fmt/core.h>
 
+#include "command.h"
 #include "core/text.h"
-#include "selection.h"
 #include "terminal.h"
 
 namespace weeklyd::cli {

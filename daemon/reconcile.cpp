@@ -4,11 +4,10 @@
 
 #include <algorithm>
 
+#include "command.h"
 #include "core/log.h"
 #include "core/text.h"
 #include "core/units.h"
-#include "progress.h"
-#include "selection.h"
 #include "terminal.h"
 
 namespace weeklyd::cli {

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
+#include "command.h"
 #include "core/log.h"
 #include "core/units.h"
-#include "progress.h"
-#include "selection.h"
 #include "service/monitor/control.h"
 #include "signals.h"
 #include "terminal.h"

@@ -3,7 +3,6 @@
 #include "core/log.h"
 #include "core/text.h"
 #include "service/monitor/control.h"
-#include "service/monitor/health.h"
 #include "service/monitor/metrics.h"
 #include "service/monitor/systemd.h"
 #include "signals.h"

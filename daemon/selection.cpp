@@ -1,4 +1,4 @@
-#include "selection.h"
+#include "command.h"
 
 #include <fmt/core.h>
 

@@ -5,12 +5,12 @@
 
 #include "command.h"
 #include "config/load.h"
-#include "core/environment.h"
+#include "core/system.h"
 #include "core/units.h"
 #include "service/monitor/control.h"
 #include "signals.h"
 #include "terminal.h"
-#include "tools/operate/survey.h"
+#include "tools/operate.h"
 
 namespace weeklyd::cli {
 namespace {

@@ -1,9 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "core/clock.h"
 
 /// Output for people, on standard output unless it says otherwise.
 namespace weeklyd::cli {
@@ -31,5 +35,21 @@ struct Cell {
 /// for numbers, which align to the right.
 std::vector<std::string> tabulate(const std::vector<std::string>& headings,
                                   const std::vector<std::vector<Cell>>& rows);
+
+/// A progress bar with the rate and the time left; when piped, a plain line every two seconds.
+class Progress {
+ public:
+  Progress() = default;
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  /// Takes the bar off the screen.
+  ~Progress();
+
+  void show(std::uint64_t done, std::optional<std::uint64_t> total, const std::string& note);
+
+ private:
+  std::deque<std::pair<TimePoint, std::uint64_t>> recent_;
+  TimePoint printed_at_;
+};
 
 }  // namespace weeklyd::cli

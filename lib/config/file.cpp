@@ -1,4 +1,4 @@
-#include "config/file.h"
+#include "config/sections.h"
 
 #include <fmt/core.h>
 

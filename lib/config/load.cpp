@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "config/file.h"
-#include "config/pipelines.h"
-#include "config/servers.h"
+#include "config/sections.h"
 
 namespace weeklyd::config {
 namespace {

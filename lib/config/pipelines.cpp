@@ -1,10 +1,9 @@
-#include "config/pipelines.h"
+#include "config/sections.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "config/servers.h"
 #include "core/text.h"
 #include "core/units.h"
 

@@ -1,4 +1,4 @@
-#include "config/servers.h"
+#include "config/sections.h"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -6,9 +6,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "config/file.h"
 #include "config/load.h"
-#include "core/environment.h"
+#include "core/system.h"
 #include "core/text.h"
 
 namespace weeklyd::config {

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/environment.h"
+#include "core/system.h"
 #include "core/text.h"
 
 namespace weeklyd::log {

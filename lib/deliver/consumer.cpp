@@ -22,14 +22,14 @@ Consumer::Consumer(Env& env, Hosts& hosts, const config::Pipeline& pipeline,
       queue_(queue),
       handle_(handle),
       only_replay_(options.only_replay),
-      log_(env, pipeline.name + ' ' + queue.table.label()),
       reporter_(env, handle.status, options.stop),
       connections_(env, hosts, options.stop, options.beat),
       replay_(env, handle),
       lock_policy_(env, connections_, replay_, only_replay_),
       throttle_(env, hosts, pipeline, *handle.rate_cap),
-      journal_(pipeline.journal ? std::make_unique<Journal>(env, pipeline, connections_, log_)
-                                : nullptr),
+      journal_(pipeline.journal
+                   ? std::make_unique<Journal>(env, pipeline, connections_, reporter_.log())
+                   : nullptr),
       letters_(env, connections_),
       loop_(env, connections_, throttle_, journal_.get(), &letters_,
             {.must_end = [this] { return lock_policy_.has_news(); },

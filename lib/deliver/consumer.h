@@ -44,7 +44,6 @@ class Consumer {
   const config::Queue& queue_;
   QueueHandle& handle_;
   const bool only_replay_;
-  const Log log_;
   Reporter reporter_;
   Connections connections_;
   ReplayTracker replay_;

@@ -1,7 +1,5 @@
 #include "deliver/purger.h"
 
-#include "core/text.h"
-
 namespace weeklyd::deliver {
 
 void Purger::step(Destination& destination) {

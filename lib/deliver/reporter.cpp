@@ -115,11 +115,6 @@ void Reporter::arrived(std::size_t rows) {
                         count_of(rows, "dead letter"), rows == 1 ? "has" : "have"));
 }
 
-void Reporter::damaged_entry(std::uint64_t seq) {
-  log_.error(fmt::format(
-      "journal entry {} is damaged, or from a later weeklyd; the rewind goes on without it", seq));
-}
-
 void Reporter::retried(const Error& error) {
   status_.with([&](QueueStatus& status) { ++errors_like(error, status); });
 }

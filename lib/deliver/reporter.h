@@ -38,10 +38,10 @@ class Reporter {
   void removed(std::size_t rows, bool all);
   /// Dead letters that were tried again have been written.
   void arrived(std::size_t rows);
-  void damaged_entry(std::uint64_t seq);
   /// An error that was overcome at once.
   void retried(const Error& error);
   void holding(const Error& error);
+  [[nodiscard]] const Log& log() const { return log_; }
   [[nodiscard]] Duration held_for() const {
     return logged_causes_.empty() ? Duration() : env_.now() - held_since_;
   }

@@ -1,7 +1,5 @@
 #include "deliver/shape.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/text.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "deliver/interfaces/destination.h"
-#include "deliver/window.h"
+#include "deliver/interfaces/queue.h"
 
 namespace weeklyd::deliver {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -21,7 +22,9 @@ inline std::string_view name_of(State state) {
   return kStateNames.at(static_cast<std::size_t>(state));
 }
 
-std::string paused_reason(Duration age);
+inline std::string paused_reason(Duration age) {
+  return "since " + format_duration(age) + " ago, until 'weeklyd resume'";
+}
 
 /// Seconds from enqueue to commit.
 struct Latencies {
@@ -32,8 +35,15 @@ struct Latencies {
   std::array<std::uint64_t, kBounds.size() + 1> counts{};  ///< Per bucket; the last has no bound.
   double sum = 0;
 
-  void observe(double seconds);
-  void add(const Latencies& other);
+  void observe(double seconds) {
+    ++counts.at(
+        static_cast<std::size_t>(std::ranges::lower_bound(kBounds, seconds) - kBounds.begin()));
+    sum += seconds;
+  }
+  void add(const Latencies& other) {
+    std::ranges::transform(counts, other.counts, counts.begin(), std::plus());
+    sum += other.sum;
+  }
 };
 
 /// Counted since the daemon started.

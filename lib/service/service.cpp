@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/thread.h"
+#include "core/system.h"
 
 namespace weeklyd::service {
 namespace {

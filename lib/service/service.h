@@ -3,10 +3,22 @@
 #include <mutex>
 
 #include "deliver/replay.h"
+#include "deliver/status.h"
 #include "service/pipeline.h"
-#include "service/snapshot.h"
 
 namespace weeklyd::service {
+
+struct ServerStatus {
+  std::string name;
+  std::optional<bool> up;
+};
+
+/// What the daemon publishes about itself.
+struct Snapshot {
+  std::vector<deliver::QueueStatus> queues{};
+  std::vector<ServerStatus> servers{};
+  std::string reload_error{};  ///< Why the file on disk is not the one in force.
+};
 
 /// Runs the pipelines of a configuration. Thread-safe, and no call waits for a server. Destruction
 /// waits for all its threads, which may take a server's time-out.

@@ -3,7 +3,7 @@
 #include <random>
 #include <sstream>
 
-#include "core/environment.h"
+#include "core/system.h"
 #include "core/text.h"
 #include "support/site.h"
 

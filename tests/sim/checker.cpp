@@ -58,9 +58,11 @@ void Checker::forgot(const QueueMachine& queue, int version) {
 }
 
 void Checker::gap_cleared(const QueueMachine& queue) {
+  const auto& healed = queue.data.state->healed_gap;  // That is cleared too.
   for (Facts& facts : std::span(rows_).subspan(1))
-    facts.excused |=
-        is_in_gap(queue, facts) && std::ranges::count(keys_[facts.row.id].owners, &queue) > 0;
+    facts.excused |= (is_in_gap(queue, facts) ||
+                      (healed && facts.commits > 0 && facts.first_commit <= healed->to)) &&
+                     std::ranges::count(keys_[facts.row.id].owners, &queue) > 0;
 }
 
 void Checker::logged(std::string_view line) {

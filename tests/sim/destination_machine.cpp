@@ -1,6 +1,6 @@
 #include "sim/destination_machine.h"
 
-#include "deliver/choose_host.h"
+#include "deliver/interfaces/hosts.h"
 
 namespace weeklyd::sim {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deliver/choose_host.h"
+#include "deliver/interfaces/hosts.h"
 #include "sim/destination_machine.h"
 #include "sim/queue_machine.h"
 

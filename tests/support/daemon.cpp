@@ -3,7 +3,7 @@
 #include <csignal>
 #include <sstream>
 
-#include "core/environment.h"
+#include "core/system.h"
 
 namespace weeklyd::test {
 

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "core/environment.h"
+#include "core/system.h"
 
 namespace weeklyd::test {
 namespace {

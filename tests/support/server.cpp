@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "core/environment.h"
+#include "core/system.h"
 #include "core/text.h"
 
 namespace weeklyd::test {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "core/clock.h"
-#include "core/descriptor.h"
+#include "core/system.h"
 
 /// Files, ports and processes for tests. Everything is on this machine, and cleans up after itself.
 namespace weeklyd::test {

@@ -5,8 +5,8 @@
 #include "core/heartbeat.h"
 #include "deliver/refusals/verdict.h"
 #include "mysql/destination/splitter.h"
-#include "service/backlog/first_seen.h"
-#include "service/monitor/health.h"
+#include "service/backlog/estimates.h"
+#include "service/monitor/metrics.h"
 
 namespace weeklyd::test {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "deliver/pacing/replicas.h"
+#include "deliver/pacing/throttle.h"
 
 namespace weeklyd::test {
 namespace {

@@ -8,7 +8,7 @@
 #include <random>
 
 #include "core/units.h"
-#include "deliver/journal/trimming.h"
+#include "deliver/journal/limits.h"
 
 namespace weeklyd::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "core/units.h"
-#include "deliver/journal/room.h"
+#include "deliver/journal/limits.h"
 #include "deliver/letters/waiting.h"
 #include "mysql/client/handshakes.h"
 

@@ -50,4 +50,10 @@ class Hosts {
                                                               bool end_last) = 0;
 };
 
+/// The one writable host, given a probe for each address. Throws if there is none, or several: to
+/// pick one would scatter rows over two primaries.
+Host choose_host(const config::Server& server, std::span<const Probe> probes);
+
+Error read_only_error(const config::Server& server, const config::Address& address);
+
 }  // namespace weeklyd::deliver

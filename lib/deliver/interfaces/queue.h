@@ -1,11 +1,71 @@
 #pragma once
 
+#include <functional>
 #include <stop_token>
 
+#include "core/rows.h"
+#include "core/units.h"
 #include "deliver/shape.h"
-#include "deliver/window.h"
 
 namespace weeklyd::deliver {
+
+/// The oldest rows of a queue, oldest first. They are still in it.
+struct Window {
+  RowBuffer rows;
+  /// For each row, the same number of bytes, which are equal for two rows only if the rows are.
+  std::string fingerprints{};
+  bool more = false;  ///< Rows may have been left unread.
+  /// For each row, if the queue has a column for it: seconds on the server's clock, or 0.
+  std::vector<double> enqueued_at{};
+  double server_time = 0;
+  TimePoint read_at{};  ///< When that clock showed `server_time`.
+
+  [[nodiscard]] std::size_t bytes() const { return Rows(rows).bytes() + fingerprints.size(); }
+  /// Of some of its rows, which are not none.
+  [[nodiscard]] std::string_view fingerprints_of(Rows some) const {
+    const std::size_t each = fingerprints.size() / rows.size();
+    return std::string_view(fingerprints).substr(some.offset() * each, some.size() * each);
+  }
+};
+
+/// Shown the first few MiB of a large window while the rest is still coming. They are valid during
+/// the call, which must be brief, and only the window itself vouches for them.
+using Preview = std::function<void(Rows)>;
+
+/// Seconds from `enqueued_at` to `now`. Empty if it is 0, or too far ahead to be a real time.
+inline std::optional<double> age_of(double enqueued_at, double now) {
+  // A producer's clock may run a little ahead, and a whole-second column rounds up.
+  constexpr double kMostAhead = 60;
+  if (enqueued_at <= 0 || enqueued_at > now + kMostAhead) return std::nullopt;
+  return std::max(now - enqueued_at, 0.0);
+}
+
+/// Chooses how many rows to ask for, so that a window comes close to its budget of bytes.
+class WindowSize {
+ public:
+  static constexpr std::size_t kMostRows = 100'000;
+
+  /// `queues` share the memory of one pipeline.
+  explicit WindowSize(std::size_t queues) : budget_(std::max(18 * kMiB / queues, kMiB)) {}
+
+  [[nodiscard]] std::size_t budget() const { return budget_; }
+  [[nodiscard]] std::size_t rows() const { return rows_; }
+  void limit(std::size_t rows) { rows_ = std::min(rows_, rows); }
+  void require(std::size_t rows) { rows_ = std::max(rows_, rows); }
+
+  void learn(const Window& seen) {
+    const std::size_t count = seen.rows.size();
+    if (count == 0) return;
+    const std::size_t fitting = budget_ * 9 / 10 / std::max<std::size_t>(seen.bytes() / count, 1);
+    // A few rows say little about those behind them, so the size grows only when it was the limit.
+    const std::size_t grown = count >= rows_ ? rows_ * 8 : rows_;
+    rows_ = std::clamp<std::size_t>(std::min(fitting, grown), 1, kMostRows);
+  }
+
+ private:
+  std::size_t budget_;
+  std::size_t rows_ = 2'000;
+};
 
 /// A queue table, as it was defined when opened: once that changes, calls throw Outdated. It
 /// borrows a session, which must hold the queue's lock for anything but depth().

@@ -112,7 +112,7 @@ void Entries::set_destination(const std::string& table) {
 void Entries::start_at_end(const std::string& table) {
   const std::vector<Entry> oldest = store().after(state_.trimmed.seq, 1);
   const UnixTime first = oldest.empty() ? head_.written_at : oldest[0].written_at;
-  const bool from_first = state_.trimmed.seq == 0 && !oldest.empty() && !oldest[0].after_hole;
+  const bool from_first = !oldest.empty() && oldest[0].seq == 1 && !oldest[0].after_hole;
   const Gap gap{from_first ? first : UnixTime(), state_.hole ? store().now() : head_.written_at};
   record_.skipped_to = gap.to;
   write_record();

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "deliver/connections.h"
+#include "deliver/journal/limits.h"
 #include "deliver/journal/payload.h"
 #include "deliver/journal/rewind.h"
-#include "deliver/journal/room.h"
 
 namespace weeklyd::deliver {
 

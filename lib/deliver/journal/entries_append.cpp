@@ -1,7 +1,6 @@
 // New entries, and the room for them: trimming old ones, or leaving a hole.
 
 #include "deliver/journal/entries.h"
-#include "deliver/journal/trimming.h"
 
 namespace weeklyd::deliver {
 

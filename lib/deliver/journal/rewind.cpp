@@ -68,9 +68,13 @@ Decision decide(const JournalView& journal, const Found& found) {
     const bool dated = checkpoint && checkpoint->delivered_at <= to;
     widen(decision.gap, {dated ? checkpoint->delivered_at : UnixTime(), to});
   };
-  if (!covered) lacks_to(state.trimmed.written_at);
+  // Another history that had stopped by then cannot have had the trimmed entries either.
+  const bool stopped = reading.foreign && state.trimmed.seq > 0 &&
+                       checkpoint->delivered_at <= state.trimmed.written_at;
+  if (!covered || stopped) lacks_to(state.trimmed.written_at);
   decision.gap_healed = state.gap && state.gap->from == UnixTime() && checkpoint &&
-                        !checkpoint->incomplete && !reading.foreign;
+                        !checkpoint->incomplete && !reading.foreign &&
+                        !(decision.gap && decision.gap->from == UnixTime());
   if (covered && !state.gap && checkpoint && checkpoint->incomplete)
     decision.gap = state.healed_gap;
   if (!found.own && state.fork_lacks_to != UnixTime() &&

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "core/row_format.h"
-#include "deliver/journal/room.h"
+#include "deliver/journal/limits.h"
 
 namespace weeklyd::deliver {
 namespace {

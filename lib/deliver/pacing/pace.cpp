@@ -1,6 +1,5 @@
 #include "deliver/pacing/pace.h"
 
-#include <algorithm>
 #include <limits>
 #include <utility>
 

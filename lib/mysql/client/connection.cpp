@@ -9,8 +9,6 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <future>
-#include <utility>
 
 #include "core/units.h"
 #include "mysql/client/socket_waits.h"

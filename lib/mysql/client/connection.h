@@ -5,6 +5,7 @@
 #include <future>
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <utility>
 
 #include "config/config.h"
@@ -118,5 +119,12 @@ class Connection final : public deliver::Session {
   std::future<std::vector<Result>> early_reply_;  ///< Picked up by keep_alive(); may be an error.
   std::exception_ptr failed_ping_;
 };
+
+/// An OnWait that gives up as soon as `stop` is requested.
+inline Connection::OnWait until(const std::stop_token& stop) {
+  return [stop] {
+    if (stop.stop_requested()) throw Stopped();
+  };
+}
 
 }  // namespace weeklyd::mysql

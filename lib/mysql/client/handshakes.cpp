@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <thread>
-#include <utility>
 
 #include "core/units.h"
 

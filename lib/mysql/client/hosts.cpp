@@ -1,7 +1,5 @@
 #include "mysql/client/hosts.h"
 
-#include <fmt/core.h>
-
 #include <future>
 
 namespace weeklyd::mysql {

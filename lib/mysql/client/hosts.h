@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "deliver/choose_host.h"
+#include "deliver/interfaces/hosts.h"
 #include "mysql/client/connection.h"
 
 /// Which of a server's hosts to use.

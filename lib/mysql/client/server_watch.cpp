@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "core/backoff.h"
-#include "core/thread.h"
+#include "core/system.h"
 #include "core/units.h"
-#include "mysql/client/stopped.h"
+#include "mysql/client/connection.h"
 
 namespace weeklyd::mysql {
 namespace {

@@ -1,11 +1,29 @@
 #pragma once
 
+#include <optional>
+#include <string>
+#include <string_view>
+
 #include "core/column.h"
 #include "mysql/client/result.h"
 
 /// Whether values survive the move from one column type to another. Strict mode refuses most that
 /// do not, but no SQL mode stops a server from rounding, padding or trimming.
 namespace weeklyd::mysql {
+
+/// The magnitude of a decimal number, with any number of digits, in one canonical form.
+struct Numeral {
+  std::string digits;  ///< No zero at either end; empty for zero.
+  int exponent = 0;    ///< The number is `digits` times ten to this power.
+
+  /// Reads "-12", "0.50" or "1.5e-7".
+  static std::optional<Numeral> parse(std::string_view text);
+
+  [[nodiscard]] unsigned decimals() const {
+    return exponent < 0 ? static_cast<unsigned>(-exponent) : 0;
+  }
+  bool operator==(const Numeral&) const = default;
+};
 
 /// Whether it takes no guess, such as a time zone, to put the one type into the other.
 bool compatible(const Type& from, const Type& to);

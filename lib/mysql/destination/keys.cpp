@@ -9,7 +9,7 @@
 #include "core/units.h"
 #include "mysql/client/charset.h"
 #include "mysql/client/sql.h"
-#include "mysql/destination/numeral.h"
+#include "mysql/destination/fit.h"
 
 namespace weeklyd::mysql {
 namespace {

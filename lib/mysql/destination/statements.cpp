@@ -8,7 +8,6 @@
 
 #include "mysql/client/sql.h"
 #include "mysql/destination/fit.h"
-#include "mysql/destination/guards.h"
 
 namespace weeklyd::mysql {
 namespace {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include "core/error.h"
 #include "mysql/destination/mapping.h"
 
 namespace weeklyd::mysql {
@@ -38,5 +41,21 @@ class ValueSql {
   std::string variables_;
   std::size_t count_ = 0;
 };
+
+// Conditions that the destination tests in the middle of a write. SQL has no way to raise an error
+// from an expression, so a guard is a sum that overflows, and the server's message quotes it.
+
+enum class Guard {
+  OwnKey,   ///< The row that a write meets has the same key.
+  SameRow,  ///< It also has the same values.
+  Member,   ///< An ENUM or SET has taken the value as it is spelt.
+  KeyKept,  ///< A key that is converted would convert back to itself.
+};
+
+/// An expression that is true, or fails the statement if `violations` is over zero.
+std::string guard_sql(Guard guard, std::string_view violations);
+
+/// The guard that raised `error`, if one did.
+std::optional<Guard> failed_guard(const Error& error);
 
 }  // namespace weeklyd::mysql

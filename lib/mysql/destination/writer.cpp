@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "core/units.h"
-#include "mysql/destination/guards.h"
 #include "mysql/destination/splitter.h"
+#include "mysql/destination/value_sql.h"
 
 namespace weeklyd::mysql {
 namespace {

@@ -1,6 +1,5 @@
 #include "mysql/queue/enqueue_time.h"
 
-#include <algorithm>
 #include <chrono>
 
 namespace weeklyd::mysql {

@@ -1,10 +1,10 @@
-#include "mysql/queue/innodb_queue.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "mysql/client/row_counter.h"
 #include "mysql/client/sql.h"
+#include "mysql/queue/queue.h"
 
 namespace weeklyd::mysql {
 namespace {
@@ -40,6 +40,70 @@ void set_isolation(Connection& connection) {
                              statement_log ? "REPEATABLE READ" : "READ COMMITTED"));
 }
 
+/// An InnoDB table whose primary key is one auto-increment column. It is polled. Keys may commit
+/// out of order, so there is no cursor: every read starts from the lowest key.
+class InnoDbQueue final : public Queue {
+ public:
+  InnoDbQueue(Connection& connection, Description described, const config::Table& table)
+      : Queue(connection, std::move(described)),
+        key_(find_key(description(), table.label())),
+        quoted_key_(quote_name(columns()[key_].name)),
+        config_(table),
+        counter_(connection, fmt::format("FROM {} WHERE 1", quoted_name()), quoted_key_) {
+    set_isolation(connection);
+  }
+
+  [[nodiscard]] std::optional<std::size_t> sequence_column() const override { return key_; }
+
+  Window await(WindowSize& size, const Preview& preview, const std::stop_token& stop) override {
+    const TimePoint deadline = Clock::now() + 1s;
+    const std::string poll = fmt::format("SELECT 1 FROM {} LIMIT 1", quoted_name());
+    while (connection().rows(poll).empty()) {
+      // The longer it has been quiet, the less a short delay matters.
+      const Duration pause = std::clamp<Duration>((Clock::now() - last_row_) / 8, 2ms, 250ms);
+      if (Clock::now() >= deadline || !sleep_for(pause, stop)) return empty_window();
+    }
+    last_row_ = Clock::now();
+    return read(size, preview);
+  }
+
+  std::optional<std::uint64_t> depth(Duration budget) override { return counter_.count(budget); }
+  [[nodiscard]] bool sure_when_empty() const override { return true; }
+
+  void rehearse_removal() override {
+    Queue::rehearse_removal();
+    std::vector<std::string> tables;
+    for (const Record& row : connection().rows(cascades_sql(config_)))
+      tables.push_back(row.text(0) + '.' + row.text(1));
+    if (tables.empty()) return;
+    throw needs_person(fmt::format(
+        "{} is a live table and no queue: draining deletes its rows, and a foreign key cascades "
+        "that "
+        "to {}; have the application, or a trigger, copy each row into a queue of its own",
+        config_.label(), join(tables, ", ")));
+  }
+
+ private:
+  [[nodiscard]] std::string oldest_first() const override { return " ORDER BY " + quoted_key_; }
+
+  [[nodiscard]] std::string delete_statement(Rows rows, const std::string& guard) const override {
+    // Each key is named, and looked up: a range or a scan would meet rows that producers have not
+    // committed. The guard is for a key that was reused after a TRUNCATE, or a row since updated.
+    std::string sql = fmt::format("DELETE {0} FROM {0}{1} WHERE {2} IN (", quoted_name(),
+                                  is_view() ? "" : " FORCE INDEX (PRIMARY)", quoted_key_);
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      sql.append(row == 0 ? "" : ",").append(rows.value(row, key_).value_or("NULL"));
+    }
+    return sql.append(") AND ").append(guard);
+  }
+
+  std::size_t key_;
+  std::string quoted_key_;
+  const config::Table config_;
+  RowCounter counter_;
+  TimePoint last_row_ = Clock::now();
+};
+
 }  // namespace
 
 std::string cascades_sql(const config::Table& table) {
@@ -50,48 +114,9 @@ std::string cascades_sql(const config::Table& table) {
       literal(table.server.database), literal(table.name));
 }
 
-InnoDbQueue::InnoDbQueue(Connection& connection, Description described, const config::Table& table)
-    : Queue(connection, std::move(described)),
-      key_(find_key(description(), table.label())),
-      quoted_key_(quote_name(columns()[key_].name)),
-      config_(table),
-      counter_(connection, fmt::format("FROM {} WHERE 1", quoted_name()), quoted_key_) {
-  set_isolation(connection);
-}
-
-void InnoDbQueue::rehearse_removal() {
-  Queue::rehearse_removal();
-  std::vector<std::string> tables;
-  for (const Record& row : connection().rows(cascades_sql(config_)))
-    tables.push_back(row.text(0) + '.' + row.text(1));
-  if (tables.empty()) return;
-  throw needs_person(fmt::format(
-      "{} is a live table and no queue: draining deletes its rows, and a foreign key cascades that "
-      "to {}; have the application, or a trigger, copy each row into a queue of its own",
-      config_.label(), join(tables, ", ")));
-}
-
-Window InnoDbQueue::await(WindowSize& size, const Preview& preview, const std::stop_token& stop) {
-  const TimePoint deadline = Clock::now() + 1s;
-  const std::string poll = fmt::format("SELECT 1 FROM {} LIMIT 1", quoted_name());
-  while (connection().rows(poll).empty()) {
-    // The longer it has been quiet, the less a short delay matters.
-    const Duration pause = std::clamp<Duration>((Clock::now() - last_row_) / 8, 2ms, 250ms);
-    if (Clock::now() >= deadline || !sleep_for(pause, stop)) return empty_window();
-  }
-  last_row_ = Clock::now();
-  return read(size, preview);
-}
-
-std::string InnoDbQueue::delete_statement(Rows rows, const std::string& guard) const {
-  // Each key is named, and looked up: a range or a scan would meet rows that producers have not
-  // committed. The guard is for a key that was reused after a TRUNCATE, or a row since updated.
-  std::string sql = fmt::format("DELETE {0} FROM {0}{1} WHERE {2} IN (", quoted_name(),
-                                is_view() ? "" : " FORCE INDEX (PRIMARY)", quoted_key_);
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    sql.append(row == 0 ? "" : ",").append(rows.value(row, key_).value_or("NULL"));
-  }
-  return sql.append(") AND ").append(guard);
+std::unique_ptr<Queue> open_innodb(Connection& connection, Description description,
+                                   const config::Table& table) {
+  return std::make_unique<InnoDbQueue>(connection, std::move(description), table);
 }
 
 }  // namespace weeklyd::mysql

@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
 #include "mysql/client/sql.h"
-#include "mysql/queue/innodb_queue.h"
-#include "mysql/queue/q4m_queue.h"
+#include "mysql/queue/queue.h"
 
 namespace weeklyd::mysql {
 namespace {
@@ -64,9 +63,8 @@ std::unique_ptr<Queue> open(Connection& connection, const config::Queue& config,
   description.table = describe(connection, name);
   require_all_visible(description, config, pipeline.columns);
   description.shape.enqueued_at = find_enqueue_column(description.table.columns, pipeline.columns);
-  if (type == QueueType::Q4m)
-    return std::make_unique<Q4mQueue>(connection, std::move(description), config.table);
-  return std::make_unique<InnoDbQueue>(connection, std::move(description), config.table);
+  return (type == QueueType::Q4m ? open_q4m : open_innodb)(connection, std::move(description),
+                                                           config.table);
 }
 
 }  // namespace weeklyd::mysql

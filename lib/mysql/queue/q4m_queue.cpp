@@ -1,10 +1,9 @@
-#include "mysql/queue/q4m_queue.h"
-
 #include <fmt/core.h>
 
 #include <array>
 
 #include "mysql/client/sql.h"
+#include "mysql/queue/queue.h"
 
 namespace weeklyd::mysql {
 namespace {
@@ -23,61 +22,80 @@ void require_one_host(const config::Table& table) {
                   table.label(), server.name, join(queues, ", ")));
 }
 
+/// A Q4M table. queue_wait() is only the doorbell: rows are read and deleted in bulk, outside
+/// owner mode. Sends only SQL that MySQL 5.1 to 8.0 all know.
+class Q4mQueue final : public Queue {
+ public:
+  Q4mQueue(Connection& connection, Description description, const config::Table& table)
+      : Queue(connection, std::move(description)) {
+    require_one_host(table);
+    if (table.name.find_first_of(".:") != std::string::npos) {
+      throw needs_person(
+          fmt::format("queue_wait() cannot name {}: to it, '.' starts a table and ':' a condition; "
+                      "rename the table",
+                      table.label()));
+    }
+    // Where the engine is absent, queue_wait() is somebody's own function, and may know views.
+    if (is_view() &&
+        !connection.rows("SELECT 1 FROM information_schema.ENGINES WHERE ENGINE = 'QUEUE'")
+             .empty()) {
+      throw needs_person(table.label() +
+                         " is a view, on which queue_wait() cannot wait; name the Q4M table "
+                         "itself, and use 'columns' and 'ignore'");
+    }
+    // It looks for the table's file, so it does not fold the name as the server does.
+    wait_name_ =
+        literal(connection
+                    .row(fmt::format("SELECT IF(@@lower_case_table_names = 1, LOWER({0}), {0})",
+                                     literal(table.name)))
+                    .text());
+  }
+
+  [[nodiscard]] std::optional<std::size_t> sequence_column() const override { return std::nullopt; }
+
+  Window await(WindowSize& size, const Preview& preview, const std::stop_token& /*stop*/) override {
+    // FOR UPDATE takes a metadata lock: an ALTER beside a waiter would lose later inserts.
+    // The abort must follow every wait, since the next wait would delete the row that this one
+    // owns. If anything here fails, the connection is dropped, and that returns the row as well.
+    const std::array<std::string, 3> doorbell = {
+        fmt::format("SELECT 1 FROM {} LIMIT 0 FOR UPDATE", quoted_name()),
+        fmt::format("SELECT queue_wait({}, 1)", wait_name_), "SELECT queue_abort()"};
+    return read_after(doorbell, size, preview);
+  }
+
+  std::optional<std::uint64_t> depth(Duration /*budget*/) override {
+    // Two deletes of the same rows at once can leave Q4M's counter below zero; then rows are
+    // counted one by one.
+    const auto count =
+        connection().row("SELECT COUNT(*) FROM " + quoted_name()).number<std::int64_t>();
+    if (count >= 0) return count;
+    return connection()
+        .row(fmt::format("SELECT COUNT(*) FROM {} WHERE RAND() < 2", quoted_name()))
+        .number();
+  }
+
+  void rehearse_wait() override {
+    rehearse(connection(), "SELECT queue_wait('', 0)");
+    constexpr unsigned kNotInOwnerMode = 1123;  // So the function is there.
+    connection().rows_unless({kNotInOwnerMode}, rehearsal_sql("SELECT queue_abort()"));
+  }
+
+ private:
+  /// Q4M returns rows in the order of their inserts, and ORDER BY corrupts its TEXT values.
+  [[nodiscard]] std::string oldest_first() const override { return ""; }
+
+  [[nodiscard]] std::string delete_statement(Rows rows, const std::string& guard) const override {
+    return fmt::format("DELETE FROM {} WHERE {} LIMIT {}", quoted_name(), guard, rows.size());
+  }
+
+  std::string wait_name_;  ///< As an SQL literal.
+};
+
 }  // namespace
 
-Q4mQueue::Q4mQueue(Connection& connection, Description description, const config::Table& table)
-    : Queue(connection, std::move(description)) {
-  require_one_host(table);
-  if (table.name.find_first_of(".:") != std::string::npos) {
-    throw needs_person(
-        fmt::format("queue_wait() cannot name {}: to it, '.' starts a table and ':' a condition; "
-                    "rename the table",
-                    table.label()));
-  }
-  // Where the engine is absent, queue_wait() is somebody's own function, and may know views.
-  if (is_view() &&
-      !connection.rows("SELECT 1 FROM information_schema.ENGINES WHERE ENGINE = 'QUEUE'").empty()) {
-    throw needs_person(table.label() +
-                       " is a view, on which queue_wait() cannot wait; name the Q4M table "
-                       "itself, and use 'columns' and 'ignore'");
-  }
-  // It looks for the table's file, so it does not fold the name as the server does.
-  wait_name_ =
-      literal(connection
-                  .row(fmt::format("SELECT IF(@@lower_case_table_names = 1, LOWER({0}), {0})",
-                                   literal(table.name)))
-                  .text());
-}
-
-Window Q4mQueue::await(WindowSize& size, const Preview& preview, const std::stop_token& /*stop*/) {
-  // FOR UPDATE takes a metadata lock: an ALTER beside a waiter would lose later inserts.
-  // The abort must follow every wait, since the next wait would delete the row that this one owns.
-  // If anything here fails, the connection is dropped, and that returns the row as well.
-  const std::array<std::string, 3> doorbell = {
-      fmt::format("SELECT 1 FROM {} LIMIT 0 FOR UPDATE", quoted_name()),
-      fmt::format("SELECT queue_wait({}, 1)", wait_name_), "SELECT queue_abort()"};
-  return read_after(doorbell, size, preview);
-}
-
-std::optional<std::uint64_t> Q4mQueue::depth(Duration /*budget*/) {
-  // Two deletes of the same rows at once can leave Q4M's counter below zero; then rows are
-  // counted one by one.
-  const auto count =
-      connection().row("SELECT COUNT(*) FROM " + quoted_name()).number<std::int64_t>();
-  if (count >= 0) return count;
-  return connection()
-      .row(fmt::format("SELECT COUNT(*) FROM {} WHERE RAND() < 2", quoted_name()))
-      .number();
-}
-
-void Q4mQueue::rehearse_wait() {
-  rehearse(connection(), "SELECT queue_wait('', 0)");
-  constexpr unsigned kNotInOwnerMode = 1123;  // So the function is there.
-  connection().rows_unless({kNotInOwnerMode}, rehearsal_sql("SELECT queue_abort()"));
-}
-
-std::string Q4mQueue::delete_statement(Rows rows, const std::string& guard) const {
-  return fmt::format("DELETE FROM {} WHERE {} LIMIT {}", quoted_name(), guard, rows.size());
+std::unique_ptr<Queue> open_q4m(Connection& connection, Description description,
+                                const config::Table& table) {
+  return std::make_unique<Q4mQueue>(connection, std::move(description), table);
 }
 
 }  // namespace weeklyd::mysql

@@ -91,6 +91,15 @@ class Queue : public deliver::Queue {
 std::unique_ptr<Queue> open(Connection& connection, const config::Queue& config,
                             const config::Pipeline& pipeline);
 
+std::unique_ptr<Queue> open_q4m(Connection& connection, Description description,
+                                const config::Table& table);
+std::unique_ptr<Queue> open_innodb(Connection& connection, Description description,
+                                   const config::Table& table);
+
+/// A query for the tables whose rows a DELETE from `table` would remove or change. A server shows
+/// only those on which the user has a grant.
+std::string cascades_sql(const config::Table& table);
+
 /// A Shape::Compare that asks the server of `connection`, which it borrows.
 deliver::Shape::Compare compare_on(Connection& connection);
 

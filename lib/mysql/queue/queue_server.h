@@ -6,7 +6,6 @@
 #include "mysql/queue/queue.h"
 #include "mysql/store/dead_letter_store.h"
 #include "mysql/store/journal_store.h"
-#include "mysql/store/pause_mark.h"
 
 namespace weeklyd::mysql {
 

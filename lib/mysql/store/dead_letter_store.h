@@ -6,6 +6,32 @@
 
 namespace weeklyd::mysql {
 
+using deliver::Letter;
+using deliver::LetterFilter;
+
+/// Those dead letters of one queue that pass a filter, as they were at
+/// construction: later ones are left out. Borrows `connection`.
+class LetterBox {
+ public:
+  LetterBox(Connection& connection, const std::string& queue_table, const LetterFilter& filter);
+
+  /// The next letters, oldest first, a few MiB at most. Empty at the end.
+  std::vector<Letter> next_page();
+  /// The IDs of the next letters, without reading the letters. Empty at the end.
+  std::vector<std::uint64_t> next_ids();
+
+ private:
+  [[nodiscard]] std::string rest() const;
+
+  Connection& connection_;
+  std::string condition_;
+  std::uint64_t seen_ = 0;  ///< The highest ID given out.
+  std::uint64_t last_ = 0;
+};
+
+/// Returns how many were still there.
+std::uint64_t remove_letters(Connection& connection, std::span<const std::uint64_t> ids);
+
 /// A queue's rows in weeklyd_dead_letters and its table of parts. Borrows `connection`.
 class DeadLetterStore final : public deliver::DeadLetterStore {
  public:

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <map>
-#include <utility>
 
 #include "core/units.h"
 #include "mysql/client/sql.h"

@@ -3,12 +3,10 @@
 #include <algorithm>
 
 #include "core/log.h"
-#include "deliver/journal/room.h"
-#include "deliver/journal/trimming.h"
+#include "deliver/journal/limits.h"
 #include "mysql/client/data_disk.h"
 #include "mysql/queue/lock.h"
 #include "mysql/store/journal_store.h"
-#include "mysql/store/pause_mark.h"
 
 namespace weeklyd::service {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "deliver/journal/room.h"
+#include "deliver/journal/limits.h"
 
 namespace weeklyd::service {
 

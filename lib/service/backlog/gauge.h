@@ -5,7 +5,7 @@
 #include "mysql/queue/queue.h"
 #include "mysql/store/dead_letter_store.h"
 #include "mysql/store/journal_store.h"
-#include "service/backlog/first_seen.h"
+#include "service/backlog/estimates.h"
 
 namespace weeklyd::service {
 

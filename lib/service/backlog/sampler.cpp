@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "core/thread.h"
-#include "mysql/client/stopped.h"
+#include "core/system.h"
+#include "mysql/client/connection.h"
 #include "service/backlog/abandoned.h"
-#include "service/backlog/flow.h"
+#include "service/backlog/estimates.h"
 #include "service/backlog/gauge.h"
 
 namespace weeklyd::service {

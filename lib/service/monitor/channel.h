@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/clock.h"
-#include "core/descriptor.h"
+#include "core/system.h"
 
 namespace weeklyd::monitor {
 

@@ -3,7 +3,7 @@
 #include <variant>
 
 #include "deliver/replay.h"
-#include "service/snapshot.h"
+#include "service/service.h"
 
 /// What travels over the control socket: one line of JSON each. Decoders throw std::runtime_error
 /// for a line that is malformed, or that carries the daemon's refusal.

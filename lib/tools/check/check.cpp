@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -11,12 +10,8 @@
 #include "mysql/client/sql.h"
 #include "mysql/destination/destination.h"
 #include "mysql/destination/writer.h"
-#include "tools/check/columns.h"
-#include "tools/check/diary_path.h"
 #include "tools/check/grants.h"
-#include "tools/check/missing.h"
-#include "tools/check/queue.h"
-#include "tools/check/server.h"
+#include "tools/check/parts.h"
 
 namespace weeklyd::check {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "config/config.h"
-#include "mysql/destination/finding.h"
+#include "mysql/destination/mapping.h"
 
 /// Tests a configuration against its servers, and changes nothing on them.
 namespace weeklyd::check {

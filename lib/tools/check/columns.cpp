@@ -1,4 +1,4 @@
-#include "tools/check/columns.h"
+#include "tools/check/parts.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,6 @@
 #include "mysql/destination/ddl.h"
 #include "mysql/destination/fit.h"
 #include "tools/check/grants.h"
-#include "tools/check/widen.h"
 
 namespace weeklyd::check {
 namespace {

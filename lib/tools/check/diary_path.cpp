@@ -1,4 +1,4 @@
-#include "tools/check/diary_path.h"
+#include "tools/check/parts.h"
 
 #include <fmt/core.h>
 

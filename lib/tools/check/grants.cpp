@@ -8,7 +8,7 @@
 #include "mysql/client/sql.h"
 #include "mysql/client/table.h"
 #include "mysql/destination/dump_detector.h"
-#include "tools/check/missing.h"
+#include "tools/check/parts.h"
 
 namespace weeklyd::check {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/check/missing.h"
+#include "tools/check/parts.h"
 
 #include <fmt/core.h>
 

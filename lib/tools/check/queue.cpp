@@ -1,14 +1,13 @@
-#include "tools/check/queue.h"
+#include "tools/check/parts.h"
 
 #include <fmt/core.h>
 
+#include "deliver/journal/limits.h"
 #include "deliver/journal/payload.h"
-#include "deliver/journal/room.h"
 #include "mysql/client/data_disk.h"
-#include "mysql/queue/innodb_queue.h"
+#include "mysql/queue/queue.h"
 #include "mysql/store/journal_store.h"
 #include "tools/check/grants.h"
-#include "tools/check/server.h"
 
 namespace weeklyd::check {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/log.h"
-#include "mysql/client/stopped.h"
+#include "mysql/client/connection.h"
 
 namespace weeklyd::idgen {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "mysql/client/sql.h"
-#include "mysql/destination/age.h"
+#include "mysql/destination/retention.h"
 
 namespace weeklyd::reconcile {
 

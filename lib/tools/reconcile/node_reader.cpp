@@ -6,7 +6,7 @@
 
 #include "core/units.h"
 #include "mysql/client/sql.h"
-#include "mysql/destination/age.h"
+#include "mysql/destination/retention.h"
 #include "mysql/queue/queue.h"
 
 namespace weeklyd::reconcile {

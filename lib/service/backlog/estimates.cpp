@@ -1,4 +1,4 @@
-#include "service/backlog/first_seen.h"
+#include "service/backlog/estimates.h"
 
 namespace weeklyd::service {
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 
 #include "config/config.h"
+#include "deliver/interfaces/journal_store.h"
 
-/// How much of its server's disk a journal may use. No I/O.
+/// How much a journal may keep: by age, by size, and by the room on its server's disk.
 namespace weeklyd::deliver {
 
 enum class Room {
@@ -32,5 +34,15 @@ struct JournalFile {
   /// more than a few MiB ahead of the entries written, and spares a journal too small to help.
   [[nodiscard]] std::uint64_t to_trim(std::uint64_t bytes) const;
 };
+
+/// The last of the `oldest` entries that one small step of trimming removes; null for none. The
+/// size always wins. Age counts only outside a rewind, and from `keep` after the last trouble,
+/// since the real dump often arrives long after a blank server. No I/O.
+const Entry* last_to_trim(std::span<const Entry> oldest, const JournalState& state,
+                          const Entry& head, const config::Journal& limits, UnixTime now);
+
+/// Takes that step, under the queue's lock. Returns whether it removed anything.
+bool trim_oldest(JournalStore& journal, const JournalState& state, const Entry& head,
+                 const config::Journal& limits);
 
 }  // namespace weeklyd::deliver

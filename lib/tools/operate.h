@@ -4,7 +4,9 @@
 #include <map>
 #include <vector>
 
+#include "deliver/status.h"
 #include "mysql/client/hosts.h"
+#include "mysql/store/journal_store.h"
 
 /// What operators' commands do on the servers directly, whether or not a daemon runs.
 namespace weeklyd::operate {
@@ -57,5 +59,26 @@ auto on_each(const std::vector<Target>& targets, Action action) {
   for (auto& thread : threads) thread.get();
   return results;
 }
+
+void set_pause_mark(const Target& target);
+
+/// After that: returns once no weeklyd has a batch in flight from the queue, or waits on it.
+void await_pause(const Target& target);
+
+/// Returns whether the queue was paused.
+bool resume(const Target& target);
+
+/// Returns the gap that was reported for the queue, if there was one.
+std::optional<deliver::Gap> clear_gap(const Target& target);
+
+/// What a queue's own server can tell about it.
+struct Survey {
+  deliver::Backlog backlog{};
+  std::optional<Duration> paused_for{};
+  bool being_drained = false;
+};
+
+/// Throws Error. Gives a silent server only a few seconds, whatever its `timeout`.
+Survey survey(const Target& target);
 
 }  // namespace weeklyd::operate

@@ -1,4 +1,4 @@
-#include "deliver/choose_host.h"
+#include "deliver/interfaces/hosts.h"
 
 #include "core/text.h"
 

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <filesystem>
+#include <string>
+
 #include "config/config.h"
 #include "config/node.h"
 
+/// What load() is made of.
 namespace weeklyd::config {
 
 /// One entry under `servers`. Relative paths start at `folder`.
@@ -16,5 +20,11 @@ Address read_listen_address(const Node& node);
 
 /// The key of a server or pipeline, which must be fit for labels and command lines.
 std::string read_name(const Node& node);
+
+/// Adds what is under `pipelines` to `config`, which has its servers already.
+void read_pipelines(const Node& node, Config& config);
+
+/// The bytes of a file of at most 1 MiB. Throws config::Error, naming the file and the cause.
+std::string read_file(const std::filesystem::path& file);
 
 }  // namespace weeklyd::config
