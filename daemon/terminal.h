@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -37,11 +38,9 @@ std::vector<std::string> tabulate(const std::vector<std::string>& headings,
                                   const std::vector<std::vector<Cell>>& rows);
 
 /// A progress bar with the rate and the time left; when piped, a plain line every two seconds.
-class Progress {
+class Progress : boost::noncopyable {
  public:
   Progress() = default;
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
   /// Takes the bar off the screen.
   ~Progress();
 

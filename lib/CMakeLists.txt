@@ -7,12 +7,12 @@ function(weeklyd_library name)
   target_link_libraries(weeklyd_${name} PUBLIC ${arg_USES} PRIVATE strict ${arg_HIDES})
 endfunction()
 
-weeklyd_library(core USES fmt::fmt Threads::Threads HIDES spdlog::spdlog PkgConfig::md PkgConfig::zstd)
+weeklyd_library(core USES Boost::headers fmt::fmt Threads::Threads HIDES spdlog::spdlog PkgConfig::md PkgConfig::zstd)
 weeklyd_library(config USES weeklyd_core HIDES yaml-cpp)
 weeklyd_library(deliver USES weeklyd_config)
 weeklyd_library(mysql USES weeklyd_deliver HIDES PkgConfig::mariadb)
 weeklyd_library(service USES weeklyd_mysql PkgConfig::prometheus
-                HIDES Boost::headers PkgConfig::systemd nlohmann_json::nlohmann_json)
+                HIDES PkgConfig::systemd nlohmann_json::nlohmann_json)
 weeklyd_library(tools USES weeklyd_service)
 
 file(GLOB_RECURSE files CONFIGURE_DEPENDS *.h *.cpp)

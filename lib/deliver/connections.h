@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
+
 #include "core/env.h"
 #include "deliver/interfaces/hosts.h"
 
@@ -8,16 +10,13 @@ namespace weeklyd::deliver {
 /// A consumer's session with its queue's server, and the one with its destination. While one of
 /// them is awaited it keeps the other alive, so that a slow server does not make the other, or the
 /// watchdog, take us for dead. Borrows `env` and `hosts`.
-class Connections {
+class Connections : boost::noncopyable {
  public:
   /// `beat` is called as long as the thread is making its rounds. Two seconds after `stop` is
   /// requested, any wait for a server throws Stopped.
   Connections(
       Env& env, Hosts& hosts, std::stop_token stop = {}, std::function<void()> beat = [] {})
       : env_(env), hosts_(hosts), stop_(std::move(stop)), beat_(std::move(beat)) {}
-  Connections(const Connections&) = delete;
-  Connections& operator=(const Connections&) = delete;
-  ~Connections() = default;
 
   /// Each connects to its server's one writable host, unless it is connected.
   void connect_to_queue();

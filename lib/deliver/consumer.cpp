@@ -88,7 +88,9 @@ void Consumer::round() {
     reporter_.throttled(*lag);
     connections_.sleep(kRest);
   } else if (journal_ && journal_->rewinding()) {
-    rewind();
+    handle_.last_rewind->set(env_.now());
+    deliver_owed_entries(loop_, *journal_, *tables_, reporter_, throttle_.window_rows());
+    rows_expected_ = true;
   } else {
     retry_letters();
     deliver_window(prepare_to_read());
@@ -114,13 +116,6 @@ void Consumer::open_tables() {
   throttle_.pacer().start_over();
   // If it was the wait that failed, only a wait ends the hold.
   rows_expected_ = !queue_source_.wait_failed();
-}
-
-void Consumer::rewind() {
-  handle_.last_rewind->set(env_.now());
-  JournalSource source(*journal_, *tables_, reporter_, throttle_.window_rows());
-  loop_.run(source);
-  rows_expected_ = true;
 }
 
 void Consumer::retry_letters() {

@@ -29,7 +29,6 @@ class Consumer {
   /// Returns whether the queue's lock is ours, and rows may go.
   bool take_queue();
   void open_tables();
-  void rewind();
   void retry_letters();
   /// Purges or rests if it is time to. Returns whether the next read may wait for a row: never in a
   /// replay, which an empty window ends.

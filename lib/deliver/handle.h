@@ -3,7 +3,7 @@
 #include <atomic>
 #include <memory>
 
-#include "core/guarded.h"
+#include "core/threads.h"
 #include "deliver/pacing/pace.h"
 #include "deliver/status.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deliver/replay_tracker.h"
+#include "deliver/replay.h"
 
 namespace weeklyd::deliver {
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "core/env.h"
-#include "core/guarded.h"
+#include "core/threads.h"
 #include "deliver/interfaces/writer.h"
 #include "deliver/status.h"
 

@@ -52,7 +52,7 @@ std::unique_ptr<deliver::Destination> Hosts::connect_to_destination(const Host& 
   if (end_last) end_holder_of(last_session_, *connection);
   last_session_ = "weeklyd-session:" + SystemEnv().token();
   connection->rows_unless({kNotSupported}, fmt::format("DO GET_LOCK('{}', 0)", last_session_));
-  return std::make_unique<Destination>(std::move(connection), pipeline_, &settled_);
+  return open_destination(std::move(connection), pipeline_, &settled_);
 }
 
 }  // namespace weeklyd::mysql

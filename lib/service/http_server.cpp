@@ -13,7 +13,7 @@
 
 #include <thread>
 
-#include "core/heartbeat.h"
+#include "core/threads.h"
 
 namespace weeklyd::service {
 namespace {
@@ -27,14 +27,12 @@ using Socket = asio::basic_stream_socket<asio::ip::tcp, Executor>;
 std::string_view view(boost::beast::string_view text) { return {text.data(), text.size()}; }
 
 /// One client. It lives for as long as something is pending for it.
-class Session : public std::enable_shared_from_this<Session> {
+class Session : public std::enable_shared_from_this<Session>, boost::noncopyable {
  public:
   Session(Socket socket, const HttpServer::Handler& handler, Traffic& traffic)
       : stream_(std::move(socket)), handler_(handler), traffic_(traffic) {
     ++traffic_.connections;
   }
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
   ~Session() { --traffic_.connections; }
 
   void read() {
@@ -119,7 +117,7 @@ std::size_t connection_limit(std::size_t wanted) {
 
 }  // namespace
 
-class HttpServer::Loop {
+class HttpServer::Loop : boost::noncopyable {
  public:
   Loop(const config::Address& address, std::size_t most_connections, Handler handler)
       : limit_(connection_limit(most_connections)),
@@ -129,8 +127,6 @@ class HttpServer::Loop {
     beat();
     thread_ = std::jthread([this] { io_.run(); });
   }
-  Loop(const Loop&) = delete;
-  Loop& operator=(const Loop&) = delete;
   ~Loop() { io_.stop(); }
 
   [[nodiscard]] bool alive() const { return heartbeat_.alive(); }

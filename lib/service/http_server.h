@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <memory>
 
 #include <functional>
@@ -29,7 +30,7 @@ struct Request {
 };
 
 /// Speaks HTTP, on one thread of its own, while it exists.
-class HttpServer {
+class HttpServer : boost::noncopyable {
  public:
   /// To be called once, from any thread, and before the server is destroyed.
   using Respond = std::function<void(Response)>;
@@ -42,8 +43,6 @@ class HttpServer {
 
   /// Throws std::runtime_error, with the cause, if it cannot listen at `address`.
   HttpServer(const config::Address& address, std::size_t most_connections, Handler handler);
-  HttpServer(const HttpServer&) = delete;
-  HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer();
 
   /// Whether its thread is making its rounds.

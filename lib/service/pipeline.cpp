@@ -1,35 +1,31 @@
 #include "service/pipeline.h"
 
-#include <algorithm>
-
 #include "core/system.h"
 #include "deliver/consumer.h"
 
 namespace weeklyd::service {
 
-Worker::Worker(const config::Pipeline& pipeline, const config::Queue& queue,
-               const std::shared_ptr<deliver::QueueHandle>& handle,
-               const mysql::Hosts::WatchOf& watch_of, Samplers& samplers, bool only_replay)
-    : pipeline_(pipeline),
-      queue_(queue),
-      handle_(handle),
+Worker::Worker(Sampled queue, const mysql::Hosts::WatchOf& watch_of, Samplers& samplers,
+               bool only_replay)
+    : queue_(std::move(queue)),
       only_replay_(only_replay),
-      hosts_(pipeline, &queue, watch_of),
-      sampled_(std::make_shared<const Sampled>(Sampled{pipeline, queue, handle})),
-      consumer_beat_(std::max(queue.table.server.timeout, pipeline.to.server.timeout)),
+      hosts_(queue_.pipeline, &queue_.queue, watch_of),
+      sampled_(std::make_shared<const Sampled>(queue_)),
+      consumer_beat_(
+          std::max(queue_.queue.table.server.timeout, queue_.pipeline.to.server.timeout)),
       sampler_beat_(samplers.add(sampled_)) {}
 
 void Worker::start() {
   if (!sampled_) return;
   const auto problem = start_thread(consumer_, [this](const std::stop_token& stop) {
-    deliver::Consumer(env_, hosts_, pipeline_, queue_, *handle_,
+    deliver::Consumer(env_, hosts_, queue_.pipeline, queue_.queue, *queue_.handle,
                       {stop, [this] { consumer_beat_.beat(); }, only_replay_})
         .run();
     stopped_ = true;
   });
   if (!problem) return;
   consumer_beat_.beat();  // A restart would not help.
-  if (!unstarted_) unstarted_.emplace(env_, handle_->status, std::stop_token());
+  if (!unstarted_) unstarted_.emplace(env_, queue_.handle->status, std::stop_token());
   unstarted_->holding(needs_person(*problem));
 }
 
@@ -39,7 +35,7 @@ void Worker::request_stop() {
 }
 
 deliver::QueueStatus Worker::status() const {
-  deliver::QueueStatus status = handle_->status.get();
+  deliver::QueueStatus status = queue_.handle->status.get();
   if (Clock::now() - status.backlog.read_at > kBacklogLifetime) status.backlog = {};
   if (status.state == deliver::State::Paused || status.state == deliver::State::Holding)
     status.backlog.seconds_to_empty.reset();
@@ -70,25 +66,9 @@ Pipeline::Pipeline(config::Pipeline config, const Pipeline* earlier, const Serve
     handles_.push_back(kept != old.end()
                            ? *kept
                            : std::make_shared<deliver::QueueHandle>(fresh, cap, last_rewind));
-    workers_.emplace_back(config_, queue, handles_.back(), watch_of,
+    workers_.emplace_back(Sampled{config_, queue, handles_.back()}, watch_of,
                           servers.at(queue.table.server.name)->samplers, only_replay);
   }
-}
-
-void Pipeline::start() {
-  for (Worker& worker : workers_) worker.start();
-}
-
-void Pipeline::request_stop() {
-  for (Worker& worker : workers_) worker.request_stop();
-}
-
-bool Pipeline::stopped() const { return std::ranges::all_of(workers_, &Worker::stopped); }
-
-std::vector<deliver::QueueStatus> Pipeline::status() const {
-  std::vector<deliver::QueueStatus> queues;
-  for (const Worker& worker : workers_) queues.push_back(worker.status());
-  return queues;
 }
 
 }  // namespace weeklyd::service

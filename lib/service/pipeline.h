@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <list>
 
 #include "deliver/reporter.h"
@@ -12,10 +13,9 @@ namespace weeklyd::service {
 /// Destruction stops the thread and waits.
 class Worker {
  public:
-  /// Borrows `pipeline`, `queue`, the watches and `samplers`.
-  Worker(const config::Pipeline& pipeline, const config::Queue& queue,
-         const std::shared_ptr<deliver::QueueHandle>& handle, const mysql::Hosts::WatchOf& watch_of,
-         Samplers& samplers, bool only_replay);
+  /// Borrows the watches and `samplers`.
+  Worker(Sampled queue, const mysql::Hosts::WatchOf& watch_of, Samplers& samplers,
+         bool only_replay);
 
   /// Starts the consumer, unless it runs. If the system has no thread for it, the queue holds.
   void start();
@@ -27,9 +27,7 @@ class Worker {
   [[nodiscard]] deliver::QueueStatus status() const;
 
  private:
-  const config::Pipeline& pipeline_;
-  const config::Queue& queue_;
-  std::shared_ptr<deliver::QueueHandle> handle_;
+  const Sampled queue_;
   bool only_replay_;
   SystemEnv env_;
   mysql::Hosts hosts_;
@@ -61,14 +59,10 @@ class Pipeline {
   Pipeline(config::Pipeline config, const Pipeline* earlier, const Servers& servers,
            const deliver::QueueHandle::SharedTime& last_rewind, bool only_replay);
 
-  /// As Worker::start().
-  void start();
-  void request_stop();
-  [[nodiscard]] bool stopped() const;
-
   [[nodiscard]] const config::Pipeline& config() const { return config_; }
   [[nodiscard]] const deliver::QueueHandles& handles() const { return handles_; }
-  [[nodiscard]] std::vector<deliver::QueueStatus> status() const;
+  std::list<Worker>& workers() { return workers_; }
+  void request_stop() { std::ranges::for_each(workers_, &Worker::request_stop); }
 
  private:
   config::Pipeline config_;

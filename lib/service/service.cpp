@@ -79,7 +79,8 @@ void Service::start_threads() {
   }
   for (const auto& [name, server] : servers_) server->watch.start();
   for (const auto& [name, server] : servers_) server->samplers.start();
-  for (const auto& pipeline : pipelines_) pipeline->start();
+  for (const auto& pipeline : pipelines_)
+    std::ranges::for_each(pipeline->workers(), &Worker::start);
 }
 
 void Service::set_reload_error(std::string error) {
@@ -92,7 +93,10 @@ bool Service::stop(Duration patience) {
        std::this_thread::sleep_for(5ms)) {
     const std::scoped_lock lock(mutex_);
     for (const auto& pipeline : pipelines_) pipeline->request_stop();
-    if (std::ranges::all_of(pipelines_, &Pipeline::stopped)) return true;
+    const auto stopped = [](auto& one) {
+      return std::ranges::all_of(one->workers(), &Worker::stopped);
+    };
+    if (std::ranges::all_of(pipelines_, stopped)) return true;
   }
   return false;
 }
@@ -101,7 +105,7 @@ Snapshot Service::snapshot() const {
   const std::scoped_lock lock(mutex_);
   Snapshot snapshot{.reload_error = reload_error_};
   for (const auto& pipeline : pipelines_) {
-    std::ranges::move(pipeline->status(), std::back_inserter(snapshot.queues));
+    for (const Worker& worker : pipeline->workers()) snapshot.queues.push_back(worker.status());
   }
   for (const auto& [name, server] : servers_)
     snapshot.servers.push_back({name, server->watch.up()});

@@ -33,9 +33,9 @@ bool resume(const Target& target) {
 std::optional<deliver::Gap> clear_gap(const Target& target) {
   if (!target.pipeline.journal) return std::nullopt;
   const auto connection = target.connect();
-  mysql::JournalStore row(*connection, target.queue.table.name);
-  const auto gap = row.read_state().value_or(deliver::JournalState()).gap;
-  if (gap) row.clear_gap();
+  const auto journal = mysql::open_journal(*connection, target.queue.table.name);
+  const auto gap = journal->read_state().value_or(deliver::JournalState()).gap;
+  if (gap) journal->clear_gap();
   return gap;
 }
 

@@ -56,6 +56,11 @@ class FakeJournalStore final : public deliver::JournalStore {
     });
   }
 
+  void clear_gap() override {
+    change_state(Call::kWriteGap,
+                 [](JournalState& state) { state.gap = state.healed_gap = std::nullopt; });
+  }
+
   std::optional<Duration> time_since_trouble() override {
     const UnixTime at = read_state().value_or(JournalState()).troubled_at;
     return at == UnixTime() ? std::nullopt : std::optional<Duration>(time() - at);

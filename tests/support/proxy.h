@@ -5,7 +5,7 @@
 #include <set>
 #include <thread>
 
-#include "core/guarded.h"
+#include "core/threads.h"
 #include "support/sql.h"
 #include "support/system.h"
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "core/heartbeat.h"
+#include "core/threads.h"
 #include "deliver/refusals/verdict.h"
 #include "mysql/destination/splitter.h"
 #include "service/backlog/estimates.h"

@@ -28,6 +28,8 @@ class JournalStore {
   virtual void add_gap(Gap gap) = 0;
   /// Makes the gap the healed one, and in the same commit puts the `rest` in its place.
   virtual void heal_gap(std::optional<Gap> rest) = 0;
+  /// Forgets both. It is for an operator, and needs no lock.
+  virtual void clear_gap() = 0;
   /// Since the latest `troubled_at` of any queue in this database.
   virtual std::optional<Duration> time_since_trouble() = 0;
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
+
 #include "core/env.h"
 #include "deliver/interfaces/journal_store.h"
 #include "deliver/interfaces/writer.h"
@@ -21,12 +23,9 @@ struct Payload {
 
 /// Makes a large batch's Payload while the destination writes the batch, on the guess that every
 /// row will be accepted. The rows must outlive it.
-class PayloadDraft {
+class PayloadDraft : boost::noncopyable {
  public:
   PayloadDraft(Env& env, Rows guess);
-  PayloadDraft(const PayloadDraft&) = delete;
-  PayloadDraft& operator=(const PayloadDraft&) = delete;
-  ~PayloadDraft() = default;
 
   /// Of the accepted rows of `batch`, which starts as the guess did.
   Payload finish(Rows batch, const Attempt& attempt);

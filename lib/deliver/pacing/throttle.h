@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/env.h"
-#include "core/guarded.h"
+#include "core/threads.h"
 #include "deliver/interfaces/hosts.h"
 #include "deliver/pacing/pace.h"
 

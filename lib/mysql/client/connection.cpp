@@ -138,16 +138,15 @@ void Connection::start_session() {
   // A server reads a statement far faster as bytes than as UTF-8, and names still count as UTF-8.
   // Lock waits end well before our own time-out, so that they are not taken for a dead server.
   const Record server = row(fmt::format(
-      "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION',"
-      " character_set_client = binary, character_set_connection = utf8,"
-      " character_set_results = NULL, time_zone = '+00:00', autocommit = 1, completion_type = 0,"
-      " unique_checks = 1, foreign_key_checks = 1, sql_safe_updates = 0, sql_big_selects = 1,"
-      " sql_select_limit = 18446744073709551615, sql_quote_show_create = 1,"
-      " wait_timeout = {0}, net_read_timeout = {0}, net_write_timeout = {0}"
-      " /*!50503 , lock_wait_timeout = {1}, innodb_lock_wait_timeout = {1} */"
-      " /*!50708 , max_execution_time = 0 */"
-      " /*M!100318 , max_statement_time = 0, in_predicate_conversion_threshold = 0 */;"
-      "SELECT @@max_allowed_packet, @@hostname, @@port, @@datadir, DATABASE()",
+      "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION', "
+      "character_set_client = binary, character_set_connection = utf8, character_set_results = "
+      "NULL, time_zone = '+00:00', autocommit = 1, completion_type = 0, unique_checks = 1, "
+      "foreign_key_checks = 1, sql_safe_updates = 0, sql_big_selects = 1, sql_select_limit = "
+      "18446744073709551615, sql_quote_show_create = 1, wait_timeout = {0}, net_read_timeout = "
+      "{0}, net_write_timeout = {0} /*!50503 , lock_wait_timeout = {1}, innodb_lock_wait_timeout = "
+      "{1} */ /*!50708 , max_execution_time = 0 */ /*M!100318 , max_statement_time = 0, "
+      "in_predicate_conversion_threshold = 0 */;SELECT @@max_allowed_packet, @@hostname, @@port, "
+      "@@datadir, DATABASE()",
       whole(std::max<std::chrono::seconds>(timeout_, 2s)),
       whole(std::clamp<std::chrono::seconds>(timeout_ / 3, 1s, 5s))));
   constexpr std::size_t kFraming = 16;

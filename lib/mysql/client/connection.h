@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <exception>
 #include <functional>
 #include <future>
@@ -19,7 +20,7 @@ namespace weeklyd::mysql {
 
 /// One session, set up so that no global setting of the server can change a value: strict mode,
 /// UTC, and results in each column's own character set.
-class Connection final : public deliver::Session {
+class Connection final : public deliver::Session, boost::noncopyable {
  public:
   using OnWait = deliver::OnWait;
   /// Takes one row, valid during the call. If it throws, the connection is lost.
@@ -34,8 +35,6 @@ class Connection final : public deliver::Session {
   };
 
   Connection(const config::Server& server, const config::Address& address, Options options);
-  Connection(const Connection&) = delete;
-  Connection& operator=(const Connection&) = delete;
   ~Connection() override;
 
   /// Runs statements separated by ';', up to the first that fails, and gives a Result for each.

@@ -8,7 +8,7 @@
 
 #include "config/config.h"
 #include "core/error.h"
-#include "core/guarded.h"
+#include "core/threads.h"
 
 namespace weeklyd::mysql {
 

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include "core/guarded.h"
+#include "core/threads.h"
 #include "mysql/client/hosts.h"
 
 namespace weeklyd::mysql {

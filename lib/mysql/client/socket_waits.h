@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <exception>
 #include <functional>
 
@@ -7,14 +8,12 @@ namespace weeklyd::mysql {
 
 /// While it exists, the client library waits for its sockets on this thread by calling `wait`. So
 /// the caller stays in control in a handshake and in the middle of a reply, also under TLS.
-class SocketWaits {
+class SocketWaits : boost::noncopyable {
  public:
   /// Returns whether the socket is ready; if not, the library's call fails. It may throw.
   using Wait = std::function<bool(int socket, bool to_read)>;
 
   explicit SocketWaits(Wait wait);
-  SocketWaits(const SocketWaits&) = delete;
-  SocketWaits& operator=(const SocketWaits&) = delete;
   ~SocketWaits();
 
   /// Throws what `wait` threw, which could not pass through the library.

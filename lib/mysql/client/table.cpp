@@ -37,13 +37,11 @@ std::string hold_sql(const std::string& table) {
 }
 
 Table describe(Connection& connection, const std::string& table) {
-  const std::vector<Result> results = connection.run(
-      fmt::format("BEGIN; {2}; SHOW FULL COLUMNS FROM {0}; SHOW INDEX FROM {0};"
-                  "SELECT ENGINE, ENGINE IN"
-                  " (SELECT ENGINE FROM information_schema.ENGINES WHERE TRANSACTIONS = 'YES')"
-                  " FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME "
-                  "= {1}; COMMIT",
-                  quote_name(table), literal(table), hold_sql(table)));
+  const std::vector<Result> results = connection.run(fmt::format(
+      "BEGIN; {2}; SHOW FULL COLUMNS FROM {0}; SHOW INDEX FROM {0};SELECT ENGINE, ENGINE IN "
+      "(SELECT ENGINE FROM information_schema.ENGINES WHERE TRANSACTIONS = 'YES') FROM "
+      "information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = {1}; COMMIT",
+      quote_name(table), literal(table), hold_sql(table)));
   Table described{.name = table, .indexes = to_indexes(results[3].rows)};
   for (const Record& row : results[2].rows) described.columns.push_back(to_column(row));
   for (const Record& row : results[4].rows) {

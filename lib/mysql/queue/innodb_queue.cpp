@@ -78,8 +78,7 @@ class InnoDbQueue final : public Queue {
     if (tables.empty()) return;
     throw needs_person(fmt::format(
         "{} is a live table and no queue: draining deletes its rows, and a foreign key cascades "
-        "that "
-        "to {}; have the application, or a trigger, copy each row into a queue of its own",
+        "that to {}; have the application, or a trigger, copy each row into a queue of its own",
         config_.label(), join(tables, ", ")));
   }
 

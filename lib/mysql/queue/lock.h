@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
+
 #include "mysql/client/connection.h"
 
 /// Who may deliver from a queue.
@@ -33,11 +35,9 @@ class Lock {
 
 /// Asks a Lock's holder to step aside, for as long as this exists. It is a second named lock, so it
 /// ends with a process that dies; before MySQL 5.7 that takes a session of its own.
-class Claim {
+class Claim : boost::noncopyable {
  public:
   Claim(const Lock& lock, const config::Server& server, const Connection::Options& options);
-  Claim(const Claim&) = delete;
-  Claim& operator=(const Claim&) = delete;
   ~Claim();
 
   /// Call it before each wait for the Lock.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
 #include <utility>
 
 #include "mysql/client/sql.h"
@@ -26,9 +27,8 @@ std::string exact_expression(const Column& column) {
 /// it then, and the dead letter still shows it.
 std::string instant_expression(const Column& column) {
   return fmt::format(
-      "CASE WHEN {0} = 0 THEN CONCAT({0})"
-      " WHEN CONVERT_TZ({1}, '+00:00', @@global.time_zone) = {0} THEN CONCAT({1})"
-      " ELSE CONCAT({0}, ' local') END",
+      "CASE WHEN {0} = 0 THEN CONCAT({0}) WHEN CONVERT_TZ({1}, '+00:00', @@global.time_zone) = {0} "
+      "THEN CONCAT({1}) ELSE CONCAT({0}, ' local') END",
       quote_name(column.name),
       fmt::format("CONVERT_TZ({}, @@global.time_zone, '+00:00')", quote_name(column.name)));
 }
@@ -56,6 +56,21 @@ void append_fingerprint_part(std::string& bytes, const Column& column, Value val
   }
   if (column.type.is_string()) bytes.append(std::to_string(value->size())).append(1, ',');
   bytes += *value;
+}
+
+/// "2027-01-01 00:00:00.25" as seconds since 1970.
+std::optional<double> parse_datetime(std::string_view text) {
+  namespace chrono = std::chrono;
+  if (text.size() < 19) return std::nullopt;
+  const auto field = [text](std::size_t at, std::size_t digits) {
+    return parse_number<unsigned>(text.substr(at, digits)).value_or(0);
+  };
+  const chrono::year_month_day date(chrono::year(static_cast<int>(field(0, 4))),
+                                    chrono::month(field(5, 2)), chrono::day(field(8, 2)));
+  const auto seconds = parse_number<double>(text.substr(17));
+  if (!date.ok() || !seconds) return std::nullopt;
+  return static_cast<double>(chrono::sys_days(date).time_since_epoch().count()) * 86400 +
+         field(11, 2) * 3600.0 + field(14, 2) * 60.0 + *seconds;
 }
 
 }  // namespace
@@ -100,6 +115,25 @@ void Projection::append_fingerprint(std::string& fingerprints, std::span<const V
 
 std::string Projection::matching(std::string_view fingerprints) const {
   return fmt::format("{} IN ({})", fingerprint_, fingerprints.substr(1));
+}
+
+ServerTime ServerTime::from(const Record& answer) {
+  return {.utc = parse_datetime(answer.text(0)).value_or(0),
+          .local = parse_datetime(answer.text(1)).value_or(0)};
+}
+
+bool can_hold_enqueue_time(const Type& type) {
+  return type.is_number() || type.family == Family::Timestamp || type.family == Family::DateTime;
+}
+
+std::optional<std::size_t> find_enqueue_column(const Columns& columns,
+                                               const config::ColumnRules& rules) {
+  return find_column(columns, rules.enqueued_at.value_or("enqueued_at"));
+}
+
+double seconds_in(Value value, const Type& type) {
+  if (!value || !can_hold_enqueue_time(type)) return 0;
+  return (type.is_number() ? parse_number<double>(*value) : parse_datetime(*value)).value_or(0);
 }
 
 }  // namespace weeklyd::mysql

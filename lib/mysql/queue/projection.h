@@ -2,8 +2,11 @@
 
 #include <memory>
 
+#include "config/config.h"
+#include "core/column.h"
 #include "core/rows.h"
 #include "core/text.h"
+#include "mysql/client/result.h"
 
 namespace weeklyd::mysql {
 
@@ -46,5 +49,31 @@ class Projection {
   std::vector<std::string> unconverted_;
   std::vector<std::size_t> stored_at_;  ///< For each column, its place in fingerprinted_list().
 };
+
+// How long a row has waited, by the queue server's own clock.
+
+/// The queue server's time, as seconds since 1970 on a UTC clock and on its wall clock.
+struct ServerTime {
+  double utc = 0;
+  double local = 0;
+
+  static constexpr std::string_view kQuery =
+      "SELECT NOW(/*!50604 6*/), CONVERT_TZ(NOW(/*!50604 6*/), '+00:00', @@global.time_zone)";
+  static ServerTime from(const Record& answer);
+  /// On the clock that a column of this type counts by.
+  [[nodiscard]] double like(const Type& type) const {
+    return type.family == Family::DateTime ? local : utc;
+  }
+};
+
+/// Whether a column of this type can say when a row was queued. Numbers count seconds since 1970.
+bool can_hold_enqueue_time(const Type& type);
+
+/// The column that the configuration names for it or, by default, the one called enqueued_at.
+std::optional<std::size_t> find_enqueue_column(const Columns& columns,
+                                               const config::ColumnRules& rules);
+
+/// The time in `value`, as seconds since 1970. It is 0 for NULL, and for what is no time.
+double seconds_in(Value value, const Type& type);
 
 }  // namespace weeklyd::mysql

@@ -15,11 +15,10 @@ void require_one_host(const config::Table& table) {
   std::vector<std::string> queues;
   for (std::size_t i = 1; i <= server.addresses.size(); ++i)
     queues.push_back(fmt::format("{{server: {}{}, table: {}}}", server.name, i, table.name));
-  throw needs_person(
-      fmt::format("{} is a Q4M table, whose rows stay on the host that took them, so server {} "
-                  "cannot be a list "
-                  "of hosts; make each host a server, and drain them all with 'from: [{}]'",
-                  table.label(), server.name, join(queues, ", ")));
+  throw needs_person(fmt::format(
+      "{} is a Q4M table, whose rows stay on the host that took them, so server {} cannot be a "
+      "list of hosts; make each host a server, and drain them all with 'from: [{}]'",
+      table.label(), server.name, join(queues, ", ")));
 }
 
 /// A Q4M table. queue_wait() is only the doorbell: rows are read and deleted in bulk, outside

@@ -4,7 +4,6 @@
 
 #include "deliver/interfaces/queue.h"
 #include "mysql/client/table.h"
-#include "mysql/queue/enqueue_time.h"
 #include "mysql/queue/projection.h"
 
 namespace weeklyd::mysql {

@@ -39,7 +39,7 @@ class QueueServer final : public deliver::QueueServer {
   std::unique_ptr<deliver::Queue> open_queue() override {
     return open(*connection_, queue_, pipeline_);
   }
-  deliver::JournalStore& journal() override { return journal_; }
+  deliver::JournalStore& journal() override { return *journal_; }
   deliver::DeadLetterStore& dead_letters() override { return dead_letters_; }
   deliver::Disk disk() override { return {disk_.space(), disk_.logs_writes()}; }
 
@@ -50,7 +50,7 @@ class QueueServer final : public deliver::QueueServer {
   const config::Queue& queue_;
   Lock lock_{*connection_, queue_.table.name};
   std::unique_ptr<Claim> claim_;
-  JournalStore journal_{*connection_, queue_.table.name};
+  std::unique_ptr<deliver::JournalStore> journal_ = open_journal(*connection_, queue_.table.name);
   DeadLetterStore dead_letters_{*connection_, pipeline_.name, queue_.table.name};
   DataDisk disk_{*connection_};
 };

@@ -62,11 +62,10 @@ std::vector<Letter> LetterBox::next_page() {
     if (bytes < 2 * kMiB) ++count;
     bytes += size.number();
   }
-  for (const Record& row :
-       connection_.rows(fmt::format("SELECT id, failed_at, TIMESTAMPDIFF(SECOND, failed_at, "
-                                    "NOW()), error_code, error_message,"
-                                    " payload, more_parts, digest {} LIMIT {}",
-                                    rest(), count))) {
+  for (const Record& row : connection_.rows(
+           fmt::format("SELECT id, failed_at, TIMESTAMPDIFF(SECOND, failed_at, NOW()), error_code, "
+                       "error_message, payload, more_parts, digest {} LIMIT {}",
+                       rest(), count))) {
     Letter& letter = letters.emplace_back(
         Letter{row.number(0), row.text(1), std::chrono::seconds(row.number<unsigned>(2)),
                row.number<unsigned>(3), row.text(4), row.text(5)});
@@ -134,9 +133,8 @@ std::vector<std::uint64_t> DeadLetterStore::write(std::span<const Refused> lette
           digest, ++parts, bytes_literal(payload.substr(at, part_size))));
     }
     queue_up(fmt::format(
-        "REPLACE INTO weeklyd_dead_letters"
-        " (pipeline, queue_table, error_code, error_message, digest, more_parts, payload)"
-        " VALUES ({}, {}, {}, {}, '{}', {}, {});",
+        "REPLACE INTO weeklyd_dead_letters (pipeline, queue_table, error_code, error_message, "
+        "digest, more_parts, payload) VALUES ({}, {}, {}, {}, '{}', {}, {});",
         literal(pipeline_), literal(queue_table_), letter.code,
         bytes_literal(letter.reason.substr(0, kLongestReason)), digest, parts,
         bytes_literal(payload.substr(0, part_size))));
@@ -165,11 +163,10 @@ void DeadLetterStore::stop_retrying(std::span<const std::uint64_t> ids) {
   if (ids.empty()) return;
   // The shipped grants allow no UPDATE.
   connection_.run(fmt::format(
-      "BEGIN; REPLACE INTO weeklyd_dead_letter_parts (digest, part, payload)"
-      " SELECT {0}, part, p.payload FROM {2} AND more_parts > 0;"
-      " DELETE p FROM {2} AND digest < '.';"
-      " REPLACE INTO weeklyd_dead_letters ({3}, digest)"
-      " SELECT {3}, {0} FROM weeklyd_dead_letters WHERE {1}; COMMIT",
+      "BEGIN; REPLACE INTO weeklyd_dead_letter_parts (digest, part, payload) SELECT {0}, part, "
+      "p.payload FROM {2} AND more_parts > 0; DELETE p FROM {2} AND digest < '.'; REPLACE INTO "
+      "weeklyd_dead_letters ({3}, digest) SELECT {3}, {0} FROM weeklyd_dead_letters WHERE {1}; "
+      "COMMIT",
       "CONCAT('.', SUBSTRING(digest, 2))", fmt::format("id IN ({})", fmt::join(ids, ",")),
       fmt::format(
           "weeklyd_dead_letters JOIN weeklyd_dead_letter_parts p USING (digest) WHERE id IN ({})",

@@ -16,18 +16,18 @@ constexpr auto kUnserved = 7 * 24h + 1h;
 
 /// Under the queue's lock.
 bool trim(mysql::Connection& connection, const std::string& table) {
-  mysql::JournalStore journal(connection, table);
-  const auto state = journal.read_state();
-  const auto head = journal.read_head();
+  const auto journal = mysql::open_journal(connection, table);
+  const auto state = journal->read_state();
+  const auto head = journal->read_head();
   // A daemon may have come and gone since the first look.
   if (!state || !head || mysql::PauseMark(connection, table).age() ||
       std::ranges::count(mysql::unserved_queues(connection, kUnserved), table) == 0) {
     return false;
   }
-  if (!deliver::trim_oldest(journal, *state, head->newest,
+  if (!deliver::trim_oldest(*journal, *state, head->newest,
                             {.keep = head->keep, .max_size = UINT64_MAX}))
     return false;
-  if (!journal.newest())
+  if (!journal->newest())
     log::info("the journal of {}, which no daemon has served for a week, has aged out", table);
   return true;
 }

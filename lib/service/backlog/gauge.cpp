@@ -13,7 +13,7 @@ Gauge::Gauge(mysql::Connection& connection, const config::Pipeline& pipeline,
       dead_letters_(connection, pipeline.name, queue.table.name),
       enqueue_column_(queue_->shape().enqueued_at),
       journal_limits_(pipeline.journal),
-      journal_(connection, queue.table.name),
+      journal_(mysql::open_journal(connection, queue.table.name)),
       disk_(connection) {
   if (enqueue_column_ && queue_->columns()[*enqueue_column_].type.family == Family::DateTime) {
     queue_->read_as_instants({&*enqueue_column_, 1});  // Right across a change to summer time.
@@ -65,18 +65,18 @@ deliver::JournalFigures Gauge::read_journal(const config::Journal& limits) {
   deliver::JournalFigures figures{
       .short_of_room = space && deliver::room_on(*space, limits, 0) != deliver::Room::Plenty,
       .sees_disk = space.has_value()};
-  const auto state = journal_.read_state();
+  const auto state = journal_->read_state();
   if (!state) return figures;
-  const deliver::Entry head = journal_.newest().value_or(state->trimmed);
+  const deliver::Entry head = journal_->newest().value_or(state->trimmed);
   const deliver::Entry rewound =
-      state->cursor ? journal_.find(*state->cursor).value_or(state->trimmed) : head;
+      state->cursor ? journal_->find(*state->cursor).value_or(state->trimmed) : head;
   figures.bytes = head.total_bytes - state->trimmed.total_bytes;
   figures.rows_owed = head.total_rows - rewound.total_rows;
   figures.gap = state->gap;
   figures.short_of_room = figures.short_of_room || state->hole;
   if (state->gap &&
-      journal_.read_head().value_or(deliver::JournalHead()).skipped_to == state->gap->to) {
-    for (const deliver::Entry& oldest : journal_.after(state->trimmed.seq, 1))
+      journal_->read_head().value_or(deliver::JournalHead()).skipped_to == state->gap->to) {
+    for (const deliver::Entry& oldest : journal_->after(state->trimmed.seq, 1))
       figures.replay_since = oldest.written_at;
   }
   return figures;

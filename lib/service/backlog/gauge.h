@@ -38,7 +38,7 @@ class Gauge {
   mysql::DeadLetterStore dead_letters_;
   std::optional<std::size_t> enqueue_column_;
   std::optional<config::Journal> journal_limits_;
-  mysql::JournalStore journal_;
+  std::unique_ptr<deliver::JournalStore> journal_;
   mysql::DataDisk disk_;
   TimePoint letters_due_;
   TimePoint journal_due_;

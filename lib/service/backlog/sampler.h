@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "core/heartbeat.h"
+#include "core/threads.h"
 #include "deliver/handle.h"
 #include "mysql/client/server_watch.h"
 

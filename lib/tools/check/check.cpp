@@ -164,8 +164,7 @@ class Checker {
     check_unwritten(*to.connection, mapping, to.fixed, to.section);
     if (!to.section.sound()) return;
     deliver::require_distinct(queue.connection(), config.table, *to.connection, pipeline.to);
-    mysql::Destination destination(to.connection, pipeline);
-    deliver::open_writer(queue, destination, pipeline);
+    deliver::open_writer(queue, *mysql::open_destination(to.connection, pipeline), pipeline);
     const auto rehearse = [&](const deliver::Shape& shape) {
       mysql::Writer(*to.connection, pipeline.to.name, shape, pipeline.columns).rehearse();
     };

@@ -7,8 +7,7 @@
 #include "mysql/destination/retention.h"
 #include "tools/check/grants.h"
 #include "tools/idgen/pot.h"
-#include "tools/reconcile/manager.h"
-#include "tools/reconcile/node_reader.h"
+#include "tools/reconcile/nodes.h"
 
 namespace weeklyd::check {
 namespace {

@@ -125,10 +125,9 @@ bool check_grants(mysql::Connection& connection, const Need& need, Section& sect
 bool sees_triggers(mysql::Connection& connection, const std::string& table) {
   return !connection
               .rows(fmt::format(
-                  "SELECT 1 FROM information_schema.USER_PRIVILEGES WHERE {0}"
-                  " UNION SELECT 1 FROM information_schema.SCHEMA_PRIVILEGES WHERE {0} AND "
-                  "DATABASE() LIKE TABLE_SCHEMA"
-                  " UNION SELECT 1 FROM information_schema.TABLE_PRIVILEGES WHERE {0} AND "
+                  "SELECT 1 FROM information_schema.USER_PRIVILEGES WHERE {0} UNION SELECT 1 FROM "
+                  "information_schema.SCHEMA_PRIVILEGES WHERE {0} AND DATABASE() LIKE TABLE_SCHEMA "
+                  "UNION SELECT 1 FROM information_schema.TABLE_PRIVILEGES WHERE {0} AND "
                   "TABLE_SCHEMA = DATABASE() AND TABLE_NAME = {1}",
                   "PRIVILEGE_TYPE = 'TRIGGER' AND GRANTEE = " +
                       mysql::literal(account_of(connection)),

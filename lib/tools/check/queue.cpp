@@ -89,10 +89,10 @@ void check_queue(mysql::Queue& queue, const config::Pipeline& pipeline, const co
 }
 
 std::optional<Columns> columns_owed(mysql::Connection& connection, const config::Queue& queue) {
-  mysql::JournalStore journal(connection, queue.table.name);
-  const auto state = journal.exists() ? journal.read_state() : std::nullopt;
+  const auto journal = mysql::open_journal(connection, queue.table.name);
+  const auto state = journal->exists() ? journal->read_state() : std::nullopt;
   if (!state || !state->cursor || state->was_off) return std::nullopt;
-  const deliver::EntryRows owed = read_after(journal, {.seq = *state->cursor}, 1);
+  const deliver::EntryRows owed = read_after(*journal, {.seq = *state->cursor}, 1);
   if (owed.entries.empty() || owed.damaged) return std::nullopt;
   return owed.rows.columns();
 }

@@ -4,8 +4,7 @@
 #include <thread>
 #include <variant>
 
-#include "core/guarded.h"
-#include "core/heartbeat.h"
+#include "core/threads.h"
 #include "tools/idgen/pot.h"
 
 namespace weeklyd::idgen {

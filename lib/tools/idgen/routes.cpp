@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "service/monitor/families.h"
+#include "service/monitor/metrics.h"
 
 namespace weeklyd::idgen {
 namespace {

@@ -7,8 +7,7 @@
 #include "deliver/loop.h"
 #include "mysql/client/sql.h"
 #include "mysql/hosts.h"
-#include "tools/reconcile/manager.h"
-#include "tools/reconcile/node_reader.h"
+#include "tools/reconcile/nodes.h"
 
 namespace weeklyd::reconcile {
 namespace {
