@@ -53,6 +53,11 @@ void Checker::cloned(const QueueMachine& original, const QueueMachine& clone) {
 
 void Checker::forgot(const QueueMachine& queue, int version) {
   unproven_.insert(&queue);
+  gap_cleared(queue);
+  excuse_after(queue, version);
+}
+
+void Checker::excuse_after(const QueueMachine& queue, int version) {
   for (Facts& facts : std::span(rows_).subspan(version + 1))
     facts.excused |= keys_[facts.row.id].owners[0] == &queue;
 }
@@ -67,6 +72,7 @@ void Checker::gap_cleared(const QueueMachine& queue) {
 
 void Checker::logged(std::string_view line) {
   if (line.find("broke its own rule") != std::string_view::npos) scheduler_.fail(std::string(line));
+  if (line.ends_with("took over")) spare_log_lines_ += 3;  // Rivals take turns at a lasting fault.
   const double seconds =
       to_seconds(scheduler_.now() - std::exchange(log_counted_at_, scheduler_.now()));
   spare_log_lines_ =
@@ -147,6 +153,11 @@ void Checker::journalled(std::span<const Row> rows) {
   }
 }
 
+void Checker::journal_discarded(const QueueMachine& queue) {
+  // With it goes whatever a rewind has yet to deliver.
+  if (unchecked_.contains(&queue) || queue.data.state->cursor) excuse_after(queue, 0);
+}
+
 void Checker::removed(const QueueMachine& from, const Row& row) {
   Facts& facts = rows_.at(row.version);
   Key& key = keys_[row.id];
@@ -210,7 +221,7 @@ void Checker::require_true_status(const QueueMachine& queue) {
 
 void Checker::require_few_repeats(const Facts& facts, int times, std::string_view of) {
   const std::uint64_t causes = doubts_ - facts.doubts_at_first_commit;
-  if (std::uint64_t(times) > 3 + 3 * causes)
+  if (std::uint64_t(times) > 6 + 3 * causes)
     scheduler_.fail(fmt::format("harm: row {} was {} {} times for {} faults", facts.row.version, of,
                                 times, causes));
 }

@@ -50,6 +50,7 @@ class Checker final : public Observer {
   void committed(const DestinationMachine& to, const QueueMachine* origin,
                  std::span<const Row> rows) override;
   void journalled(std::span<const Row> rows) override;
+  void journal_discarded(const QueueMachine& queue) override;
   void removed(const QueueMachine& from, const Row& row) override;
   void became_letter(const Row& row) override;
   void letter_removed(const Row& row) override;
@@ -83,6 +84,7 @@ class Checker final : public Observer {
 
   /// Each of the queue's keys has its due row in the destination, among the letters, or in a gap.
   void require_nothing_lost(const QueueMachine& queue, bool with_shared_keys);
+  void excuse_after(const QueueMachine& queue, int version);
   void require_true_status(const QueueMachine& queue);
   void require_few_repeats(const Facts& facts, int times, std::string_view of);
   [[nodiscard]] static bool is_letter(const QueueMachine& queue, const Row& row);

@@ -308,9 +308,9 @@ void Faults::restore_queue_host() {
   }
   announce(host.machine, "restored from its backup");
   host.machine.restart(random_.between(0s, 1s));
+  world_.checker.forgot(host.machine, host.backup->second);
   host.machine.data = host.backup->first;
   world_.checker.paused.erase(&host.machine);
-  world_.checker.forgot(host.machine, host.backup->second);
 }
 
 void Faults::flood() {

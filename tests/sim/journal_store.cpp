@@ -32,6 +32,7 @@ class FakeJournalStore final : public deliver::JournalStore {
   void write_state(const JournalState& state, bool troubled) override {
     machine_.state_refused = true;
     change_state(Call::kWriteState, [&](JournalState& stored) {
+      if (state.was_off && !stored.was_off) machine_.observer.journal_discarded(machine_);
       const JournalState old = std::exchange(stored, state);
       stored.trimmed = old.trimmed;
       stored.gap = old.gap;

@@ -24,6 +24,7 @@ class Observer {
   virtual void committed(const DestinationMachine& /*to*/, const QueueMachine* /*origin*/,
                          std::span<const Row> /*rows*/) {}
   virtual void journalled(std::span<const Row> /*rows*/) {}
+  virtual void journal_discarded(const QueueMachine& /*queue*/) {}
   virtual void removed(const QueueMachine& /*from*/, const Row& /*row*/) {}
   virtual void became_letter(const Row& /*row*/) {}
   virtual void letter_removed(const Row& /*row*/) {}

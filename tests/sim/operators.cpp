@@ -118,8 +118,7 @@ void Operators::reload(QueueHost& host) {
 }
 
 void Operators::toggle_journal(QueueHost& host) {
-  // To turn it off gives up whatever the destination has lost.
-  if (host.pipeline->journal && (!world_.checker.whole() || !random_.one_in(4))) return;
+  if (host.pipeline->journal && !random_.one_in(4)) return;
   host.pipeline = std::make_shared<config::Pipeline>(*host.pipeline);
   host.pipeline->journal = host.pipeline->journal ? std::nullopt : std::optional(config::Journal());
   world_.scheduler.note(host.pipeline->journal ? "the journal is turned on"

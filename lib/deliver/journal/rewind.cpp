@@ -75,20 +75,18 @@ Decision decide(const JournalView& journal, const Found& found) {
   decision.gap_healed = state.gap && state.gap->from == UnixTime() && checkpoint &&
                         !checkpoint->incomplete && !reading.foreign &&
                         !(decision.gap && decision.gap->from == UnixTime());
-  if (covered && !state.gap && checkpoint && checkpoint->incomplete)
-    decision.gap = state.healed_gap;
+  // A server whose gap was healed has come back. With another gap open, only a rewind shows that.
+  const bool behind = reading.shared < state.cursor.value_or(journal.head.seq);
+  if (state.healed_gap && checkpoint && checkpoint->incomplete && (behind || !state.gap))
+    widen(decision.gap, *state.healed_gap);
   if (!found.own && state.fork_lacks_to != UnixTime() &&
       (!reading.foreign || checkpoint->delivered_at < state.fork_lacks_to))
     lacks_to(state.fork_lacks_to);
   // A rewind ends with the checkpoint of an entry, so it too leaves the rows of a hole in doubt.
-  const bool in_doubt = state.cursor || reading.shared < journal.head.seq ||
-                        state.hole != (found.own ? found.own->token : "");
+  const bool in_doubt = state.cursor || behind || state.hole != (found.own ? found.own->token : "");
   if (state.hole && (state.hole == journal.head.token ? decision.gap_healed : in_doubt))
     report_hole(journal, UnixTime(), decision);
-  if (reading.shared < journal.head.seq) {
-    decision.cursor = std::min(state.cursor.value_or(journal.head.seq),
-                               std::max(reading.shared, state.trimmed.seq));
-  }
+  if (behind) decision.cursor = std::max(reading.shared, state.trimmed.seq);
   return decision;
 }
 
