@@ -155,7 +155,7 @@ void Checker::journalled(std::span<const Row> rows) {
 
 void Checker::journal_discarded(const QueueMachine& queue) {
   // With it goes whatever a rewind has yet to deliver.
-  if (unchecked_.contains(&queue) || queue.data.state->cursor) excuse_after(queue, 0);
+  if (loading_ || unchecked_.contains(&queue) || queue.data.state->cursor) excuse_after(queue, 0);
 }
 
 void Checker::removed(const QueueMachine& from, const Row& row) {
@@ -195,6 +195,7 @@ void Checker::check_at_end() {
 void Checker::require_nothing_lost(const QueueMachine& queue, bool with_shared_keys) {
   for (const auto& [id, key] : keys_) {
     if (key.owners[0] != &queue || (key.owners.size() > 1 && !with_shared_keys)) continue;
+    if (rows_[key.newest_committed].queued) continue;  // Its turn comes when that row is due.
     const Facts& due = rows_[key.due];
     const DestinationData::Stored stored = destination_->data.at(id);
     if (stored.version >= key.due || (stored.gone && due.row.gone) || due.excused) continue;

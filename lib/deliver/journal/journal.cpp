@@ -59,8 +59,12 @@ Found Journal::find_checkpoints() {
 void Journal::compare(const Found& found) {
   JournalView view = entries_.view();
   view.doubted = doubted_;
-  const Decision decision = decide(view, found);
+  Decision decision = decide(view, found);
+  // A checkpoint that we have compared already is no new backup, and heals no gap found since.
+  const std::string complete = found.own && !found.own->incomplete ? found.own->token : "";
+  decision.gap_healed &= complete.empty() || complete != compared_;
   entries_.apply(decision);
+  compared_ = complete;
   doubted_ = decision.doubted.value_or(doubted_);
   current_ = decision.fork_at ? std::nullopt : found.own;
   if (token() != sent_ && token() != redelivered_) redelivered_.clear();

@@ -73,7 +73,8 @@ class Journal {
 
   bool had_outage_ = false;
   bool announced_rewind_ = false;
-  std::string doubted_;  ///< See Decision.
+  std::string compared_;  ///< The token that compare() last saw, if that checkpoint was complete.
+  std::string doubted_;   ///< See Decision.
   /// The checkpoints of the last batch that was sent, and of the last one of a rewind that was seen
   /// through. A rewind goes on from the second, if the destination still has either.
   std::string sent_;

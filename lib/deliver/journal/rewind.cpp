@@ -12,6 +12,7 @@ struct Reading {
   std::uint64_t shared;
   bool foreign = false;  ///< It cannot have been written from this journal.
   bool doubtful = false;
+  bool in_hole = false;  ///< It is doubtful, but a hole of ours would explain it.
 };
 
 Reading read(const JournalView& journal, const Checkpoint& checkpoint) {
@@ -26,9 +27,10 @@ Reading read(const JournalView& journal, const Checkpoint& checkpoint) {
   // A commit that has no entry: after a crash, in the middle of an entry, or with a full journal.
   if (const auto before = entry(checkpoint.seq - 1);
       before && before->token == checkpoint.previous) {
-    const bool ours = !named || named->replaced == checkpoint.token ||
-                      checkpoint.token.starts_with(named->token) || named->after_hole;
-    return {checkpoint.seq - 1, !ours && checkpoint.token == journal.doubted, !ours};
+    const bool ours =
+        !named || named->replaced == checkpoint.token || checkpoint.token.starts_with(named->token);
+    const bool is_back = checkpoint.token == journal.doubted && !journal.state.cursor;
+    return {checkpoint.seq - 1, !ours && is_back, !ours, !ours && named->after_hole};
   }
   // Rows that we know nothing of have followed ours, and to write ours again could undo them.
   if (checkpoint.seq > journal.head.seq + 1) return {journal.head.seq, true};
@@ -58,7 +60,7 @@ Decision decide(const JournalView& journal, const Found& found) {
   }
   if (!found.own && found.former) {
     // Nothing of ours since the fork has reached this destination.
-    reading.foreign = reading.foreign || reading.doubtful;
+    reading.foreign = reading.foreign || (reading.doubtful && !reading.in_hole);
     reading.shared = reading.foreign ? state.forked_at : std::min(reading.shared, state.forked_at);
   }
 
