@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(weeklyd VERSION 0.3.0 LANGUAGES C CXX
+project(weeklyd VERSION 0.3.1 LANGUAGES C CXX
         DESCRIPTION "Drains Q4M and InnoDB queue tables into a database, and loses no row")
 
 set(CMAKE_CXX_STANDARD 20)

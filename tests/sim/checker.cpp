@@ -59,7 +59,7 @@ void Checker::forgot(const QueueMachine& queue, int version) {
 
 void Checker::excuse_after(const QueueMachine& queue, int version) {
   for (Facts& facts : std::span(rows_).subspan(version + 1))
-    facts.excused |= keys_[facts.row.id].owners[0] == &queue;
+    facts.excused |= std::ranges::count(keys_[facts.row.id].owners, &queue) > 0;
 }
 
 void Checker::gap_cleared(const QueueMachine& queue) {
@@ -93,12 +93,17 @@ void Checker::connected() {
 }
 
 void Checker::committed(const DestinationMachine& to, const QueueMachine* origin,
-                        std::span<const Row> rows) {
+                        const Transaction& transaction) {
   ++counts_.commits;
+  const std::vector<Row>& rows = transaction.rows;
   if (rows.empty()) return;
   scheduler_.note(fmt::format("{}: commits {} rows, {} to {}", origin->place, rows.size(),
                               rows.front().version, rows.back().version));
   if (!origin->data.state || !origin->data.state->cursor) unproven_.erase(origin);
+  // It may lose the lock after its write, since its rows then keep a successor waiting.
+  if (origin->lock && origin->lock->process != scheduler_.current() &&
+      origin->locked_at < transaction.written_at && origin->lock->alive())
+    scheduler_.fail("safety: rows were written and committed while a successor had the queue");
   // One that has lost the lock cannot know it in time, if its commit is on its way.
   if (paused.contains(origin) && origin->lock && origin->lock->process == scheduler_.current())
     scheduler_.fail("safety: a commit after 'pause' had returned");
@@ -136,7 +141,8 @@ void Checker::committed(const DestinationMachine& to, const QueueMachine* origin
         row.version < key.due)
       rows_[key.due].excused = true;
     // Nor can a first journal know of the rows before it.
-    facts.excused |= shares_identity || !origin->data.state;
+    facts.excused |= shares_identity || !origin->data.state ||
+                     (&to != destination_ && origin->data.state->was_off);
     // Then it is safe only if the newer row is still to be delivered again.
     if (row.version < key.due || &to != destination_) unchecked_.insert(origin);
     key.newest_committed = std::max(key.newest_committed, row.version);
@@ -175,14 +181,13 @@ void Checker::removed(const QueueMachine& from, const Row& row) {
 
 void Checker::became_letter(const Row& row) {
   ++counts_.dead_letters;
+  // No checkpoint shows that a backup was made while a row waited that had been accepted before.
+  rows_.at(row.version).excused |= rows_[row.version].commits > 0;
   spare_log_lines_ += 1;
   if (row.fate == Row::kGood) fail(row, "is good, and became a dead letter");
 }
 
 void Checker::letter_removed(const Row& row) {
-  // No checkpoint shows that a backup was made while this row of an earlier rewind was waiting.
-  const auto& state = keys_[row.id].owners[0]->data.state;
-  rows_.at(row.version).excused |= state && state->cursor && rows_[row.version].commits > 0;
   spare_log_lines_ += 1;
   if (keys_[row.id].newest_committed < row.version && !rows_.at(row.version).queued)
     fail(row, "left the dead letters, though neither it nor a later row was committed");

@@ -48,7 +48,7 @@ class Checker final : public Observer {
   void doubt(bool after_effect) override;
   void connected() override;
   void committed(const DestinationMachine& to, const QueueMachine* origin,
-                 std::span<const Row> rows) override;
+                 const Transaction& transaction) override;
   void journalled(std::span<const Row> rows) override;
   void journal_discarded(const QueueMachine& queue) override;
   void removed(const QueueMachine& from, const Row& row) override;

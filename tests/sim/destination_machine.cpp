@@ -42,7 +42,7 @@ class FakeDestination final : public deliver::Destination {
     session_.call(Call::kCommit, [&] {
       if (!std::exchange(session_.in_transaction, false)) return;
       session_.require_writable();
-      machine_.observer.committed(machine_, origin_, transaction_.rows);
+      machine_.observer.committed(machine_, origin_, transaction_);
       for (const Row& row : transaction_.rows)
         machine_.data.apply(row, pipeline_.columns.versioned);
       if (!transaction_.checkpoint) return;

@@ -32,6 +32,7 @@ struct Transaction {
   std::shared_ptr<Link> link;
   const bool* open;  ///< Null once its client has gone.
   std::vector<Row> rows{};
+  TimePoint written_at{};  ///< When it had the locks of its rows.
   std::string identity{};
   std::optional<deliver::Checkpoint> checkpoint{};
 
@@ -50,6 +51,8 @@ struct DestinationMachine : Machine {
   TimePoint made_at{};
   Duration row_cost = 5us;
   TimePoint parents_lost_until{};  ///< Until then, no child row is accepted.
+  int blocked_key = 0;             ///< A write that has it is denied, until the next.
+  TimePoint blocked_until{};
   std::size_t expired_rows = 0;
   std::list<Transaction> transactions;  ///< One for each session.
   std::set<int> refused_once;           ///< The versions that a passing fault has refused.

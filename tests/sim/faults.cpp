@@ -17,13 +17,16 @@ Faults::Faults(World& world)
       random_(world.random),
       odds_of_passing_(random_.of({15, 30, 30, 60, 300})),
       backups_(1) {
-  for (const Start start :
-       {&Faults::break_calls, &Faults::break_calls, &Faults::crash_server, &Faults::freeze_server,
-        &Faults::make_read_only, &Faults::kill_session, &Faults::kill_daemon,
-        &Faults::freeze_daemon, &Faults::restore_destination, &Faults::load_dump_slowly,
-        &Faults::promote_replica, &Faults::slow_replica, &Faults::alter_table, &Faults::fill_disk,
-        &Faults::damage_entry, &Faults::damage_letter, &Faults::clone_queue_host,
-        &Faults::restore_queue_host, &Faults::flood}) {
+  for (const Start start : {&Faults::break_calls,        &Faults::break_calls,
+                            &Faults::block_key,          &Faults::crash_server,
+                            &Faults::freeze_server,      &Faults::make_read_only,
+                            &Faults::kill_session,       &Faults::kill_daemon,
+                            &Faults::freeze_daemon,      &Faults::restore_destination,
+                            &Faults::load_dump_slowly,   &Faults::promote_replica,
+                            &Faults::slow_replica,       &Faults::alter_table,
+                            &Faults::fill_disk,          &Faults::damage_entry,
+                            &Faults::damage_letter,      &Faults::clone_queue_host,
+                            &Faults::restore_queue_host, &Faults::flood}) {
     mix_.insert(mix_.end(), random_.of({0, 0, 1, 4}), start);
   }
   mix_.insert(mix_.end(), 3, &Faults::back_up_destination);
@@ -53,7 +56,8 @@ void Faults::heal() {
     if (action) std::exchange(action, nullptr)();
   }
   for (Machine& machine : world_.destination.machines) machine.heal();
-  world_.primary().read_only_until = world_.primary().parents_lost_until = {};
+  DestinationMachine& primary = world_.primary();
+  primary.read_only_until = primary.parents_lost_until = primary.blocked_until = {};
   world_.destination.replica_lags_until = world_.destination.replica_stopped_until = {};
   for (QueueHost& host : world_.hosts) {
     host.machine.heal();
@@ -88,12 +92,18 @@ Machine& Faults::any_machine() {
   return any_host().machine;
 }
 
-/// Not while a queue's host has two histories that nobody has told apart yet: docs/journal.md names
-/// that as beyond any checkpoint.
 bool Faults::may_lose_rows() const {
-  if (!world_.journals_are_on() || loading_ || world_.checker.queue_just_restored()) return false;
+  return world_.journals_are_on() && !loading_ && histories_are_apart();
+}
+
+/// Until the two histories of a queue's host have been told apart, no checkpoint says which of them
+/// a destination has. docs/journal.md names that limit.
+bool Faults::histories_are_apart() const {
+  if (world_.checker.queue_just_restored()) return false;
   std::set<std::string> identities;
-  for (const QueueHost& host : world_.hosts) identities.insert(host.machine.data.state->identity);
+  for (const QueueHost& host : world_.hosts)
+    identities.insert(host.machine.data.state ? host.machine.data.state->identity
+                                              : host.machine.place);
   return identities.size() == world_.hosts.size();
 }
 
@@ -118,6 +128,15 @@ void Faults::break_calls() {
                     world_.scheduler.now() + length};
   announce(machine, fault.describe(), length);
   machine.lasting_faults.push_back(fault);
+}
+
+void Faults::block_key() {
+  if (random_.one_in(2)) restore_destination();  // So that a rewind meets it.
+  DestinationMachine& machine = world_.primary();
+  const Duration length = draw_length();
+  machine.blocked_key = any_host().first_key + static_cast<int>(random_.below(8));
+  machine.blocked_until = world_.scheduler.now() + length;
+  announce(machine, fmt::format("denies writes to key {}", machine.blocked_key), length);
 }
 
 void Faults::crash_server() {
@@ -173,7 +192,7 @@ void Faults::freeze_daemon() {
 }
 
 void Faults::back_up_destination() {
-  if (loading_) return;
+  if (loading_ || !histories_are_apart()) return;
   world_.scheduler.note(fmt::format("backup {}", backups_.size()));
   backups_.push_back(world_.primary().data);
 }
@@ -310,6 +329,7 @@ void Faults::restore_queue_host() {
   host.machine.restart(random_.between(0s, 1s));
   world_.checker.forgot(host.machine, host.backup->second);
   host.machine.data = host.backup->first;
+  backups_.resize(1);  // They may be of the history that it has forgotten.
   world_.checker.paused.erase(&host.machine);
 }
 

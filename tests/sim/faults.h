@@ -20,6 +20,7 @@ class Faults {
   using Start = void (Faults::*)();
 
   void break_calls();
+  void block_key();
   void crash_server();
   void freeze_server();
   void make_read_only();
@@ -47,6 +48,7 @@ class Faults {
   void later(Duration length, std::function<void()> action);
   [[nodiscard]] bool may_lose_rows() const;
   [[nodiscard]] bool may_split_history(const QueueHost& host) const;
+  [[nodiscard]] bool histories_are_apart() const;
   void strike_calls(bool on);
 
   World& world_;

@@ -9,6 +9,7 @@ namespace weeklyd::sim {
 
 struct QueueMachine;
 struct DestinationMachine;
+struct Transaction;
 
 /// Told what the machines do, just before it takes effect.
 class Observer {
@@ -22,7 +23,7 @@ class Observer {
   virtual void connected() {}
   /// `origin` is the queue that the session was opened for.
   virtual void committed(const DestinationMachine& /*to*/, const QueueMachine* /*origin*/,
-                         std::span<const Row> /*rows*/) {}
+                         const Transaction& /*transaction*/) {}
   virtual void journalled(std::span<const Row> /*rows*/) {}
   virtual void journal_discarded(const QueueMachine& /*queue*/) {}
   virtual void removed(const QueueMachine& /*from*/, const Row& /*row*/) {}

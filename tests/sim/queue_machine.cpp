@@ -127,7 +127,8 @@ class FakeQueueServer final : public deliver::QueueServer {
     const TimePoint deadline = machine_.scheduler.now() + patience;
     return session_.call(Call::kLock, [&] {
       while (taken(machine_.lock) && machine_.scheduler.now() < deadline) session_.wait(260ms);
-      if (!taken(machine_.lock)) machine_.lock = session_.link();
+      if (!taken(machine_.lock) && std::exchange(machine_.lock, session_.link()) != session_.link())
+        machine_.locked_at = machine_.scheduler.now();
       return machine_.lock == session_.link();
     });
   }

@@ -45,6 +45,7 @@ struct QueueMachine : Machine {
   std::size_t removal_limit = 10'000;
   QueueData data;
   std::shared_ptr<Link> lock;
+  TimePoint locked_at{};  ///< When `lock` last changed hands.
   std::shared_ptr<Link> claim;
 
   std::uint64_t disk_free = 50'000 * kMiB;

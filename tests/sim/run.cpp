@@ -96,7 +96,9 @@ void recover(World& world, Faults& faults, Operators& operators) {
         operators.replay(host, {.accept_dead = true});
     }
   };
-  require_drained(world, 5min + 3 * time_for(world, world.checker.last_version()), accept_floods);
+  require_drained(
+      world, (world.had_flood ? 30min : 5min) + 3 * time_for(world, world.checker.last_version()),
+      accept_floods);
 
   // No fault may leave the drain slow.
   if (!world.random.one_in(10) || world.hosts[0].pipeline->max_rows_per_second) return;

@@ -105,6 +105,10 @@ class FakeWriter final : public deliver::Writer {
     });
     session_.require_writable();
     require_unchanged();
+    context_.transaction.written_at = machine_.scheduler.now();
+    if (machine_.scheduler.now() < machine_.blocked_until &&
+        std::ranges::count(batch, machine_.blocked_key, &Row::id) > 0)
+      session_.refuse(machine_.error_for(Fault::kDenied));
     // A passing fault meets one row, and no row twice: that would be proof enough against it.
     const bool lasting = fault && fault->until != TimePoint();
     const int unlucky = fault ? machine_.scheduler.random.among(batch).version : 0;

@@ -58,7 +58,7 @@ Found Journal::find_checkpoints() {
 
 void Journal::compare(const Found& found) {
   JournalView view = entries_.view();
-  view.doubted = doubted_;
+  view.doubted = replaced_doubt_;
   Decision decision = decide(view, found);
   // A checkpoint that we have compared already is no new backup, and heals no gap found since.
   const std::string complete = found.own && !found.own->incomplete ? found.own->token : "";
@@ -104,6 +104,11 @@ void Journal::start_checkpoint(std::optional<Checkpoint> known) {
   sent_ = next_->token;
 }
 
+void Journal::committed() {
+  replaced_ = std::exchange(current_, std::exchange(next_, std::nullopt));
+  replaced_doubt_ = doubted_;
+}
+
 void Journal::commit_checkpoint(std::optional<Checkpoint> known) {
   connections_.destination().begin();
   start_checkpoint(std::move(known));
@@ -135,7 +140,12 @@ void Journal::rewind_by(Duration age, bool order_matters) {
 void Journal::redelivered(const Entry& through) {
   redelivered_ = token();
   unsaved_cursor_ = {through, connections_.tenure()};
-  entries_.advance_to(through);
+  try {
+    entries_.advance_to(through);
+  } catch (const Error& error) {
+    connections_.queue_server().session().recover_from(error);  // So that the lock is kept.
+    throw;
+  }
   unsaved_cursor_.reset();
   if (!rewinding()) log_.info("the rewind is complete");
 }

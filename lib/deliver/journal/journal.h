@@ -31,7 +31,7 @@ class Journal {
   void start_checkpoint(std::optional<Checkpoint> known);
   /// Then committed() must follow, or a rollback; if it is not known which, close().
   void finish_checkpoint() { connections_.destination().finish_checkpoint(); }
-  void committed() { replaced_ = std::exchange(current_, std::exchange(next_, std::nullopt)); }
+  void committed();
   /// All that, in a transaction with no rows.
   void commit_checkpoint(std::optional<Checkpoint> known);
   /// Makes the new entry of the batch that has just been committed.
@@ -75,6 +75,7 @@ class Journal {
   bool announced_rewind_ = false;
   std::string compared_;  ///< The token that compare() last saw, if that checkpoint was complete.
   std::string doubted_;   ///< See Decision.
+  std::string replaced_doubt_;  ///< The same, as of the last commit.
   /// The checkpoints of the last batch that was sent, and of the last one of a rewind that was seen
   /// through. A rewind goes on from the second, if the destination still has either.
   std::string sent_;

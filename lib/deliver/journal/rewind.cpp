@@ -12,7 +12,7 @@ struct Reading {
   std::uint64_t shared;
   bool foreign = false;  ///< It cannot have been written from this journal.
   bool doubtful = false;
-  bool in_hole = false;  ///< It is doubtful, but a hole of ours would explain it.
+  bool excusable = false;  ///< It is doubtful, but a hole or a trimmed entry would explain it.
 };
 
 Reading read(const JournalView& journal, const Checkpoint& checkpoint) {
@@ -22,14 +22,18 @@ Reading read(const JournalView& journal, const Checkpoint& checkpoint) {
   };
   const auto named = entry(checkpoint.seq);
   if (named && named->token == checkpoint.token) return {checkpoint.seq};
-  if (checkpoint.seq <= trimmed.seq) return {std::max<std::uint64_t>(checkpoint.seq, 1) - 1};
+  const bool is_back = checkpoint.token == journal.doubted;
+  if (checkpoint.seq <= trimmed.seq) {
+    const bool doubtful = named && !checkpoint.token.starts_with(named->token);
+    return {std::max<std::uint64_t>(checkpoint.seq, 1) - 1, doubtful && is_back, doubtful,
+            doubtful};
+  }
 
   // A commit that has no entry: after a crash, in the middle of an entry, or with a full journal.
   if (const auto before = entry(checkpoint.seq - 1);
       before && before->token == checkpoint.previous) {
     const bool ours =
         !named || named->replaced == checkpoint.token || checkpoint.token.starts_with(named->token);
-    const bool is_back = checkpoint.token == journal.doubted && !journal.state.cursor;
     return {checkpoint.seq - 1, !ours && is_back, !ours, !ours && named->after_hole};
   }
   // Rows that we know nothing of have followed ours, and to write ours again could undo them.
@@ -60,7 +64,7 @@ Decision decide(const JournalView& journal, const Found& found) {
   }
   if (!found.own && found.former) {
     // Nothing of ours since the fork has reached this destination.
-    reading.foreign = reading.foreign || (reading.doubtful && !reading.in_hole);
+    reading.foreign = reading.foreign || (reading.doubtful && !reading.excusable);
     reading.shared = reading.foreign ? state.forked_at : std::min(reading.shared, state.forked_at);
   }
 

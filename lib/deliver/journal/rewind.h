@@ -17,7 +17,7 @@ struct JournalView {
   /// The entry with a number after the trimmed ones, if it is there.
   std::function<std::optional<Entry>(std::uint64_t)> find{};
   UnixTime now{};
-  std::string doubted{};  ///< From the last Decision that had one.
+  std::string doubted{};  ///< From the last Decision that had one, if we have replaced it since.
 };
 
 /// The checkpoints under a queue's identity and, if it has forked, its former one.
