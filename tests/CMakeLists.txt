@@ -37,7 +37,7 @@ endforeach()
 target_link_libraries(integration_tests PRIVATE weeklyd_service nlohmann_json::nlohmann_json)
 target_link_libraries(faults_tests PRIVATE weeklyd_mysql)
 target_link_libraries(contract_tests PRIVATE weeklyd_mysql sim)
-target_link_libraries(unit_tests PRIVATE weeklyd_service rapidcheck)
+target_link_libraries(unit_tests PRIVATE weeklyd_service sim rapidcheck)
 
 foreach(tool bench soak)
   file(GLOB sources CONFIGURE_DEPENDS ${tool}/*.cpp)

@@ -133,25 +133,6 @@ TEST_F(Journal, MaxSizeWinsAndWhatItCostIsAGapUntilCleared) {
   EXPECT_TRUE(eventually([&] { return daemon->metric("weeklyd_journal_gap") == 0; }));
 }
 
-TEST_F(Journal, OldEntriesGoButNotSoonAfterAnOutage) {
-  deliver(30, "journal: {keep: 1h}");
-  age_entries("seq = 1");
-  ASSERT_TRUE(eventually([&] { return queue().count("weeklyd_journal") == 2; }));
-  weekly.kill();
-  ASSERT_TRUE(daemon->reaches("holding"));
-  age_entries();
-  weekly.start();
-  post(queue(), 31, 40);
-  ASSERT_TRUE(has_all(40));
-  ASSERT_TRUE(daemon->reaches("idle"));
-  EXPECT_EQ(queue().count("weeklyd_journal"), 3);
-
-  queue()("UPDATE weeklyd_journal_state SET troubled_at = troubled_at - 9000");
-  daemon->restart();
-  EXPECT_TRUE(eventually([&] { return queue().count("weeklyd_journal") == 1; }));
-  EXPECT_THAT(daemon->log(), Not(HasSubstr("rewind")));
-}
-
 TEST_F(Journal, TheGapOfABlankServerEndsWithTheDumpAndReturnsWithThatServer) {
   deliver(300, "journal: {max_size: 4KiB}");
   const TempDir folder;

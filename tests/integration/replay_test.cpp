@@ -137,17 +137,6 @@ TEST_F(Replaying, AFloodPassesOnlyWhenItIsAccepted) {
   EXPECT_EQ(depth(), 0);
 }
 
-TEST_F(Replaying, AnAcceptedFloodOfUnclearErrorsStillNeedsOneGoodRow) {
-  destination()(
-      "CREATE TRIGGER odd BEFORE INSERT ON weekly_diary FOR EACH ROW"
-      " IF NEW.diary_id <= 2500 THEN SET @x = (SELECT 1 UNION SELECT 2); END IF");
-  post(queue(), 1, 2500);
-  EXPECT_THAT(command({"replay", "--accept-dead"}).output, HasSubstr("0 rows written and 0 dead"));
-  post(queue(), 2501, 2600);
-  EXPECT_THAT(command({"replay", "--accept-dead"}).output,
-              HasSubstr("100 rows written and 2,500 dead"));
-}
-
 using Pacing = Site;
 
 TEST_F(Pacing, ThreeDaemonsYieldToASlowDestinationAndRecover) {

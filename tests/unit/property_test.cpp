@@ -3,9 +3,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "deliver/refusals/verdict.h"
 #include "mysql/client/sql.h"
-#include "mysql/destination/splitter.h"
 #include "mysql/destination/statements.h"
 
 namespace weeklyd::test {
@@ -77,71 +75,6 @@ TEST(Batching, EveryRowIsSentOnceInOrderAndWithinTheLimit) {
       rest = rest.drop(count);
     }
     RC_ASSERT(sent == queued);
-  }));
-}
-
-/// What a destination makes of a row.
-enum class Fate { Accepted, Bad, Unclear };
-
-/// The writer's loop, against a destination that fails any statement with a refused row in it.
-deliver::Attempt write(std::span<const Fate> rows) {
-  deliver::Attempt attempt;
-  mysql::Splitter splitter(rows.size());
-  while (attempt.rows < rows.size()) {
-    const auto some =
-        rows.subspan(attempt.rows, std::min(splitter.next(), rows.size() - attempt.rows));
-    if (std::ranges::count(some, Fate::Accepted) == std::ssize(some)) {
-      splitter.accepted(some.size());
-      attempt.rows += some.size();
-      continue;
-    }
-    splitter.refused(some.size());
-    if (some.size() > 1) continue;
-    attempt.refusals.push_back(
-        {attempt.rows++, {some[0] == Fate::Bad ? ErrorClass::Row : ErrorClass::Unclear, "no"}});
-  }
-  return attempt;
-}
-
-TEST(Consumer, NeverBlamesAGoodRowPassesAFloodOrHoldsWithoutCause) {
-  EXPECT_TRUE(rc::check([] {
-    std::vector<Fate> queue;
-    for (int runs = *rc::gen::inRange(1, 12); runs > 0; --runs) {
-      queue.insert(queue.end(), *rc::gen::inRange<std::size_t>(1, *rc::gen::element(4U, 600U)),
-                   *rc::gen::element(Fate::Accepted, Fate::Bad, Fate::Unclear));
-    }
-    deliver::RefusalHistory history;
-    std::vector<bool> dead;  // One per settled row.
-    auto count = *rc::gen::inRange<std::size_t>(1, 2000);
-    while (dead.size() < queue.size()) {
-      const auto batch =
-          std::span(queue).subspan(dead.size()).first(std::min(count, queue.size() - dead.size()));
-      const deliver::Attempt attempt = write(batch);
-      if (const auto obstacle =
-              judge(attempt, &history, [](std::size_t, std::size_t) { return true; })) {
-        RC_ASSERT(batch[obstacle->row] != Fate::Accepted);
-        RC_ASSERT(obstacle->why.kind() != ErrorClass::Row);
-        if ((count = obstacle->row) == 0) break;
-        continue;
-      }
-      // An unclear error is never the last word of a commit.
-      const auto last = std::ranges::find_if(batch.rbegin(), batch.rend(),
-                                             [](Fate fate) { return fate != Fate::Bad; });
-      RC_ASSERT(last == batch.rend() || *last == Fate::Accepted);
-      const std::size_t start = dead.size();
-      dead.resize(start + attempt.rows);
-      for (const deliver::Refusal& refusal : attempt.refusals) dead[start + refusal.row] = true;
-      history.record(attempt);
-    }
-    long recent = 0;
-    for (std::size_t row = 0; row < dead.size(); ++row) {
-      RC_ASSERT(dead[row] == (queue[row] != Fate::Accepted));
-      recent += (dead[row] ? 1 : 0) - (row >= 1000 && dead[row - 1000] ? 1 : 0);
-      RC_ASSERT(recent <= 500);
-    }
-    if (std::ranges::count(queue, Fate::Unclear) == 0 &&
-        std::ranges::count(queue, Fate::Bad) <= 500)
-      RC_ASSERT(dead.size() == queue.size());
   }));
 }
 

@@ -28,7 +28,8 @@ std::optional<std::string> Journal::open() {
   compare(found);
   // Or the same rows would be delivered at every try, for as long as the state cannot be written.
   if (const auto unsaved = std::exchange(unsaved_cursor_, std::nullopt);
-      unsaved && unsaved->second == connections_.tenure() && rewinding() && token() == redelivered_)
+      unsaved && unsaved->second == connections_.tenure() && rewinding() && current_ &&
+      token() == redelivered_)
     redelivered(unsaved->first);
   // After a fork there is no checkpoint to watch until one is written.
   if (!current_ && !rewinding() && entries_.head().seq > 0)

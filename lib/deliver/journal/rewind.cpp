@@ -78,6 +78,9 @@ Decision decide(const JournalView& journal, const Found& found) {
   const bool stopped = reading.foreign && state.trimmed.seq > 0 &&
                        checkpoint->delivered_at <= state.trimmed.written_at;
   if (!covered || stopped) lacks_to(state.trimmed.written_at);
+  // Since the fork, the former identity's checkpoint has been the twin's.
+  if (!covered && !found.own && checkpoint && checkpoint->seq > state.forked_at)
+    decision.gap->from = {};
   decision.gap_healed = state.gap && state.gap->from == UnixTime() && checkpoint &&
                         !checkpoint->incomplete && !reading.foreign &&
                         !(decision.gap && decision.gap->from == UnixTime());

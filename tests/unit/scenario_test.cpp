@@ -1,0 +1,212 @@
+// The shipped consumer on the simulator's servers, in stories that are told step by step.
+
+#include <gmock/gmock.h>
+
+#include "deliver/consumer.h"
+#include "deliver/replay.h"
+#include "sim/hosts.h"
+
+namespace weeklyd::test {
+namespace {
+
+using deliver::State;
+using sim::Call;
+using sim::Fault;
+using sim::Row;
+
+constexpr int kNever = 1'000'000'000;
+
+class Scenario : public ::testing::Test, sim::Observer {
+ protected:
+  Scenario() {
+    pipeline.to = {server("weekly"), "weekly"};
+    pipeline.from = {{{queue.config, "q"}}};
+    pipeline.columns.versioned = false;
+    cluster.machines.emplace_back(scheduler, observer(), pipeline.to.server, 0);
+    env.on_log = [this](std::string_view line) { log.emplace_back(line); };
+  }
+  void TearDown() override {
+    EXPECT_EQ(scheduler.failure(), "");
+    if (HasFailure()) fmt::print("{}", scheduler.trace.last_steps());
+    scheduler.kill_all();
+  }
+
+  static config::Server server(const std::string& name) {
+    return {.name = name, .addresses = {{.socket = name}}};
+  }
+  sim::Observer& observer() { return *this; }
+  sim::DestinationMachine& weekly() { return cluster.machines[0]; }
+
+  std::shared_ptr<deliver::QueueHandle> start(sim::QueueMachine& host) {
+    auto made = std::make_shared<deliver::QueueHandle>(
+        deliver::QueueStatus(),
+        std::make_shared<Guarded<deliver::RateCap>>(deliver::RateCap(pipeline.max_rows_per_second)),
+        std::make_shared<Guarded<std::optional<TimePoint>>>());
+    scheduler.spawn(host.place, [this, &host, made](sim::Process&) {
+      sim::FakeHosts hosts(host, cluster, pipeline);
+      deliver::Consumer(env, hosts, pipeline, pipeline.from[0], *made, {}).run();
+    });
+    return made;
+  }
+
+  void enqueue(int id, Row::Fate fate = Row::kGood) {
+    queue.data.rows.push_back({id, ++version, false, fate, kNever});
+  }
+  /// Each as a batch of its own.
+  void deliver(std::initializer_list<int> ids) {
+    if (!handle) handle = start(queue);
+    for (const int id : ids) {
+      enqueue(id);
+      pass(3s);
+      ASSERT_TRUE(queue.data.rows.empty());
+    }
+  }
+  void pass(Duration time) { scheduler.sleep(time); }
+  void restore(const sim::DestinationData& backup) {
+    weekly().restart({});
+    weekly().data = backup;
+    pass(10s);
+  }
+  void refuse(Call call, Duration length, bool after_effect = false) {
+    queue.lasting_faults.push_back({Fault::kDenied, call, after_effect, scheduler.now() + length});
+  }
+
+  bool has(int id) { return !weekly().data.at(id).gone; }
+  std::optional<deliver::Gap> gap() const { return queue.data.state.value().gap; }
+  bool gap_covers(UnixTime time) const { return gap() && gap()->from <= time && time <= gap()->to; }
+  long lines_with(std::string_view text) const {
+    return std::ranges::count_if(
+        log, [&](const std::string& line) { return line.find(text) != std::string::npos; });
+  }
+
+  sim::Scheduler scheduler{1};
+  sim::SimEnv env{scheduler};
+  config::Pipeline pipeline;
+  sim::QueueMachine queue{scheduler, observer(), server("queue"), 0};
+  sim::QueueMachine clone{scheduler, observer(), server("clone"), 0};
+  sim::DestinationCluster cluster;
+  std::shared_ptr<deliver::QueueHandle> handle;
+  std::vector<std::string> log;
+  std::size_t rows_committed = 0;
+  int version = 0;
+
+ private:
+  void committed(const sim::DestinationMachine& /*to*/, const sim::QueueMachine* /*origin*/,
+                 const sim::Transaction& transaction) override {
+    rows_committed += transaction.rows.size();
+  }
+};
+
+TEST_F(Scenario, AnAcceptedFloodOfUnclearErrorsStillNeedsOneGoodRow) {
+  const auto replay = [&] {
+    deliver::Replay running(env, {handle}, {.accept_dead = true});
+    while (!running.poll().over) pass(200ms);
+    return running.poll();
+  };
+  for (int id = 1; id <= 2500; ++id) enqueue(id, Row::kUnclear);
+  handle = start(queue);
+  EXPECT_EQ(replay().dead, 0);
+  for (int id = 2501; id <= 2600; ++id) enqueue(id);
+  const deliver::ReplayReport report = replay();
+  EXPECT_EQ(report.written, 100);
+  EXPECT_EQ(report.dead, 2500);
+}
+
+TEST_F(Scenario, ARowThatVouchesBeyondASmallBatchIsUsed) {
+  pipeline.max_rows_per_second = 40;  // Batches of two.
+  enqueue(1, Row::kUnclear);
+  for (const int id : {1, 1, 2}) enqueue(id);
+  deliver({3});
+  EXPECT_EQ(queue.data.letters.size(), 1);
+}
+
+TEST_F(Scenario, OldEntriesGoButNotSoonAfterAnOutage) {
+  pipeline.journal = {.keep = 1h};
+  deliver({1});
+  pass(40min);
+  deliver({2});
+  pass(30min);
+  EXPECT_EQ(queue.data.entries.size(), 1);
+
+  weekly().restart(45min);
+  pass(100min);
+  EXPECT_EQ(queue.data.entries.size(), 1);
+  pass(10min);
+  EXPECT_EQ(queue.data.entries.size(), 0);
+  EXPECT_EQ(lines_with("rewind"), 0);
+}
+
+TEST_F(Scenario, AnEntryWhoseErrorCameAfterItsCommitLeavesNoHole) {
+  deliver({1});
+  refuse(Call::kAppend, 2s, true);
+  deliver({2, 3});
+  restore({});
+  EXPECT_TRUE(has(1) && has(2) && has(3));
+  EXPECT_FALSE(gap());
+}
+
+TEST_F(Scenario, AHoleIsAGapAgainWhenABackupFromBeforeItHealsAnother) {
+  pipeline.journal = {.max_size = 1};
+  deliver({1, 2});
+  const sim::DestinationData backup = weekly().data;
+  refuse(Call::kAppend, 1h);
+  const UnixTime in_hole = scheduler.unix_time() + 1s;
+  deliver({3});
+  restore({});
+  ASSERT_EQ(gap().value().from, UnixTime());
+  restore(backup);
+  EXPECT_TRUE(has(1) && !has(3));
+  EXPECT_NE(gap().value().from, UnixTime());
+  EXPECT_TRUE(gap_covers(in_hole));
+}
+
+TEST_F(Scenario, AServerWhoseGapWasHealedBringsItBackBesideAnother) {
+  deliver({1, 2});
+  const UnixTime first = queue.data.entries.at(1).entry.written_at;
+  const sim::DestinationData whole = weekly().data;
+  queue.data.entries.erase(1);
+  pass(3s);
+  restore({});
+  const sim::DestinationData incomplete = weekly().data;
+  deliver({3, 4});
+  queue.data.entries.at(3).payload = "damaged";
+  restore(whole);
+  ASSERT_TRUE(gap() && !gap_covers(first));
+  restore(incomplete);
+  EXPECT_TRUE(!has(1) && gap_covers(first));
+}
+
+TEST_F(Scenario, ACursorThatCannotBeRaisedRepeatsNoRow) {
+  deliver({1, 2});
+  weekly().lasting_faults.push_back({Fault::kDenied, Call::kWrite, false, scheduler.now() + 20s});
+  restore({});
+  refuse(Call::kWriteState, 1h);
+  pass(59min);
+  EXPECT_EQ(rows_committed, 4);
+  EXPECT_EQ(handle->status.get().state, State::Holding);
+
+  restore({});
+  pass(2min);
+  EXPECT_TRUE(has(1) && has(2));
+  EXPECT_EQ(handle->status.get().state, State::Idle);
+}
+
+TEST_F(Scenario, ACloneAndItsOriginalStopRewindingEachOtherThoughBothHaveHoles) {
+  deliver({1});
+  clone.data = queue.data;
+  queue.data.state->hole = clone.data.state->hole = queue.data.entries.at(1).entry.token;
+  queue.restart(1s);
+  enqueue(2);
+  clone.data.rows.push_back({3, 99});
+  start(clone);
+  pass(1min);
+  const std::size_t settled = rows_committed;
+  pass(1h);
+  EXPECT_EQ(rows_committed, settled);
+  EXPECT_NE(clone.data.state->identity, queue.data.state->identity);
+  EXPECT_TRUE(has(2) && has(3));
+}
+
+}  // namespace
+
+}  // namespace weeklyd::test
