@@ -13,7 +13,6 @@ void Connections::connect_to_destination() {
   destination_host_ = hosts_.destination_host(on_wait_);
   destination_ = hosts_.connect_to_destination(destination_host_, on_wait_, abandoned_);
   abandoned_ = false;
-  lock_patience_ = kLockPatience;
 }
 
 bool Connections::queue_has_moved() {

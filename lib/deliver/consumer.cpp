@@ -93,7 +93,7 @@ void Consumer::round() {
     rows_expected_ = true;
   } else {
     retry_letters();
-    deliver_window(prepare_to_read());
+    deliver_window(ready_to_wait());
   }
 }
 
@@ -119,14 +119,14 @@ void Consumer::open_tables() {
 }
 
 void Consumer::retry_letters() {
-  if (queue_source_.owes_removal()) return;
+  if (queue_source_.has_undeleted()) return;
   if (const std::size_t arrived = automatic_retry_.step(*tables_, handle_.last_rewind->get())) {
     loop_.forgive(arrived);
     reporter_.arrived(arrived);
   }
 }
 
-bool Consumer::prepare_to_read() {
+bool Consumer::ready_to_wait() {
   if (replay_.active()) return false;
   if (!only_replay_) purger_.step(connections_.destination());
   if (rows_expected_) return false;
@@ -149,7 +149,7 @@ void Consumer::deliver_window(bool wait) {
 
   // A replay must not end on a destination that has lost rows.
   tables_->writer().verify();
-  if (journal_) journal_->tend(tables_->queue());
+  if (journal_) journal_->check_when_idle(tables_->queue());
   reporter_.idle();
   replay_.found_empty();
 }

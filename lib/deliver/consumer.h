@@ -32,7 +32,7 @@ class Consumer {
   void retry_letters();
   /// Purges or rests if it is time to. Returns whether the next read may wait for a row: never in a
   /// replay, which an empty window ends.
-  bool prepare_to_read();
+  bool ready_to_wait();
   void deliver_window(bool wait);
   void hold(const Error& error);
   void drop_destination();

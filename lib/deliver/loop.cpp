@@ -26,19 +26,18 @@ Loop::Next Loop::deliver_batch(Source& source) {
   const auto attempt = write(source, rows, slot->rows);
   if (!attempt) return Next::Later;
   const Rows batch = rows.take(attempt->rows);
-  if (kind == Kind::DeadLetters) throttle_.refund(attempt->refusals.size());
   if (kind == Kind::DeadLetters && attempt->accepted() == 0) {
-    destination.roll_back();
+    destination.roll_back();  // There is nothing to commit, and each row stays a letter.
     source.acknowledge(batch, *attempt);
     return Next::Batch;
   }
   const Payload payload = makes_entry ? draft.finish(batch, *attempt) : Payload();
-  if (!source.catch_up()) {
+  if (!source.finish_acknowledging()) {
     destination.roll_back();
     return Next::Later;
   }
   if (makes_letters) letters_->require_room(batch, *attempt);
-  const bool last = oversight_.must_end();
+  const bool last = hooks_.must_end();
 
   // 4. Confirm the lock. Our transaction already locks these keys, so if the queue is still ours, a
   // successor's writes to them can only come after this commit.
@@ -63,14 +62,14 @@ Loop::Next Loop::deliver_batch(Source& source) {
 }
 
 Loop::Loop(Env& env, Connections& connections, Throttle& throttle, Journal* journal,
-           DeadLetters* letters, Oversight oversight)
+           DeadLetters* letters, Hooks hooks)
     : env_(env),
       connections_(connections),
       throttle_(throttle),
       journal_(journal),
       letters_(letters),
-      oversight_(std::move(oversight)),
-      batch_writer_(env, connections, oversight_.retried) {}
+      hooks_(std::move(hooks)),
+      batch_writer_(env, connections, hooks_.retried) {}
 
 bool Loop::run(Source& source) {
   overlapping_ = true;
@@ -83,15 +82,16 @@ bool Loop::run(Source& source) {
     } catch (const Interrupted&) {
       overlapping_ = false;
       connections_.destination().roll_back();
-      if (!source.catch_up()) return false;
+      if (!source.finish_acknowledging()) return false;
     } catch (const Error& error) {
       throttle_.failed(error);
-      source.catch_up();  // So that the queue's session, and with it the lock, can be kept.
+      source.finish_acknowledging();  // So that the queue's session, and with it the lock, can be
+                                      // kept.
       throw;
     }
   }
   if (std::exchange(started_early_, false)) source.writer().cancel_early();
-  return source.catch_up() && next == Next::End;
+  return source.finish_acknowledging() && next == Next::End;
 }
 
 void Loop::run_to_end(Source& source) {
@@ -116,10 +116,11 @@ std::optional<Throttle::Slot> Loop::await_slot(Source& source, Rows rows) {
   source.announce(slot.reason);
   connections_.on_wait();
   while (env_.now() < slot.start && !connections_.stopping()) {
-    if (!source.catch_up() || oversight_.must_end()) return std::nullopt;
+    if (!source.finish_acknowledging() || hooks_.must_end()) return std::nullopt;
     connections_.sleep(std::min<Duration>(slot.start - env_.now(), 100ms));
   }
-  connections_.check_hosts();
+  // Nothing would try a node again, so only the session itself may fail it.
+  if (source.kind() != Kind::Node) connections_.check_hosts();
   return connections_.stopping() ? std::nullopt : std::optional(slot);
 }
 
@@ -127,13 +128,13 @@ std::optional<Attempt> Loop::write(Source& source, Rows rows, std::size_t count)
   Writer& writer = source.writer();
   // With no transactions a write cannot be taken back, so all that could forbid it comes first.
   const bool final = !writer.plan().transactional;
-  if ((final || !overlapping_) && !source.catch_up()) return std::nullopt;
+  if ((final || !overlapping_) && !source.finish_acknowledging()) return std::nullopt;
   if (final && source.kind() != Kind::Node) connections_.confirm_lock();
 
   // A dead letter that is refused again loses nothing, so there is nothing to judge.
   if (source.kind() == Kind::DeadLetters) return writer.write(rows.take(count), count);
   try {
-    auto outcome = batch_writer_.write(writer, rows, count, oversight_.accepts_floods());
+    auto outcome = batch_writer_.write(writer, rows, count, hooks_.accepts_floods());
     if (auto* attempt = std::get_if<Attempt>(&outcome)) return std::move(*attempt);
     // Reading again may reach the later row that shows whether the first one is bad.
     if (commits_ > commits_before_run_) return std::nullopt;

@@ -12,7 +12,7 @@ namespace weeklyd::deliver {
 class Loop {
  public:
   /// What a daemon's consumer adds. A command needs none of it.
-  struct Oversight {
+  struct Hooks {
     /// Whether to make this batch the last, as after a pause. It may use the queue's session.
     std::function<bool()> must_end = [] { return false; };
     /// Whether an operator has said that refused rows are bad, however many they are.
@@ -23,7 +23,7 @@ class Loop {
 
   /// `journal` is null if it is off. Only nodes can do without `letters`.
   Loop(Env& env, Connections& connections, Throttle& throttle, Journal* journal,
-       DeadLetters* letters, Oversight oversight);
+       DeadLetters* letters, Hooks hooks);
 
   /// Delivers the rows of `source`, batch by batch. Returns whether it came to their end; if not,
   /// the rest are to be read again. After a throw, drop the destination.
@@ -51,7 +51,7 @@ class Loop {
   Throttle& throttle_;
   Journal* journal_;
   DeadLetters* letters_;
-  Oversight oversight_;
+  Hooks hooks_;
   BatchWriter batch_writer_;
   std::uint64_t commits_ = 0;
   std::uint64_t commits_before_run_ = 0;

@@ -46,14 +46,14 @@ Rows QueueSource::read(const Preview& preview) {
 
   size_.require(delivered_.rows);
   const Preview show = [&](Rows first) {
-    if (!owes_removal()) preview(first.take(most_).take(queue.removal_limit()));
+    if (!has_undeleted()) preview(first.take(most_).take(queue.removal_limit()));
   };
   window_ = wait_ ? queue.await(size_, show, connections_.stop()) : queue.read(size_, show);
   window_read_ = true;
-  if (delivered_.commit != last_commit() ||
+  if (delivered_.commit != commit_mark() ||
       !window_->fingerprints.starts_with(delivered_.fingerprints))
     delivered_ = {};
-  if (owes_removal()) {
+  if (has_undeleted()) {
     remove_delivered();
     most_ = 0;  // The rest are read again, as after any doubt.
   }
@@ -64,7 +64,7 @@ Rows QueueSource::read(const Preview& preview) {
 void QueueSource::acknowledge(Rows batch, const Attempt& /*attempt*/) {
   invariant(batch.offset() == rest_.offset(), "a queue's rows are acknowledged in their order");
   rest_ = rest_.drop(batch.size());
-  delivered_ = {batch.size(), std::string(window_->fingerprints_of(batch)), last_commit(),
+  delivered_ = {batch.size(), std::string(window_->fingerprints_of(batch)), commit_mark(),
                 batch.size()};
   start_removal(batch);
 }
@@ -91,7 +91,7 @@ void QueueSource::start_removal(Rows rows) {
   removing_ = rows;
 }
 
-bool QueueSource::catch_up() {
+bool QueueSource::finish_acknowledging() {
   if (removing_.empty()) return true;
   const Rows asked = std::exchange(removing_, {});
   std::size_t removed = 0;
@@ -106,7 +106,7 @@ bool QueueSource::catch_up() {
   } else if (removed > 0) {
     delivered_ = {};  // It is not known which rows are left.
   }
-  reporter_.removed(removed, !owes_removal());
+  reporter_.removed(removed, !has_undeleted());
 
   // Another consumer may take a row from under us now and then, but not every time.
   constexpr std::size_t kMostFruitless = 20;
@@ -123,7 +123,7 @@ void QueueSource::remove_delivered() {
   for (Rows rest = Rows(window_->rows).take(delivered_.rows); !rest.empty();) {
     const Rows some = rest.take(delivered_.at_once);
     start_removal(some);
-    if (!catch_up()) return;
+    if (!finish_acknowledging()) return;
     rest = rest.drop(some.size());
     delivered_.at_once *= 2;
   }
@@ -142,7 +142,7 @@ void QueueSource::refused_removal(const Error& error, Rows rows) {
   throw at_head(as_refused_removal(error), writer(), rows);
 }
 
-std::string QueueSource::last_commit() const {
+std::string QueueSource::commit_mark() const {
   const std::string tenure = std::to_string(connections_.tenure());
   if (journal_ == nullptr) return tenure;
   return journal_->token() + (journal_->recorded() ? "" : tenure);

@@ -31,7 +31,7 @@ class QueueSource final : public Source {
 
   void limit_window(std::size_t rows) { size_.limit(rows); }
   /// Whether rows have been delivered that are still in the queue.
-  [[nodiscard]] bool owes_removal() const { return delivered_.rows > 0; }
+  [[nodiscard]] bool has_undeleted() const { return delivered_.rows > 0; }
   /// Whether the last call failed in its wait.
   [[nodiscard]] bool wait_failed() const { return wait_ && !window_read_; }
 
@@ -41,7 +41,7 @@ class QueueSource final : public Source {
   struct Delivered {
     std::size_t rows = 0;
     std::string fingerprints{};
-    std::string commit{};     ///< See last_commit().
+    std::string commit{};     ///< See commit_mark().
     std::size_t at_once = 0;  ///< Halved by each failure, since size may be its cause.
   };
 
@@ -49,7 +49,7 @@ class QueueSource final : public Source {
   Rows read(const Preview& preview) override;
   Writer& writer() override { return tables_->writer(); }
   void acknowledge(Rows batch, const Attempt& attempt) override;
-  bool catch_up() override;
+  bool finish_acknowledging() override;
   void announce(const std::string& pace) override { reporter_.trying(pace); }
   void count(Rows batch, const Attempt& attempt) override;
 
@@ -61,7 +61,7 @@ class QueueSource final : public Source {
   [[noreturn]] void refused_removal(const Error& error, Rows rows);
   /// Changes if anybody commits a row from this queue, or if the queue's server may have forgotten
   /// that commit's entry and dead letters. It may change otherwise.
-  [[nodiscard]] std::string last_commit() const;
+  [[nodiscard]] std::string commit_mark() const;
   /// For a flood of numbers that the queue's counter has given before.
   Error with_cure(const Error& hold);
 

@@ -28,7 +28,7 @@ class Source {
   /// queue's session, while the next batch is written.
   virtual void acknowledge(Rows batch, const Attempt& attempt) = 0;
   /// Waits for that work. Returns false if its outcome puts the remaining rows in doubt.
-  virtual bool catch_up() { return true; }
+  virtual bool finish_acknowledging() { return true; }
 
   /// For `status`: a batch is next. `pace` says why it is held back, if it is.
   virtual void announce(const std::string& /*pace*/) {}

@@ -85,7 +85,7 @@ class Session : public std::enable_shared_from_this<Session>, boost::noncopyable
   void write(Response response, bool head_only) {
     ++traffic_.responses[response.status];
     response_.result(response.status);
-    response_.set(http::field::content_type, "text/plain; version=0.0.4; charset=utf-8");
+    response_.set(http::field::content_type, response.type);
     response_.set(http::field::cache_control, "no-store");
     response_.content_length(response.body.size());
     response_.body() = head_only ? "" : std::move(response.body);

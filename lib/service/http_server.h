@@ -13,6 +13,7 @@ namespace weeklyd::service {
 struct Response {
   unsigned status;
   std::string body;
+  const char* type = "text/plain; charset=utf-8";
 };
 
 struct Traffic {

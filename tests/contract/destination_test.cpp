@@ -70,6 +70,7 @@ TEST_P(DestinationContract, AWriteGoesRoundRefusedRowsAndNoticesAChangedTable) {
   destination->roll_back();
   const deliver::Attempt attempt = writer->write(batch, 9);
   destination->commit();
+  EXPECT_TRUE(destination->session().failed());
   std::vector<std::tuple<std::size_t, ErrorClass, unsigned>> refusals;
   for (const auto& [row, error] : attempt.refusals)
     refusals.emplace_back(row, error.kind(), error.code());

@@ -39,12 +39,18 @@ void Checker::action(std::string_view what) {
 }
 
 void Checker::restored(const DestinationMachine& machine) {
+  loss_possible |= destination_ != nullptr;
+  // A rewind that ran beside a slow load may have undone its rows, and the load then heals the gap.
+  for (const QueueMachine* queue : queues_) {
+    if (loading_ && queue->data.state) gap_cleared(*queue);
+  }
   destination_ = &machine;
   unchecked_ = queues_;
   loading_ = false;
 }
 
 void Checker::cloned(const QueueMachine& original, const QueueMachine& clone) {
+  loss_possible = true;
   queues_.insert(&clone);
   for (auto& [id, key] : keys_) {
     if (std::ranges::count(key.owners, &original) > 0) key.owners.push_back(&clone);
@@ -52,6 +58,7 @@ void Checker::cloned(const QueueMachine& original, const QueueMachine& clone) {
 }
 
 void Checker::forgot(const QueueMachine& queue, int version) {
+  loss_possible = true;
   unproven_.insert(&queue);
   gap_cleared(queue);
   excuse_after(queue, version);
@@ -68,6 +75,22 @@ void Checker::gap_cleared(const QueueMachine& queue) {
     facts.excused |= (is_in_gap(queue, facts) ||
                       (healed && facts.commits > 0 && facts.first_commit <= healed->to)) &&
                      std::ranges::count(keys_[facts.row.id].owners, &queue) > 0;
+}
+
+void Checker::backed_up() {
+  // If it is restored after its gap has ended, nothing may be left to say what it lacks.
+  for (const auto& [id, key] : keys_)
+    rows_[key.due].excused |= destination_->data.at(id).version < key.due && is_accounted_for(key);
+  // No checkpoint shows that it lacks a row that had been accepted before, and is now a letter.
+  for (const QueueMachine* queue : queues_) {
+    for (const auto& [id, letter] : queue->data.letters)
+      rows_[letter.row.version].excused |= rows_[letter.row.version].commits > 0;
+  }
+}
+
+void Checker::loss_reported(const QueueMachine& queue) {
+  loss_possible |= queue.data.state->hole || queue.state_refused;
+  if (!loss_possible) scheduler_.fail("status: a rewind or a gap, though nothing has been lost");
 }
 
 void Checker::logged(std::string_view line) {
@@ -143,7 +166,11 @@ void Checker::committed(const DestinationMachine& to, const QueueMachine* origin
     // Nor can a first journal know of the rows before it.
     facts.excused |= shares_identity || !origin->data.state ||
                      (&to != destination_ && origin->data.state->was_off);
-    // Then it is safe only if the newer row is still to be delivered again.
+    const DestinationData::Stored stored = to.data.at(row.id);
+    if (!rewinding && &to == destination_ && row.version < key.due && stored.version >= key.due &&
+        !is_accounted_for(key) && DestinationData::replaces(row, stored, versioned))
+      fail(row, fmt::format("replaces the newer row {}", stored.version));
+    // In a rewind, that is safe only if the newer row is still to be delivered again.
     if (row.version < key.due || &to != destination_) unchecked_.insert(origin);
     key.newest_committed = std::max(key.newest_committed, row.version);
     if (!facts.queued) key.due = std::max(key.due, row.version);
@@ -181,8 +208,6 @@ void Checker::removed(const QueueMachine& from, const Row& row) {
 
 void Checker::became_letter(const Row& row) {
   ++counts_.dead_letters;
-  // No checkpoint shows that a backup was made while a row waited that had been accepted before.
-  rows_.at(row.version).excused |= rows_[row.version].commits > 0;
   spare_log_lines_ += 1;
   if (row.fate == Row::kGood) fail(row, "is good, and became a dead letter");
 }
@@ -203,16 +228,20 @@ void Checker::require_nothing_lost(const QueueMachine& queue, bool with_shared_k
     if (rows_[key.newest_committed].queued) continue;  // Its turn comes when that row is due.
     const Facts& due = rows_[key.due];
     const DestinationData::Stored stored = destination_->data.at(id);
-    if (stored.version >= key.due || (stored.gone && due.row.gone) || due.excused) continue;
-    if (std::ranges::any_of(key.owners, [&](const QueueMachine* owner) {
-          return is_letter(*owner, due.row) || is_in_gap(*owner, due);
-        }))
+    if (stored.version >= key.due || (stored.gone && due.row.gone) || is_accounted_for(key))
       continue;
     fail(due.row,
          fmt::format(
              "is in no queue, dead letter or gap, and the destination has {}",
              stored.version == 0 ? "none" : fmt::format("the older row {}", stored.version)));
   }
+}
+
+bool Checker::is_accounted_for(const Key& key) const {
+  const Facts& due = rows_[key.due];
+  return due.excused || std::ranges::any_of(key.owners, [&](const QueueMachine* owner) {
+           return is_letter(*owner, due.row) || is_in_gap(*owner, due);
+         });
 }
 
 void Checker::require_true_status(const QueueMachine& queue) {

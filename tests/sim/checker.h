@@ -35,6 +35,7 @@ class Checker final : public Observer {
   void forgot(const QueueMachine& queue, int version);
   /// The operator takes the queue's gap upon themselves.
   void gap_cleared(const QueueMachine& queue);
+  void backed_up();
   void logged(std::string_view line);
   /// Whether the destination is known to lack nothing of any queue.
   [[nodiscard]] bool whole() const { return unchecked_.empty() && !loading_; }
@@ -50,6 +51,7 @@ class Checker final : public Observer {
   void committed(const DestinationMachine& to, const QueueMachine* origin,
                  const Transaction& transaction) override;
   void journalled(std::span<const Row> rows) override;
+  void loss_reported(const QueueMachine& queue) override;
   void journal_discarded(const QueueMachine& queue) override;
   void removed(const QueueMachine& from, const Row& row) override;
   void became_letter(const Row& row) override;
@@ -57,6 +59,9 @@ class Checker final : public Observer {
 
   /// The queues whose `pause` has returned, and that nobody has been asked to deliver since.
   std::set<const QueueMachine*> paused;
+  /// Whether anything has happened that may call for a rewind or a gap. A crash is not enough.
+  bool loss_possible = false;
+  bool versioned = false;
   /// The status that each consumer reports to, and whether it keeps a journal.
   struct Consumer {
     const deliver::QueueHandle* handle;
@@ -85,6 +90,8 @@ class Checker final : public Observer {
   /// Each of the queue's keys has its due row in the destination, among the letters, or in a gap.
   void require_nothing_lost(const QueueMachine& queue, bool with_shared_keys);
   void excuse_after(const QueueMachine& queue, int version);
+  /// Whether its due row is among the letters, in a gap, or beyond the documented limits.
+  [[nodiscard]] bool is_accounted_for(const Key& key) const;
   void require_true_status(const QueueMachine& queue);
   void require_few_repeats(const Facts& facts, int times, std::string_view of);
   [[nodiscard]] static bool is_letter(const QueueMachine& queue, const Row& row);

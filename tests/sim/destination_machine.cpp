@@ -166,8 +166,7 @@ class FakeDestination final : public deliver::Destination {
 void DestinationData::apply(const Row& row, bool versioned) {
   rows.resize(std::max<std::size_t>(rows.size(), row.id + 1));
   Stored& stored = rows[row.id];
-  const bool loses = row.version < stored.version && (stored.gone ? row.gone : versioned);
-  if (!loses) stored = {row.version, row.gone};
+  if (replaces(row, stored, versioned)) stored = {row.version, row.gone};
 }
 
 void DestinationMachine::remake_table() {

@@ -20,6 +20,9 @@ struct DestinationData {
   [[nodiscard]] Stored at(int id) const {
     return std::size_t(id) < rows.size() ? rows[id] : Stored();
   }
+  static bool replaces(const Row& row, const Stored& stored, bool versioned) {
+    return row.version >= stored.version || !(stored.gone ? row.gone : versioned);
+  }
   void apply(const Row& row, bool versioned);
 
   std::vector<Stored> rows;  ///< By key.

@@ -192,8 +192,11 @@ void Faults::freeze_daemon() {
 }
 
 void Faults::back_up_destination() {
-  if (loading_ || !histories_are_apart()) return;
+  // After a slow load, the rows and the checkpoints disagree until the rewind is over.
+  loaded_slowly_ &= !world_.checker.whole();
+  if (loaded_slowly_ || !histories_are_apart()) return;
   world_.scheduler.note(fmt::format("backup {}", backups_.size()));
+  world_.checker.backed_up();
   backups_.push_back(world_.primary().data);
 }
 
@@ -216,8 +219,9 @@ void Faults::load_dump_slowly() {
   announce(machine, fmt::format("gets the rows of backup {}", backup));
   machine.remake_table();
   machine.data.rows = backups_[backup].rows;
+  world_.checker.loss_possible = true;
   world_.checker.loading_dump();
-  loading_ = true;
+  loading_ = loaded_slowly_ = true;
   later(random_.between(0s, 6s), [this, &machine, backup] {
     announce(machine, fmt::format("gets the checkpoints of backup {}", backup));
     machine.remake_table();

@@ -59,6 +59,7 @@ class Faults {
   std::vector<DestinationData> backups_;  ///< The first is of a blank server.
   std::list<std::function<void()>> pending_;
   bool loading_ = false;
+  bool loaded_slowly_ = false;
   Duration quiet_{};
 };
 

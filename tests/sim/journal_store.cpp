@@ -32,6 +32,7 @@ class FakeJournalStore final : public deliver::JournalStore {
   void write_state(const JournalState& state, bool troubled) override {
     machine_.state_refused = true;
     change_state(Call::kWriteState, [&](JournalState& stored) {
+      if (state.cursor) machine_.observer.loss_reported(machine_);
       if (state.was_off && !stored.was_off) machine_.observer.journal_discarded(machine_);
       const JournalState old = std::exchange(stored, state);
       stored.trimmed = old.trimmed;
@@ -44,6 +45,7 @@ class FakeJournalStore final : public deliver::JournalStore {
 
   void add_gap(deliver::Gap gap) override {
     change_state(Call::kWriteGap, [&](JournalState& state) {
+      machine_.observer.loss_reported(machine_);
       const deliver::Gap old = state.gap.value_or(gap);
       if (gap.to != UnixTime())
         state.gap = {std::min(old.from, gap.from), std::max(old.to, gap.to)};

@@ -58,7 +58,9 @@ struct Fault {
 
   [[nodiscard]] std::string describe() const;
   /// Whether the caller cannot know what came of the call, or loses its session over it.
-  [[nodiscard]] bool leaves_doubt() const { return after_effect || kind <= kReadOnly; }
+  [[nodiscard]] bool leaves_doubt() const {
+    return kind != kSlow && (after_effect || kind <= kReadOnly);
+  }
 };
 
 class Machine;

@@ -25,6 +25,8 @@ class Observer {
   virtual void committed(const DestinationMachine& /*to*/, const QueueMachine* /*origin*/,
                          const Transaction& /*transaction*/) {}
   virtual void journalled(std::span<const Row> /*rows*/) {}
+  /// Of a rewind or a gap.
+  virtual void loss_reported(const QueueMachine& /*queue*/) {}
   virtual void journal_discarded(const QueueMachine& /*queue*/) {}
   virtual void removed(const QueueMachine& /*from*/, const Row& /*row*/) {}
   virtual void became_letter(const Row& /*row*/) {}

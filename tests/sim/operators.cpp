@@ -64,6 +64,7 @@ void Operators::replay_somehow(QueueHost& host) {
   deliver::ReplayRequest request{.accept_dead = random_.one_in(3)};
   if (random_.one_in(3)) request.rate = 200;
   if (random_.one_in(3)) request.since = random_.between(0s, 20s);
+  world_.checker.loss_possible |= request.since.has_value();
   replay(host, request);
 }
 
@@ -128,6 +129,7 @@ void Operators::toggle_journal(QueueHost& host) {
 
 void Operators::rename_destination(QueueHost& /*host*/) {
   const std::string name = fmt::format("weekly{}", random_.next() % 1'000'000);
+  world_.checker.loss_possible = true;
   world_.checker.action("the destination is renamed " + name);
   for (DestinationMachine& machine : world_.destination.machines) {
     machine.table = name;

@@ -42,6 +42,8 @@ class FakeSession final : public deliver::Session {
   [[nodiscard]] std::optional<TimePoint> waiting_since() const override { return waiting_since_; }
   [[nodiscard]] std::optional<TimePoint> in_transaction_since() const override;
   void interrupt() override;
+  /// A statement has been refused, though the call goes on.
+  void note_failure() { failed_ = true; }
   bool resume() { return std::exchange(interrupted_, false); }
   [[nodiscard]] bool failed() const override { return failed_; }
   void recover_from(const Error& error) override;

@@ -20,6 +20,7 @@ World::World(std::uint64_t seed, bool verbose, Counts& counts)
     machine.row_cost = row_cost;
     machine.read_only_until = i == 0 ? TimePoint() : TimePoint::max();
   }
+  checker.versioned = pipeline_.columns.versioned;
   checker.restored(primary());
   scheduler.note(fmt::format("world: {}, {}, journal {}, round trip {}us, {}us a row, cap {}",
                              pipeline_.columns.versioned ? "versions" : "no versions",

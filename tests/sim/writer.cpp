@@ -117,6 +117,7 @@ class FakeWriter final : public deliver::Writer {
       const bool struck =
           lasting || (row.version == unlucky && machine_.refused_once.insert(unlucky).second);
       if (auto error = struck ? machine_.error_for(Fault::kUnclear) : objection_to(row)) {
+        session_.note_failure();
         attempt.refusals.push_back({attempt.rows, std::move(*error)});
       } else {
         context_.transaction.rows.push_back(row);

@@ -60,12 +60,10 @@ Found Journal::find_checkpoints() {
 void Journal::compare(const Found& found) {
   JournalView view = entries_.view();
   view.doubted = replaced_doubt_;
-  Decision decision = decide(view, found);
-  // A checkpoint that we have compared already is no new backup, and heals no gap found since.
-  const std::string complete = found.own && !found.own->incomplete ? found.own->token : "";
-  decision.gap_healed &= complete.empty() || complete != compared_;
+  view.compared = compared_;
+  const Decision decision = decide(view, found);
   entries_.apply(decision);
-  compared_ = complete;
+  compared_ = found.own && !found.own->incomplete ? found.own->token : "";
   doubted_ = decision.doubted.value_or(doubted_);
   current_ = decision.fork_at ? std::nullopt : found.own;
   if (token() != sent_ && token() != redelivered_) redelivered_.clear();
@@ -82,7 +80,7 @@ void Journal::compare(const Found& found) {
   announced_rewind_ = rewinding();
 }
 
-void Journal::tend(const Queue& queue) {
+void Journal::check_when_idle(const Queue& queue) {
   const auto found = connections_.destination().read_checkpoint(entries_.state().identity, table_);
   // A rewind reuses tokens, so a backup may differ from a rewound blank server in the flag alone.
   if ((found ? found->token : "") != token() ||

@@ -24,7 +24,7 @@ class Journal {
   /// The destination has had a fault that may end in a restore.
   void note_outage() { had_outage_ = true; }
   /// With nothing to deliver: throws Outdated if the checkpoint has changed under us, and trims.
-  void tend(const Queue& queue);
+  void check_when_idle(const Queue& queue);
 
   /// Within a batch's transaction, starts to replace the checkpoint: by `known` if the rows have an
   /// entry already, and else by that of a new one.
@@ -73,8 +73,8 @@ class Journal {
 
   bool had_outage_ = false;
   bool announced_rewind_ = false;
-  std::string compared_;  ///< The token that compare() last saw, if that checkpoint was complete.
-  std::string doubted_;   ///< See Decision.
+  std::string compared_;        ///< See JournalView.
+  std::string doubted_;         ///< See Decision.
   std::string replaced_doubt_;  ///< The same, as of the last commit.
   /// The checkpoints of the last batch that was sent, and of the last one of a rewind that was seen
   /// through. A rewind goes on from the second, if the destination still has either.

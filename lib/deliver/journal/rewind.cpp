@@ -82,8 +82,8 @@ Decision decide(const JournalView& journal, const Found& found) {
   if (!covered && !found.own && checkpoint && checkpoint->seq > state.forked_at)
     decision.gap->from = {};
   decision.gap_healed = state.gap && state.gap->from == UnixTime() && checkpoint &&
-                        !checkpoint->incomplete && !reading.foreign &&
-                        !(decision.gap && decision.gap->from == UnixTime());
+                        !checkpoint->incomplete && checkpoint->token != journal.compared &&
+                        !reading.foreign && !(decision.gap && decision.gap->from == UnixTime());
   // A server whose gap was healed has come back. With another gap open, only a rewind shows that.
   const bool behind = reading.shared < state.cursor.value_or(journal.head.seq);
   if (state.healed_gap && checkpoint && checkpoint->incomplete && (behind || !state.gap))
@@ -93,7 +93,8 @@ Decision decide(const JournalView& journal, const Found& found) {
     lacks_to(state.fork_lacks_to);
   // A rewind ends with the checkpoint of an entry, so it too leaves the rows of a hole in doubt.
   const bool in_doubt = state.cursor || behind || state.hole != (found.own ? found.own->token : "");
-  if (state.hole && (state.hole == journal.head.token ? decision.gap_healed : in_doubt))
+  if (state.hole &&
+      (state.hole == journal.head.token ? decision.gap_healed || (behind && !state.gap) : in_doubt))
     report_hole(journal, UnixTime(), decision);
   if (behind) decision.cursor = std::max(reading.shared, state.trimmed.seq);
   return decision;

@@ -17,7 +17,8 @@ struct JournalView {
   /// The entry with a number after the trimmed ones, if it is there.
   std::function<std::optional<Entry>(std::uint64_t)> find{};
   UnixTime now{};
-  std::string doubted{};  ///< From the last Decision that had one, if we have replaced it since.
+  std::string doubted{};   ///< From the last Decision that had one, if we have replaced it since.
+  std::string compared{};  ///< The last checkpoint seen, if it was complete. It is no new backup.
 };
 
 /// The checkpoints under a queue's identity and, if it has forked, its former one.

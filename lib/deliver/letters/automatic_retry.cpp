@@ -66,20 +66,22 @@ std::size_t AutomaticRetry::retry(Tables& tables, const LetterIds& ids) {
 
 std::size_t AutomaticRetry::retry(const LetterBatch& letters, Writer& writer) {
   std::size_t arrived = 0;
+  bool acknowledging = false;
   BufferSource source(
       Source::Kind::DeadLetters, writer, letters.rows, [&](Rows batch, const Attempt& attempt) {
+        acknowledging = true;
+        throttle_.refund(attempt.refusals.size());
         letters_.retried(writer, batch, std::span(letters.ids).subspan(batch.offset()), attempt);
         arrived += attempt.accepted();
+        acknowledging = false;
       });
   const std::uint64_t commits = loop_.commits();
   try {
     loop_.run(source);
   } catch (const Error& error) {
     // Their turn will come again. If the fault is the destination's, the next row will hold for it.
-    Session& destination = connections_.destination().session();
-    if (connections_.queue_server_failed() || !destination.failed() || loop_.commits() != commits)
-      throw;
-    destination.recover_from(error);
+    if (acknowledging || connections_.queue_server_failed() || loop_.commits() != commits) throw;
+    connections_.destination().session().recover_from(error);
   }
   return arrived;
 }

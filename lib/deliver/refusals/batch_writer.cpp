@@ -128,8 +128,8 @@ std::optional<Obstacle> BatchWriter::flood_ahead() {
 }
 
 Error BatchWriter::hold_for(const Obstacle& obstacle) {
-  // To find a flood, or to look for a row that vouches, can take thousands of writer_-> In between,
-  // one row is probe enough.
+  // To find a flood, or to look for a row that vouches, can take thousands of statements. In
+  // between, one row is probe enough.
   const TimePoint now = env_.now();
   hold_ = obstacle.why;
   review_at_ = now + (is_flood(obstacle) ? 10s : std::min<Duration>(20 * (now - began_), 1min));

@@ -144,7 +144,8 @@ std::string to_metrics(const service::Snapshot& snapshot) {
 }
 
 service::Response answer(const service::Request& request, const service::Snapshot& snapshot) {
-  if (request.path == "/metrics") return {200, to_metrics(snapshot)};
+  if (request.path == "/metrics")
+    return {200, to_metrics(snapshot), "text/plain; version=0.0.4; charset=utf-8"};
   if (request.path != "/healthz") return {404, "weeklyd serves /metrics and /healthz\n"};
   const auto problem = ailment(snapshot);
   return {problem ? 503U : 200U, problem.value_or("ok") + '\n'};
