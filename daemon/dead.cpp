@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/log.h"
-#include "deliver/letters/operator_retry.h"
+#include "deliver/letters/retry.h"
 #include "letters.h"
 #include "mysql/hosts.h"
 

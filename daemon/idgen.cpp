@@ -3,7 +3,7 @@
 #include "core/log.h"
 #include "service/monitor/systemd.h"
 #include "signals.h"
-#include "tools/idgen/routes.h"
+#include "tools/idgen/dispenser.h"
 
 namespace weeklyd::cli {
 namespace {

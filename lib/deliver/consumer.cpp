@@ -1,6 +1,6 @@
 #include "deliver/consumer.h"
 
-#include "core/backoff.h"
+#include "core/env.h"
 #include "deliver/journal/journal_source.h"
 
 namespace weeklyd::deliver {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deliver/letters/automatic_retry.h"
+#include "deliver/letters/retry.h"
 #include "deliver/lock_policy.h"
 #include "deliver/purger.h"
 #include "deliver/queue_source.h"

@@ -57,14 +57,10 @@ void Reporter::writing_to(std::string host) {
   status_.with([&](QueueStatus& status) { status.destination = std::move(host); });
 }
 
-void Reporter::idle() { working(State::Idle); }
-
 void Reporter::trying(const std::string& reason) {
   pace_ = reason;
   if (logged_causes_.empty()) working(pace_.empty() ? State::Draining : State::Throttled, pace_);
 }
-
-void Reporter::throttled(const std::string& reason) { working(State::Throttled, reason); }
 
 std::uint64_t Reporter::count_refusals(const Attempt& attempt) {
   if (attempt.refusals.empty()) return attempt.rows;
@@ -95,14 +91,15 @@ void Reporter::rewinding(std::uint64_t rows_left, const std::string& pace) {
                       count_of(rows_left, "row"), pace.empty() ? "" : "; ", pace));
 }
 
-void Reporter::redelivered(const Attempt& attempt, std::uint64_t rows_left) {
+void Reporter::redelivered(const Attempt& attempt) {
   const std::uint64_t accepted = count_refusals(attempt);
   status_.with([&](QueueStatus& status) { status.totals.redelivered += accepted; });
+}
+
+void Reporter::rewound_to(std::uint64_t rows_left) {
   working(State::Rewinding);
   rewinding(rows_left, pace_);
 }
-
-void Reporter::waiting(const std::string& reason) { enter(State::Holding, reason); }
 
 void Reporter::removed(std::size_t rows, bool all) {
   status_.with([&](QueueStatus& status) { status.totals.removed += rows; });

@@ -20,17 +20,19 @@ class Reporter {
   void absent(State state, const std::string& reason);
   void writing_to(std::string host);
   /// Both servers answered, and nothing waits.
-  void idle();
+  void idle() { working(State::Idle); }
   /// Rows are on their way, but held back for `reason` if that is not empty.
   void trying(const std::string& reason);
   /// No row is tried until `reason` has passed.
-  void throttled(const std::string& reason);
+  void throttled(const std::string& reason) { working(State::Throttled, reason); }
   void committed(const Attempt& attempt, const Latencies& latencies);
   /// As trying(), for a batch from the journal.
   void rewinding(std::uint64_t rows_left, const std::string& pace);
-  void redelivered(const Attempt& attempt, std::uint64_t rows_left);
+  void redelivered(const Attempt& attempt);
+  /// The cursor has been raised, which ends a hold.
+  void rewound_to(std::uint64_t rows_left);
   /// A short, ordinary wait, which is no fault, and ends none.
-  void waiting(const std::string& reason);
+  void waiting(const std::string& reason) { enter(State::Holding, reason); }
   void purged(std::size_t rows) {
     status_.with([rows](QueueStatus& status) { status.totals.purged += rows; });
   }

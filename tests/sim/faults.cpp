@@ -291,6 +291,7 @@ void Faults::damage_entry() {
       machine.data.head->newest.seq != entries.rbegin()->first)
     return;
   const auto entry = entries.find(random_.among(entries).first);
+  world_.checker.loss_possible = true;
   const auto how = random_.below(4);
   announce(
       machine,

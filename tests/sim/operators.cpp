@@ -1,6 +1,6 @@
 #include "sim/operators.h"
 
-#include "deliver/letters/operator_retry.h"
+#include "deliver/letters/retry.h"
 #include "deliver/lock_policy.h"
 
 namespace weeklyd::sim {

@@ -21,10 +21,12 @@ class JournalSource final : public Source {
 
   Writer& writer() override { return *writer_; }
 
-  void acknowledge(Rows batch, const Attempt& attempt) override {
+  void count(Rows /*batch*/, const Attempt& attempt) override { reporter_.redelivered(attempt); }
+
+  void acknowledge(Rows batch, const Attempt& /*attempt*/) override {
     done_ += batch.size();
-    reporter_.redelivered(attempt, rows_left());
     journal_.redelivered(entry(entries_before(done_)));
+    reporter_.rewound_to(rows_left());
   }
 
   void announce(const std::string& pace) override { reporter_.rewinding(rows_left(), pace); }

@@ -7,9 +7,7 @@ namespace {
 
 /// What one checkpoint proves.
 struct Reading {
-  /// The last entry that the destination surely has. Below the trimmed ones, it lacks some of
-  /// those.
-  std::uint64_t shared;
+  std::uint64_t shared;  ///< The last entry that the destination surely has; maybe a trimmed one.
   bool foreign = false;  ///< It cannot have been written from this journal.
   bool doubtful = false;
   bool excusable = false;  ///< It is doubtful, but a hole or a trimmed entry would explain it.
@@ -50,24 +48,11 @@ void report_hole(const JournalView& journal, UnixTime since, Decision& decision)
   decision.hole_reported = since <= journal.head.written_at;
 }
 
-}  // namespace
-
-Decision decide(const JournalView& journal, const Found& found) {
+/// What the destination lacks of the entries that are gone.
+void find_gap(const JournalView& journal, const Found& found, const Reading& reading, bool behind,
+              Decision& decision) {
   const JournalState& state = journal.state;
-  const std::optional<Checkpoint>& checkpoint = found.own ? found.own : found.former;
-  Reading reading = checkpoint ? read(journal, *checkpoint) : Reading{0};
-  Decision decision{.cursor = state.cursor};
-  if (found.own && reading.doubtful) decision.doubted = found.own->token;
-  if (found.own && reading.foreign) {
-    decision.fork_at = reading.shared;
-    if (found.own->seq > journal.head.seq) decision.fork_lacks_to = found.own->delivered_at;
-  }
-  if (!found.own && found.former) {
-    // Nothing of ours since the fork has reached this destination.
-    reading.foreign = reading.foreign || (reading.doubtful && !reading.excusable);
-    reading.shared = reading.foreign ? state.forked_at : std::min(reading.shared, state.forked_at);
-  }
-
+  const std::optional<Checkpoint>& checkpoint = found.any();
   const bool covered = reading.shared >= state.trimmed.seq;
   // A checkpoint from after `to` is of other rows than ours, and says nothing about these.
   const auto lacks_to = [&](UnixTime to) {
@@ -85,12 +70,32 @@ Decision decide(const JournalView& journal, const Found& found) {
                         !checkpoint->incomplete && checkpoint->token != journal.compared &&
                         !reading.foreign && !(decision.gap && decision.gap->from == UnixTime());
   // A server whose gap was healed has come back. With another gap open, only a rewind shows that.
-  const bool behind = reading.shared < state.cursor.value_or(journal.head.seq);
   if (state.healed_gap && checkpoint && checkpoint->incomplete && (behind || !state.gap))
     widen(decision.gap, *state.healed_gap);
   if (!found.own && state.fork_lacks_to != UnixTime() &&
       (!reading.foreign || checkpoint->delivered_at < state.fork_lacks_to))
     lacks_to(state.fork_lacks_to);
+}
+
+}  // namespace
+
+Decision decide(const JournalView& journal, const Found& found) {
+  const JournalState& state = journal.state;
+  Reading reading = found.any() ? read(journal, *found.any()) : Reading{0};
+  Decision decision{.cursor = state.cursor};
+  if (found.own && reading.doubtful) decision.doubted = found.own->token;
+  if (found.own && reading.foreign) {
+    decision.fork_at = reading.shared;
+    if (found.own->seq > journal.head.seq) decision.fork_lacks_to = found.own->delivered_at;
+  }
+  if (!found.own && found.former) {
+    // Nothing of ours since the fork has reached this destination.
+    reading.foreign = reading.foreign || (reading.doubtful && !reading.excusable);
+    reading.shared = reading.foreign ? state.forked_at : std::min(reading.shared, state.forked_at);
+  }
+
+  const bool behind = reading.shared < state.cursor.value_or(journal.head.seq);
+  find_gap(journal, found, reading, behind, decision);
   // A rewind ends with the checkpoint of an entry, so it too leaves the rows of a hole in doubt.
   const bool in_doubt = state.cursor || behind || state.hole != (found.own ? found.own->token : "");
   if (state.hole &&

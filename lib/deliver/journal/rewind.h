@@ -25,6 +25,8 @@ struct JournalView {
 struct Found {
   std::optional<Checkpoint> own{};
   std::optional<Checkpoint> former{};
+
+  [[nodiscard]] const std::optional<Checkpoint>& any() const { return own ? own : former; }
 };
 
 struct Decision {

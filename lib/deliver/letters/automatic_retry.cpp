@@ -1,4 +1,4 @@
-#include "deliver/letters/automatic_retry.h"
+#include "deliver/letters/retry.h"
 
 #include <set>
 

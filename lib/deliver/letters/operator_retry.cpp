@@ -1,7 +1,6 @@
-#include "deliver/letters/operator_retry.h"
+#include "deliver/letters/retry.h"
 
 #include "deliver/lock_policy.h"
-#include "deliver/loop.h"
 
 namespace weeklyd::deliver {
 namespace {

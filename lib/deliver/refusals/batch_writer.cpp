@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/backoff.h"
+#include "core/env.h"
 
 namespace weeklyd::deliver {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/backoff.h"
+#include "core/env.h"
 #include "core/system.h"
 #include "core/units.h"
 #include "mysql/client/connection.h"

@@ -1,4 +1,4 @@
-#include "mysql/destination/ddl.h"
+#include "mysql/destination/mapping.h"
 
 #include <fmt/core.h>
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "core/column.h"
-#include "mysql/client/result.h"
+#include "mysql/client/connection.h"
 
 /// Whether values survive the move from one column type to another. Strict mode refuses most that
 /// do not, but no SQL mode stops a server from rounding, padding or trimming.

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "mysql/client/sql.h"
-#include "mysql/destination/ddl.h"
 #include "mysql/destination/fit.h"
 
 namespace weeklyd::mysql {

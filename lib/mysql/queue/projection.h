@@ -6,7 +6,7 @@
 #include "core/column.h"
 #include "core/rows.h"
 #include "core/text.h"
-#include "mysql/client/result.h"
+#include "mysql/client/connection.h"
 
 namespace weeklyd::mysql {
 

@@ -1,4 +1,4 @@
-#include "service/backlog/abandoned.h"
+#include "service/backlog/sampler.h"
 
 #include <algorithm>
 

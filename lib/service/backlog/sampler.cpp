@@ -5,7 +5,6 @@
 
 #include "core/system.h"
 #include "mysql/client/connection.h"
-#include "service/backlog/abandoned.h"
 #include "service/backlog/estimates.h"
 #include "service/backlog/gauge.h"
 

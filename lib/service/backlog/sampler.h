@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <list>
 
 #include "core/threads.h"
 #include "deliver/handle.h"
+#include "mysql/client/connection.h"
 #include "mysql/client/server_watch.h"
 
 namespace weeklyd::service {
@@ -52,5 +54,12 @@ class Samplers {
   Guarded<Queues> all_;
   std::list<Thread> threads_;
 };
+
+/// One step of ageing out the journals of queues that have left every configuration. Such a journal
+/// may still be somebody's, so it must have been unserved for a week, and be neither locked, paused
+/// nor rewinding; and it is trimmed by its own `keep`. `is_ours` names the queues to leave alone.
+/// Returns whether it removed anything.
+bool trim_abandoned_journals(mysql::Connection& connection,
+                             const std::function<bool(const std::string& table)>& is_ours);
 
 }  // namespace weeklyd::service

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "mysql/client/sql.h"
-#include "mysql/destination/ddl.h"
 #include "mysql/destination/fit.h"
+#include "mysql/destination/mapping.h"
 #include "tools/check/grants.h"
 
 namespace weeklyd::check {

@@ -9,7 +9,7 @@
 #include "embedded/queue_q4m.sql.h"
 #include "embedded/weekly.sql.h"
 #include "mysql/client/sql.h"
-#include "mysql/destination/ddl.h"
+#include "mysql/destination/mapping.h"
 
 namespace weeklyd::check {
 namespace {

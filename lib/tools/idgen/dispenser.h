@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "core/threads.h"
+#include "service/http_server.h"
 #include "tools/idgen/pot.h"
 
 namespace weeklyd::idgen {
@@ -63,5 +64,9 @@ class Dispenser {
   std::optional<Pot> pot_;
   std::jthread thread_;
 };
+
+/// Answers /id, /metrics and /healthz.
+void answer(Dispenser& dispenser, const service::Request& request,
+            service::HttpServer::Respond respond);
 
 }  // namespace weeklyd::idgen

@@ -1,4 +1,4 @@
-#include "tools/idgen/routes.h"
+#include "tools/idgen/dispenser.h"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include "core/env.h"
+#include "deliver/interfaces/hosts.h"
 #include "deliver/loop.h"
 
+/// The two ways in which dead letters are a source.
 namespace weeklyd::deliver {
 
 /// Tries again the dead letters that may only have come too early. Borrows its arguments.
@@ -31,5 +34,19 @@ class AutomaticRetry {
   TimePoint due_;
   std::size_t at_once_ = 4;  ///< As many as can be refused in a moment.
 };
+
+struct RetryRequest {
+  LetterFilter filter{};
+  /// Write also where nothing shows that the destination's row is the older one.
+  bool overwrite = false;
+  std::function<void(std::size_t count)> on_delivered;
+  /// The reason may quote the row.
+  std::function<void(std::uint64_t id, const std::string& reason)> on_kept;
+};
+
+/// Writes dead letters to the destination, oldest first, and removes each after its commit. The
+/// queue's consumer stands by meanwhile. After a throw, the letters that are left can be retried.
+void retry_letters(Env& env, Hosts& hosts, const config::Pipeline& pipeline,
+                   const config::Queue& queue, const RetryRequest& request);
 
 }  // namespace weeklyd::deliver
