@@ -5,7 +5,7 @@
 #include "core/row_format.h"
 #include "core/units.h"
 #include "letters.h"
-#include "mysql/client/charset.h"
+#include "mysql/client/sql.h"
 #include "terminal.h"
 
 namespace weeklyd::cli {

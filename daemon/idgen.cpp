@@ -2,7 +2,7 @@
 #include "config/load.h"
 #include "core/log.h"
 #include "service/monitor/systemd.h"
-#include "signals.h"
+#include "terminal.h"
 #include "tools/idgen/dispenser.h"
 
 namespace weeklyd::cli {

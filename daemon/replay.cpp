@@ -6,7 +6,6 @@
 #include "core/log.h"
 #include "core/units.h"
 #include "service/monitor/control.h"
-#include "signals.h"
 #include "terminal.h"
 
 namespace weeklyd::cli {

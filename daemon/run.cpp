@@ -5,7 +5,7 @@
 #include "service/monitor/control.h"
 #include "service/monitor/metrics.h"
 #include "service/monitor/systemd.h"
-#include "signals.h"
+#include "terminal.h"
 
 namespace weeklyd::cli {
 namespace {

@@ -8,7 +8,6 @@
 #include "core/system.h"
 #include "core/units.h"
 #include "service/monitor/control.h"
-#include "signals.h"
 #include "terminal.h"
 #include "tools/operate.h"
 

@@ -7,7 +7,7 @@
 #include <memory>
 #include <system_error>
 
-#include "config/sections.h"
+#include "config/node.h"
 #include "core/units.h"
 
 namespace weeklyd::config {

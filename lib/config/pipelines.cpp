@@ -1,4 +1,4 @@
-#include "config/sections.h"
+#include "config/node.h"
 
 #include <fmt/core.h>
 

@@ -11,11 +11,13 @@ void Purger::step(Destination& destination) {
   try {
     purged = destination.purge(wanted);
     logged_.clear();
+    backoff_.reset();
   } catch (const Error& error) {
     if (error.kind() == ErrorClass::Connection) {
       if (error.origin().timed_out) pacer_.timed_out();
       // Or a scan that times out would be all that is ever tried.
       schedule(env_.now() - start, false);
+      due_ += backoff_.next();
       throw;
     }
     reporter_.retried(error);

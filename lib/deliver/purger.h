@@ -34,6 +34,7 @@ class Purger {
   const config::Pipeline& pipeline_;
   Pacer pacer_;
   TimePoint due_;
+  Backoff backoff_{100ms, 1h, 1};  ///< While steps lose the session.
   bool busy_ = false;
   bool announced_ = false;
   std::string logged_;  ///< The failure that goes on.

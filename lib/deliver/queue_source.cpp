@@ -143,7 +143,7 @@ void QueueSource::refused_removal(const Error& error, Rows rows) {
 }
 
 std::string QueueSource::commit_mark() const {
-  const std::string tenure = std::to_string(connections_.tenure());
+  std::string tenure = std::to_string(connections_.tenure());
   if (journal_ == nullptr) return tenure;
   return journal_->token() + (journal_->recorded() ? "" : tenure);
 }

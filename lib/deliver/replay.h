@@ -3,8 +3,8 @@
 #include <boost/core/noncopyable.hpp>
 
 #include "core/env.h"
-#include "deliver/handle.h"
 #include "deliver/journal/journal.h"
+#include "deliver/status.h"
 #include "deliver/tables.h"
 
 namespace weeklyd::deliver {

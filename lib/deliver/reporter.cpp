@@ -38,7 +38,8 @@ void Reporter::working(State state, std::string reason) {
   if (!logged_causes_.empty()) {
     log_.info(fmt::format("delivering again after {}", format_duration(env_.now() - held_since_)));
     logged_causes_.clear();
-  } else if (state_ == State::Standby || state_ == State::Paused) {
+    said_.clear();
+  } else if ((state_ == State::Standby && is_news("took over")) || state_ == State::Paused) {
     log_.info(state_ == State::Standby ? "took over" : "delivering");
   }
   enter(state, std::move(reason));
@@ -46,10 +47,15 @@ void Reporter::working(State state, std::string reason) {
 
 void Reporter::absent(State state, const std::string& reason) {
   logged_causes_.clear();
-  if (state != state_ && state == State::Standby)
+  if (state != state_ && state == State::Standby && is_news(reason))
     log_.info(fmt::format("standing by, as {}", reason));
   if (state != state_ && state == State::Paused) log_.info("paused");
   enter(state, reason);
+}
+
+bool Reporter::is_news(const std::string& what) {
+  std::erase_if(said_, [this](const auto& said) { return env_.now() > said.second + 1h; });
+  return said_.try_emplace(what, env_.now()).second;
 }
 
 void Reporter::writing_to(std::string host) {
@@ -103,13 +109,21 @@ void Reporter::rewound_to(std::uint64_t rows_left) {
 
 void Reporter::removed(std::size_t rows, bool all) {
   status_.with([&](QueueStatus& status) { status.totals.removed += rows; });
-  if (rows > 0 && all) working(pace_.empty() ? State::Draining : State::Throttled, pace_);
+  if (rows == 0 || !all) return;
+  working(pace_.empty() ? State::Draining : State::Throttled, pace_);
+  said_.clear();
 }
 
 void Reporter::arrived(std::size_t rows) {
   status_.with([&](QueueStatus& status) { status.totals.written += rows; });
   log_.info(fmt::format("{} had only come too early, and {} now been written",
                         count_of(rows, "dead letter"), rows == 1 ? "has" : "have"));
+}
+
+void Reporter::damaged_entry(std::uint64_t seq) {
+  if (std::exchange(damaged_, seq) == seq) return;
+  log_.error(fmt::format(
+      "journal entry {} is damaged, or from a later weeklyd; the rewind goes on without it", seq));
 }
 
 void Reporter::retried(const Error& error) {
@@ -121,7 +135,8 @@ void Reporter::holding(const Error& error) {
   if (logged_causes_.empty()) held_since_ = env_.now();
   // A cause whose text differs at every try must not fill the log or the memory.
   constexpr std::size_t kMostCauses = 20;
-  if (logged_causes_.size() < kMostCauses && logged_causes_.insert(cause_of(error)).second) {
+  if (logged_causes_.size() < kMostCauses && logged_causes_.insert(cause_of(error)).second &&
+      is_news(cause_of(error))) {
     log_.error(fmt::format("holding rows in the queue: {}", error.what()));
   }
   enter(State::Holding, error.detail().empty()

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "core/env.h"
@@ -20,7 +21,10 @@ class Reporter {
   void absent(State state, const std::string& reason);
   void writing_to(std::string host);
   /// Both servers answered, and nothing waits.
-  void idle() { working(State::Idle); }
+  void idle() {
+    working(State::Idle);
+    said_.clear();
+  }
   /// Rows are on their way, but held back for `reason` if that is not empty.
   void trying(const std::string& reason);
   /// No row is tried until `reason` has passed.
@@ -40,6 +44,7 @@ class Reporter {
   void removed(std::size_t rows, bool all);
   /// Dead letters that were tried again have been written.
   void arrived(std::size_t rows);
+  void damaged_entry(std::uint64_t seq);
   /// An error that was overcome at once.
   void retried(const Error& error);
   void holding(const Error& error);
@@ -49,6 +54,8 @@ class Reporter {
   }
 
  private:
+  /// Rivals take turns at a lasting fault. Each says so once an hour, unless it has worked since.
+  bool is_news(const std::string& what);
   void enter(State state, std::string reason = "");
   /// Returns how many rows were accepted.
   std::uint64_t count_refusals(const Attempt& attempt);
@@ -60,8 +67,10 @@ class Reporter {
   Log log_;
   State state_ = State::Holding;
   std::set<std::string> logged_causes_;  ///< Of the present hold.
+  std::map<std::string, TimePoint> said_;
   TimePoint held_since_;
-  std::string pace_;  ///< The last reason given to trying().
+  std::uint64_t damaged_ = 0;  ///< The last entry logged as such.
+  std::string pace_;           ///< The last reason given to trying().
 };
 
 }  // namespace weeklyd::deliver

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "mysql/client/server_watch.h"
+#include "mysql/client/hosts.h"
 #include "mysql/destination/dump_detector.h"
 
 namespace weeklyd::mysql {

@@ -95,7 +95,6 @@ void Checker::loss_reported(const QueueMachine& queue) {
 
 void Checker::logged(std::string_view line) {
   if (line.find("broke its own rule") != std::string_view::npos) scheduler_.fail(std::string(line));
-  if (line.ends_with("took over")) spare_log_lines_ += 3;  // Rivals take turns at a lasting fault.
   const double seconds =
       to_seconds(scheduler_.now() - std::exchange(log_counted_at_, scheduler_.now()));
   spare_log_lines_ =
@@ -157,7 +156,8 @@ void Checker::committed(const DestinationMachine& to, const QueueMachine* origin
     } else {
       ++counts_.redelivered;
     }
-    require_few_repeats(facts, facts.commits, "committed");
+    // A rewind delivers it once for each entry that has it.
+    require_few_repeats(facts, facts.commits / std::max(facts.entries, 1), "committed");
     // A dead letter that is retried while the destination lacks its successor is taken for the
     // newer.
     if (scheduler_.current()->name == "command" && to.data.at(row.id).version < key.due &&
@@ -208,11 +208,14 @@ void Checker::removed(const QueueMachine& from, const Row& row) {
 
 void Checker::became_letter(const Row& row) {
   ++counts_.dead_letters;
-  spare_log_lines_ += 1;
+  spare_log_lines_ += 3;  // It may have been held until a later row came.
   if (row.fate == Row::kGood) fail(row, "is good, and became a dead letter");
 }
 
 void Checker::letter_removed(const Row& row) {
+  // As for a row that leaves its queue.
+  rows_.at(row.version).excused |=
+      rows_[row.version].entries == 0 && keys_[row.id].owners[0]->state_refused;
   spare_log_lines_ += 1;
   if (keys_[row.id].newest_committed < row.version && !rows_.at(row.version).queued)
     fail(row, "left the dead letters, though neither it nor a later row was committed");

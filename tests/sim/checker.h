@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deliver/handle.h"
+#include "deliver/status.h"
 #include "sim/hosts.h"
 
 namespace weeklyd::sim {

@@ -176,6 +176,48 @@ TEST_F(Scenario, AServerWhoseGapWasHealedBringsItBackBesideAnother) {
   EXPECT_TRUE(!has(1) && gap_covers(first));
 }
 
+TEST_F(Scenario, ALetterFromARewindDoesNotUndoARowThatABackupBringsBack) {
+  queue.data.rows.push_back({1, ++version, false, Row::kChild, 0});
+  deliver({2});
+  refuse(Call::kAppend, 2s);
+  deliver({1});
+  const int newest = version;
+  pass(10s);
+  const sim::DestinationData backup = weekly().data;
+  weekly().parents_lost_until = scheduler.now() + 30s;
+  restore({});
+  queue.data.state->gap.value().from = {};  // As for a server that the journal does not reach.
+  ASSERT_EQ(queue.data.letters.size(), 1);
+  restore(backup);
+  pass(5min);
+  EXPECT_EQ(weekly().data.at(1).version, newest);
+}
+
+TEST_F(Scenario, ADamagedEntryIsLoggedOnceHoweverLongTheRewindIsHeld) {
+  deliver({1});
+  queue.data.entries.at(1).payload = "damaged";
+  weekly().lasting_faults.push_back({Fault::kDenied, Call::kCommit, false, scheduler.now() + 1h});
+  restore({});
+  pass(2h);
+  EXPECT_EQ(lines_with("is damaged"), 1);
+  EXPECT_EQ(lines_with("the rewind is complete"), 1);
+}
+
+TEST_F(Scenario, RivalsThatTakeTurnsAtAFaultAndAPurgeThatLosesItsSessionLogLittle) {
+  pipeline.retention = {"posted_at", 1h};
+  deliver({1});
+  start(queue);
+  weekly().lasting_faults.push_back({Fault::kCut, Call::kPurge, false, scheduler.now() + 5h});
+  pass(5h);
+  EXPECT_LT(log.size(), 60);
+
+  log.clear();
+  queue.lasting_faults.push_back({Fault::kHang, Call::kAppend, false, scheduler.now() + 5h});
+  enqueue(2);
+  pass(5h);
+  EXPECT_LT(log.size(), 60);
+}
+
 TEST_F(Scenario, ACursorThatCannotBeRaisedRepeatsNoRow) {
   deliver({1, 2});
   weekly().lasting_faults.push_back({Fault::kDenied, Call::kWrite, false, scheduler.now() + 20s});

@@ -55,6 +55,8 @@ class Journal {
 
   Entries& entries() { return entries_; }
 
+  bool gap_healed = false;  ///< Set by open(), until the caller has acted on it.
+
  private:
   /// Moves the queue's checkpoint to the destination's present name, if it is under another.
   Found find_checkpoints();

@@ -58,9 +58,7 @@ class JournalSource final : public Source {
   void report_holes() {
     const std::vector<Entry>& owed = owed_->entries;
     if (owed_->damaged) {
-      reporter_.log().error(fmt::format(
-          "journal entry {} is damaged, or from a later weeklyd; the rewind goes on without it",
-          owed[0].seq));
+      reporter_.damaged_entry(owed[0].seq);
       journal_.entries().add_gap(
           {start_.seq == 0 ? owed[0].written_at : start_.written_at, owed[0].written_at});
     }

@@ -8,6 +8,14 @@ bool may_be_early(unsigned code) {
   return code == 1216 || code == 1452 || code == 1217 || code == 1451 || code == code::kNoPartition;
 }
 
+LetterIds WaitingLetters::from_journal() const {
+  LetterIds ids;
+  for (const auto& [id, letter] : letters_) {
+    if (!letter.row.position.from_queue) ids.push_back(id);
+  }
+  return ids;
+}
+
 void WaitingLetters::add(Row letter, TimePoint failed_at, TimePoint now) {
   const std::uint64_t id = letter.position.id;
   const auto [added, fresh] =
@@ -29,7 +37,7 @@ void WaitingLetters::overtake(const Row& row, const Writer::Plan& plan, Overtake
   LetterIds ids;
   for (auto [entry, end] = by_key_.equal_range(row.key.image); entry != end; ++entry) {
     const Row& letter = letters_.at(entry->second).row;
-    if (letter.position >= row.position ||
+    if (letter.position.rank() >= row.position.rank() ||
         (plan.version && is_older(row.version, letter.version, plan.version_type))) {
       continue;
     }
@@ -57,7 +65,7 @@ LetterIds WaitingLetters::take_due(TimePoint now, std::size_t most) {
     ++letter->tries;
     ids.push_back(letter->row.position.id);
   }
-  std::ranges::sort(ids, {}, [this](std::uint64_t id) { return position_of(id); });
+  std::ranges::sort(ids, {}, [this](std::uint64_t id) { return position_of(id).rank(); });
   return ids;
 }
 

@@ -28,7 +28,7 @@ class WaitingLetters {
     bool from_queue = true;
     std::uint64_t id = kLast;
 
-    auto operator<=>(const Position&) const = default;
+    [[nodiscard]] auto rank() const { return std::pair(from_queue, id); }
   };
   struct Row {
     Key key;
@@ -44,6 +44,9 @@ class WaitingLetters {
   [[nodiscard]] Position position_of(std::uint64_t id) const {
     return letters_.at(id).row.position;
   }
+
+  /// Those whose rows were refused in a rewind.
+  [[nodiscard]] LetterIds from_journal() const;
 
   void add(Row letter, TimePoint failed_at, TimePoint now);
   void remove(std::uint64_t id);

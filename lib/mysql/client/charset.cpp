@@ -1,4 +1,4 @@
-#include "mysql/client/charset.h"
+#include "mysql/client/sql.h"
 
 #include <iconv.h>
 #include <mysql.h>

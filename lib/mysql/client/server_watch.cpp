@@ -1,4 +1,4 @@
-#include "mysql/client/server_watch.h"
+#include "mysql/client/hosts.h"
 
 #include <fmt/core.h>
 

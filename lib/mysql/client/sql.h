@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -31,5 +32,14 @@ bool is_numeral(std::string_view text);
 
 /// As append_literal(). With no `charset`, the text must be UTF-8 as MySQL allows it in names.
 std::string literal(std::string_view bytes, std::string_view charset = {});
+
+/// How many characters `bytes` are in `charset`.
+std::size_t character_count(std::string_view bytes, const std::string& charset);
+
+/// `bytes` as UTF-8. Empty if they are not text in `charset`.
+std::optional<std::string> to_utf8(std::string_view bytes, const std::string& charset);
+
+/// The most bytes that one character takes in `charset`.
+std::size_t widest_character(const std::string& charset);
 
 }  // namespace weeklyd::mysql

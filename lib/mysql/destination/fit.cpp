@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "core/text.h"
-#include "mysql/client/charset.h"
+#include "mysql/client/sql.h"
 
 namespace weeklyd::mysql {
 namespace {

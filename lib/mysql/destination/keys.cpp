@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "core/units.h"
-#include "mysql/client/charset.h"
 #include "mysql/client/sql.h"
 #include "mysql/destination/fit.h"
 

@@ -4,9 +4,9 @@
 #include <list>
 
 #include "core/threads.h"
-#include "deliver/handle.h"
+#include "deliver/status.h"
 #include "mysql/client/connection.h"
-#include "mysql/client/server_watch.h"
+#include "mysql/client/hosts.h"
 
 namespace weeklyd::service {
 

@@ -10,7 +10,6 @@
 #include "mysql/client/sql.h"
 #include "mysql/destination/destination.h"
 #include "mysql/destination/writer.h"
-#include "tools/check/grants.h"
 #include "tools/check/parts.h"
 
 namespace weeklyd::check {

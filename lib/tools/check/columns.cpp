@@ -7,7 +7,6 @@
 #include "mysql/client/sql.h"
 #include "mysql/destination/fit.h"
 #include "mysql/destination/mapping.h"
-#include "tools/check/grants.h"
 
 namespace weeklyd::check {
 namespace {

@@ -5,7 +5,6 @@
 #include "mysql/client/hosts.h"
 #include "mysql/client/sql.h"
 #include "mysql/destination/retention.h"
-#include "tools/check/grants.h"
 #include "tools/idgen/pot.h"
 #include "tools/reconcile/nodes.h"
 

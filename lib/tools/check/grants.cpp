@@ -1,4 +1,4 @@
-#include "tools/check/grants.h"
+#include "tools/check/parts.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,6 @@
 #include "mysql/client/sql.h"
 #include "mysql/client/table.h"
 #include "mysql/destination/dump_detector.h"
-#include "tools/check/parts.h"
 
 namespace weeklyd::check {
 namespace {

@@ -7,7 +7,6 @@
 #include "mysql/client/data_disk.h"
 #include "mysql/queue/queue.h"
 #include "mysql/store/journal_store.h"
-#include "tools/check/grants.h"
 
 namespace weeklyd::check {
 namespace {

@@ -6,7 +6,6 @@
 #include "mysql/client/hosts.h"
 #include "mysql/client/sql.h"
 #include "service/backlog/sampler.h"
-#include "tools/check/grants.h"
 
 namespace weeklyd::check {
 namespace {

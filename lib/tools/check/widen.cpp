@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "mysql/client/charset.h"
 #include "mysql/client/sql.h"
 #include "mysql/destination/fit.h"
 
