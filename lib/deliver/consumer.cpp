@@ -83,9 +83,11 @@ void Consumer::round() {
     old_journal_left_ = Entries::discard(connections_.queue_server().journal());
   replay_.follow(*tables_, journal_.get());
   letters_.open(*tables_);
-  // The backup may have rows from the gap, which no rewind has shown to these letters.
-  if (journal_ && journal_->gap_healed) letters_.give_up(letters_.waiting().from_journal());
-  if (journal_) journal_->gap_healed = false;
+  if (journal_ && journal_->passed_hole && tables_->writer().plan().order_matters) {
+    // Those rows would have overtaken these letters, and a later restore may bring them back.
+    letters_.give_up(letters_.waiting().from_journal());
+    journal_->passed_hole = false;
+  }
 
   if (const auto lag = throttle_.lagging_replica(connections_.destination().session())) {
     reporter_.throttled(*lag);

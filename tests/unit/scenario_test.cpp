@@ -186,8 +186,8 @@ TEST_F(Scenario, ALetterFromARewindDoesNotUndoARowThatABackupBringsBack) {
   const sim::DestinationData backup = weekly().data;
   weekly().parents_lost_until = scheduler.now() + 30s;
   restore({});
-  queue.data.state->gap.value().from = {};  // As for a server that the journal does not reach.
   ASSERT_EQ(queue.data.letters.size(), 1);
+  pass(2min);
   restore(backup);
   pass(5min);
   EXPECT_EQ(weekly().data.at(1).version, newest);

@@ -62,7 +62,6 @@ void Journal::compare(const Found& found) {
   view.doubted = replaced_doubt_;
   view.compared = compared_;
   const Decision decision = decide(view, found);
-  gap_healed |= decision.gap_healed;
   entries_.apply(decision);
   compared_ = found.own && !found.own->incomplete ? found.own->token : "";
   doubted_ = decision.doubted.value_or(doubted_);

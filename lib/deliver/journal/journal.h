@@ -55,7 +55,8 @@ class Journal {
 
   Entries& entries() { return entries_; }
 
-  bool gap_healed = false;  ///< Set by open(), until the caller has acted on it.
+  /// A rewind has passed over rows that the journal lacks. The consumer acts on it, and resets it.
+  bool passed_hole = false;
 
  private:
   /// Moves the queue's checkpoint to the destination's present name, if it is under another.

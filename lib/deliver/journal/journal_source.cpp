@@ -57,14 +57,16 @@ class JournalSource final : public Source {
   /// Reports the holes that are about to be passed, before any checkpoint claims that they are.
   void report_holes() {
     const std::vector<Entry>& owed = owed_->entries;
+    journal_.passed_hole |= owed_->damaged || journal_.entries().state().hole;
     if (owed_->damaged) {
       reporter_.damaged_entry(owed[0].seq);
       journal_.entries().add_gap(
           {start_.seq == 0 ? owed[0].written_at : start_.written_at, owed[0].written_at});
     }
     for (std::size_t i = 0; i < owed.size(); ++i) {
-      if (owed[i].after_hole || owed[i].seq != entry(i).seq + 1)
-        journal_.entries().add_gap({entry(i).written_at, owed[i].written_at});
+      if (!owed[i].after_hole && owed[i].seq == entry(i).seq + 1) continue;
+      journal_.passed_hole = true;
+      journal_.entries().add_gap({entry(i).written_at, owed[i].written_at});
     }
   }
 
