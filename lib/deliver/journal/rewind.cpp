@@ -20,7 +20,7 @@ Reading read(const JournalView& journal, const Checkpoint& checkpoint) {
   };
   const auto named = entry(checkpoint.seq);
   if (named && named->token == checkpoint.token) return {checkpoint.seq};
-  const bool is_back = checkpoint.token == journal.doubted;
+  const bool is_back = !journal.doubted.empty() && checkpoint.token.starts_with(journal.doubted);
   if (checkpoint.seq <= trimmed.seq) {
     const bool doubtful = named && !checkpoint.token.starts_with(named->token);
     return {std::max<std::uint64_t>(checkpoint.seq, 1) - 1, doubtful && is_back, doubtful,
@@ -83,7 +83,8 @@ Decision decide(const JournalView& journal, const Found& found) {
   const JournalState& state = journal.state;
   Reading reading = found.any() ? read(journal, *found.any()) : Reading{0};
   Decision decision{.cursor = state.cursor};
-  if (found.own && reading.doubtful) decision.doubted = found.own->token;
+  if (found.own && reading.doubtful)
+    decision.doubted = found.own->token.substr(0, found.own->token.find('/'));
   if (found.own && reading.foreign) {
     decision.fork_at = reading.shared;
     if (found.own->seq > journal.head.seq) decision.fork_lacks_to = found.own->delivered_at;
