@@ -78,6 +78,13 @@ void Checker::gap_cleared(const QueueMachine& queue) {
 }
 
 void Checker::backed_up() {
+  // A row that a rewind has refused may not be a letter yet.
+  for (const auto& [id, key] : keys_) {
+    Facts& due = rows_[key.due];
+    const auto& state = key.owners[0]->data.state;
+    due.excused |= state && state->cursor && due.row.fate != Row::kGood &&
+                   destination_->data.at(id).version < key.due;
+  }
   // If it is restored after its gap has ended, nothing may be left to say what it lacks.
   for (const auto& [id, key] : keys_)
     rows_[key.due].excused |= destination_->data.at(id).version < key.due && is_accounted_for(key);

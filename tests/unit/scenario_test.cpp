@@ -218,6 +218,17 @@ TEST_F(Scenario, RivalsThatTakeTurnsAtAFaultAndAPurgeThatLosesItsSessionLogLittl
   EXPECT_LT(log.size(), 60);
 }
 
+TEST_F(Scenario, ALockedStateRepeatsNoBatchWhileTheJournalHasNoRoom) {
+  deliver({1});
+  queue.disk_free = 3 * kMiB;
+  queue.lasting_faults.push_back(
+      {Fault::kContention, Call::kWriteState, false, scheduler.now() + 1h});
+  enqueue(2);
+  pass(2h);
+  EXPECT_EQ(rows_committed, 3);
+  EXPECT_TRUE(queue.data.rows.empty());
+}
+
 TEST_F(Scenario, ACursorThatCannotBeRaisedRepeatsNoRow) {
   deliver({1, 2});
   weekly().lasting_faults.push_back({Fault::kDenied, Call::kWrite, false, scheduler.now() + 20s});

@@ -25,8 +25,9 @@ void Entries::load() {
   reload();
   write_record();
   // Or the same batch would be committed at every try, for as long as the lock lasts.
-  if (blocked_) rehearse_append();
-  blocked_ = false;
+  if (!blocked_) return;
+  rehearse_append();
+  set_hole(state_.hole);
 }
 
 /// Takes a new identity, and counts all that was delivered so far as one entry, which is trimmed.

@@ -95,7 +95,7 @@ class Entries {
   std::string started_at_end_;  ///< The last table for which that was logged.
   std::string logged_lack_;     ///< Of a safeguard.
 
-  bool blocked_ = false;  ///< The last entry was not written, because of somebody's lock.
+  bool blocked_ = false;  ///< The last entry or hole was not written, because of somebody's lock.
   /// The token of a hole that a full disk kept out of the state, and of the entry before it.
   std::optional<std::pair<std::string, std::string>> unsaved_hole_;
   bool hole_logged_ = true;

@@ -49,7 +49,9 @@ bool Entries::hole_can_end() {
 
 void Entries::set_hole(const std::optional<std::string>& token) {
   state_.hole = token;
+  blocked_ = true;
   const bool unsaved = attempt([this] { store().write_state(state_, false); }) && state_.hole;
+  blocked_ = false;
   unsaved_hole_ = unsaved ? std::optional(std::pair(*state_.hole, head_.token)) : std::nullopt;
 }
 
