@@ -28,14 +28,14 @@ void Checker::fault(std::string_view what) {
 
 void Checker::doubt(bool after_effect) {
   ++doubts_;
-  if (after_effect) spare_log_lines_ += 3;  // The drain goes on between such holds, and says so.
+  if (after_effect) log_lines_.spare += 3;  // The drain goes on between such holds, and says so.
 }
 
 void Checker::action(std::string_view what) {
   scheduler_.note(what);
   ++doubts_;
-  spare_connections_ += kConnectionsPerFault;
-  spare_log_lines_ += kLogLinesPerFault;
+  connections_.spare += kConnectionsPerFault;
+  log_lines_.spare += kLogLinesPerFault;
 }
 
 void Checker::restored(const DestinationMachine& machine) {
@@ -100,25 +100,23 @@ void Checker::loss_reported(const QueueMachine& queue) {
   if (!loss_possible) scheduler_.fail("status: a rewind or a gap, though nothing has been lost");
 }
 
+bool Checker::spend_one(Allowance& allowance, double per_second) {
+  const double seconds =
+      to_seconds(scheduler_.now() - std::exchange(allowance.counted_at, scheduler_.now()));
+  allowance.spare =
+      std::min(allowance.spare + seconds * per_second * double(consumers.size()), kMostSaved) - 1;
+  return allowance.spare >= 0;
+}
+
 void Checker::logged(std::string_view line) {
   if (line.find("broke its own rule") != std::string_view::npos) scheduler_.fail(std::string(line));
-  const double seconds =
-      to_seconds(scheduler_.now() - std::exchange(log_counted_at_, scheduler_.now()));
-  spare_log_lines_ =
-      std::min(spare_log_lines_ + seconds * kLogLinesPerSecond * double(consumers.size()),
-               kMostSaved) -
-      1;
-  if (spare_log_lines_ < 0) scheduler_.fail("harm: the log grows with no new fault to tell of");
+  if (!spend_one(log_lines_, kLogLinesPerSecond))
+    scheduler_.fail("harm: the log grows with no new fault to tell of");
 }
 
 void Checker::connected() {
-  const double seconds =
-      to_seconds(scheduler_.now() - std::exchange(connections_counted_at_, scheduler_.now()));
-  spare_connections_ =
-      std::min(spare_connections_ + seconds * kConnectionsPerSecond * double(consumers.size()),
-               kMostSaved) -
-      1;
-  if (spare_connections_ < 0) scheduler_.fail("harm: too many connections");
+  if (!spend_one(connections_, kConnectionsPerSecond))
+    scheduler_.fail("harm: too many connections");
 }
 
 void Checker::committed(const DestinationMachine& to, const QueueMachine* origin,
@@ -215,7 +213,7 @@ void Checker::removed(const QueueMachine& from, const Row& row) {
 
 void Checker::became_letter(const Row& row) {
   ++counts_.dead_letters;
-  spare_log_lines_ += 3;  // It may have been held until a later row came.
+  log_lines_.spare += 3;  // It may have been held until a later row came.
   if (row.fate == Row::kGood) fail(row, "is good, and became a dead letter");
 }
 
@@ -223,7 +221,7 @@ void Checker::letter_removed(const Row& row) {
   // As for a row that leaves its queue.
   rows_.at(row.version).excused |=
       rows_[row.version].entries == 0 && keys_[row.id].owners[0]->state_refused;
-  spare_log_lines_ += 1;
+  log_lines_.spare += 1;
   if (keys_[row.id].newest_committed < row.version && !rows_.at(row.version).queued)
     fail(row, "left the dead letters, though neither it nor a later row was committed");
 }

@@ -87,6 +87,13 @@ class Checker final : public Observer {
     int due = 0;  ///< The newest version that has been committed and has left the queue.
   };
 
+  struct Allowance {
+    double spare;
+    TimePoint counted_at = Scheduler::kStart;
+  };
+
+  /// It grows by `per_second` for each consumer. Returns false if it has run out.
+  bool spend_one(Allowance& allowance, double per_second);
   /// Each of the queue's keys has its due row in the destination, among the letters, or in a gap.
   void require_nothing_lost(const QueueMachine& queue, bool with_shared_keys);
   void excuse_after(const QueueMachine& queue, int version);
@@ -110,10 +117,8 @@ class Checker final : public Observer {
 
   std::uint64_t doubts_ = 0;  ///< The events so far that may cause a row to be delivered again.
   std::map<const QueueMachine*, std::string> last_committer_;  ///< A successor may repeat a batch.
-  double spare_connections_ = 100;
-  double spare_log_lines_ = 30;
-  TimePoint connections_counted_at_ = Scheduler::kStart;
-  TimePoint log_counted_at_ = Scheduler::kStart;
+  Allowance connections_{100};
+  Allowance log_lines_{30};
 };
 
 }  // namespace weeklyd::sim
