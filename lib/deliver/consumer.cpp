@@ -56,7 +56,8 @@ void Consumer::run() {
         reporter_.holding({ErrorClass::Unclear, change.what()});
       drop_both();
     } catch (const Error& error) {
-      hold(error);
+      reporter_.holding(error);
+      let_go(error);
       // A person will not be quicker for it, and each try opens both tables anew.
       if (!is_outage(error) && reporter_.held_for() > 1min) rest = 1500ms;
     } catch (const std::exception& error) {
@@ -83,21 +84,16 @@ void Consumer::round() {
     old_journal_left_ = Entries::discard(connections_.queue_server().journal());
   replay_.follow(*tables_, journal_.get());
   letters_.open(*tables_);
-  if (journal_ && journal_->passed_hole && tables_->writer().plan().order_matters) {
-    // Those rows would have overtaken these letters, and a later restore may bring them back.
-    letters_.give_up(letters_.waiting().from_journal());
-    journal_->passed_hole = false;
-  }
+  if (journal_ && journal_->entries().state().hole) letters_.pass_hole(*tables_);
 
   if (const auto lag = throttle_.lagging_replica(connections_.destination().session())) {
     reporter_.throttled(*lag);
     connections_.sleep(kRest);
   } else if (journal_ && journal_->rewinding()) {
     handle_.last_rewind->set(env_.now());
-    deliver_owed_entries(loop_, *journal_, *tables_, reporter_, throttle_.window_rows());
+    deliver_owed_entries(loop_, *journal_, letters_, *tables_, reporter_, throttle_.window_rows());
     rows_expected_ = true;
-  } else {
-    retry_letters();
+  } else if (retry_letters()) {
     deliver_window(ready_to_wait());
   }
 }
@@ -123,11 +119,19 @@ void Consumer::open_tables() {
   rows_expected_ = !queue_source_.wait_failed();
 }
 
-void Consumer::retry_letters() {
-  if (queue_source_.has_undeleted()) return;
-  if (const std::size_t arrived = automatic_retry_.step(*tables_, handle_.last_rewind->get())) {
+bool Consumer::retry_letters() {
+  if (queue_source_.has_undeleted()) return true;
+  try {
+    const std::size_t arrived = automatic_retry_.step(*tables_, handle_.last_rewind->get());
     loop_.forgive(arrived);
-    reporter_.arrived(arrived);
+    if (arrived > 0) reporter_.arrived(arrived);
+    return true;
+  } catch (const Error& error) {
+    // No row is held for it. If the destination is really gone, the next round finds that.
+    if (!is_outage(error) || error.origin().server != pipeline_.to.server.name) throw;
+    reporter_.retried(error);
+    let_go(error);
+    return false;
   }
 }
 
@@ -159,8 +163,7 @@ void Consumer::deliver_window(bool wait) {
   replay_.found_empty();
 }
 
-void Consumer::hold(const Error& error) {
-  reporter_.holding(error);
+void Consumer::let_go(const Error& error) {
   if (error.origin().server == pipeline_.to.server.name) {
     if (journal_ && (is_outage(error) || error.kind() == ErrorClass::NeedsPerson))
       journal_->note_outage();

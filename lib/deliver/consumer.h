@@ -29,12 +29,13 @@ class Consumer {
   /// Returns whether the queue's lock is ours, and rows may go.
   bool take_queue();
   void open_tables();
-  void retry_letters();
+  /// Returns false if it has lost the destination.
+  bool retry_letters();
   /// Purges or rests if it is time to. Returns whether the next read may wait for a row: never in a
   /// replay, which an empty window ends.
   bool ready_to_wait();
   void deliver_window(bool wait);
-  void hold(const Error& error);
+  void let_go(const Error& error);
   void drop_destination();
   void drop_both();
 

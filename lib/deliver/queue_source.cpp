@@ -1,5 +1,7 @@
 #include "deliver/queue_source.h"
 
+#include "core/row_format.h"
+
 namespace weeklyd::deliver {
 namespace {
 
@@ -50,9 +52,8 @@ Rows QueueSource::read(const Preview& preview) {
   };
   window_ = wait_ ? queue.await(size_, show, connections_.stop()) : queue.read(size_, show);
   window_read_ = true;
-  if (delivered_.commit != commit_mark() ||
-      !window_->fingerprints.starts_with(delivered_.fingerprints))
-    delivered_ = {};
+  if (!window_->fingerprints.starts_with(delivered_.fingerprints)) delivered_ = {};
+  if (has_undeleted() && delivered_.commit != commit_mark()) note_delivered(repeated_by_rival());
   if (has_undeleted()) {
     remove_delivered();
     most_ = 0;  // The rest are read again, as after any doubt.
@@ -64,9 +65,21 @@ Rows QueueSource::read(const Preview& preview) {
 void QueueSource::acknowledge(Rows batch, const Attempt& /*attempt*/) {
   invariant(batch.offset() == rest_.offset(), "a queue's rows are acknowledged in their order");
   rest_ = rest_.drop(batch.size());
-  delivered_ = {batch.size(), std::string(window_->fingerprints_of(batch)), commit_mark(),
-                batch.size()};
+  note_delivered(batch);
   start_removal(batch);
+}
+
+void QueueSource::note_delivered(Rows rows) {
+  delivered_ = {rows.size(), std::string(window_->fingerprints_of(rows)), commit_mark(),
+                rows.size()};
+}
+
+Rows QueueSource::repeated_by_rival() {
+  const Rows rows(window_->rows);
+  if (journal_ == nullptr || !journal_->recorded()) return rows.take(0);
+  const RowBuffer last = journal_->entries().last_rows();
+  const Rows first = rows.take(last.size());
+  return rows.take(encode_rows(first) == encode_rows(Rows(last)) ? last.size() : 0);
 }
 
 void QueueSource::count(Rows batch, const Attempt& attempt) {

@@ -13,7 +13,7 @@ class QueueSource final : public Source {
   enum class Outcome { Empty, Delivered, MoreWaiting };
 
   QueueSource(Env& env, const config::Pipeline& pipeline, const config::Queue& config,
-              Connections& connections, const Journal* journal, Reporter& reporter)
+              Connections& connections, Journal* journal, Reporter& reporter)
       : env_(env),
         pipeline_(pipeline),
         config_(config),
@@ -53,6 +53,9 @@ class QueueSource final : public Source {
   void announce(const std::string& pace) override { reporter_.trying(pace); }
   void count(Rows batch, const Attempt& attempt) override;
 
+  void note_delivered(Rows rows);
+  /// The first rows, if the last commit had just those: a rival could not delete them either.
+  Rows repeated_by_rival();
   /// Deletes the rows at the head that an earlier window delivered.
   void remove_delivered();
   void start_removal(Rows rows);
@@ -69,7 +72,7 @@ class QueueSource final : public Source {
   const config::Pipeline& pipeline_;
   const config::Queue& config_;
   Connections& connections_;
-  const Journal* journal_;
+  Journal* journal_;
   Reporter& reporter_;
   Tables* tables_ = nullptr;
   WindowSize size_;

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "core/threads.h"
+#include "deliver/refusals/splitter.h"
 #include "deliver/refusals/verdict.h"
-#include "mysql/destination/splitter.h"
 #include "service/backlog/estimates.h"
 #include "service/monitor/metrics.h"
 
@@ -56,7 +56,7 @@ TEST(Verdict, AFloodIsSeenAcrossBatchesAndIsForgotten) {
 
 TEST(Splitter, FindsEachBadRowInFewStatements) {
   constexpr std::size_t kRows = 4000;
-  mysql::Splitter splitter(kRows);
+  deliver::Splitter splitter(kRows);
   std::size_t found = 0;
   std::size_t statements = 0;
   for (std::size_t row = 0; row < kRows; ++statements) {

@@ -193,6 +193,27 @@ TEST_F(Scenario, ALetterFromARewindDoesNotUndoARowThatABackupBringsBack) {
   EXPECT_EQ(weekly().data.at(1).version, newest);
 }
 
+TEST_F(Scenario, ALetterThatHangsHoldsNothingAndArrivesWhenTheDestinationIsWell) {
+  queue.data.rows.push_back({1, ++version, false, Row::kChild, 60});
+  deliver({2});
+  weekly().lasting_faults.push_back({Fault::kHang, Call::kWrite, false, scheduler.now() + 40min});
+  pass(39min);
+  EXPECT_EQ(lines_with("holding"), 0);
+  pass(5min);
+  EXPECT_TRUE(has(1));
+}
+
+TEST_F(Scenario, EntriesThatARewindLosesStayAGapWhenABackupArrives) {
+  deliver({1, 2, 3});
+  const sim::DestinationData backup = weekly().data;
+  weekly().lasting_faults.push_back({Fault::kDenied, Call::kCommit, false, scheduler.now() + 20s});
+  restore({});
+  queue.data.entries.erase(1);
+  restore(backup);
+  pass(20s);
+  EXPECT_THAT(gap().value().describe(), ::testing::StartsWith("from the beginning"));
+}
+
 TEST_F(Scenario, ADamagedEntryIsLoggedOnceHoweverLongTheRewindIsHeld) {
   deliver({1});
   queue.data.entries.at(1).payload = "damaged";
@@ -216,6 +237,16 @@ TEST_F(Scenario, RivalsThatTakeTurnsAtAFaultAndAPurgeThatLosesItsSessionLogLittl
   enqueue(2);
   pass(5h);
   EXPECT_LT(log.size(), 60);
+}
+
+TEST_F(Scenario, RivalsThatBothLoseTheirSessionAtEachDeleteCommitTheRowOnceEach) {
+  deliver({1});
+  start(queue);
+  queue.lasting_faults.push_back({Fault::kCut, Call::kRemove, false, scheduler.now() + 1h});
+  enqueue(2);
+  pass(61min);
+  EXPECT_TRUE(queue.data.rows.empty());
+  EXPECT_LE(rows_committed, 3);
 }
 
 TEST_F(Scenario, ALockedStateRepeatsNoBatchWhileTheJournalHasNoRoom) {

@@ -24,10 +24,10 @@ Host choose_host(const config::Server& server, std::span<const Probe> probes) {
     } else if (!chosen) {
       chosen = i;
     } else {
-      throw Error(ErrorClass::NeedsPerson,
-                  fmt::format("server {} has several writable hosts, {} and {}; set read_only on "
-                              "all but one",
-                              server.name, server.addresses[*chosen].label(), address.label()));
+      throw needs_person(
+          fmt::format("server {} has several writable hosts, {} and {}; set read_only on "
+                      "all but one",
+                      server.name, server.addresses[*chosen].label(), address.label()));
     }
   }
   if (chosen) return {*chosen, probes[*chosen].place};

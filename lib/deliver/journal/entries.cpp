@@ -53,8 +53,8 @@ void Entries::reload() {
   if (unsaved_hole_ && unsaved_hole_->second == head_.token) state_.hole = unsaved_hole_->first;
   if (!state_.cursor) return;
   if (*state_.cursor < state_.trimmed.seq) {  // Entries that the rewind owed are gone.
-    add_gap({rewound_.seq == state_.cursor ? rewound_.written_at : UnixTime(),
-             state_.trimmed.written_at});
+    const UnixTime from = rewound_.seq == state_.cursor ? rewound_.written_at : UnixTime();
+    add_gap({std::max(from, Gap::kLongAgo), state_.trimmed.written_at});
     set_cursor(state_.trimmed.seq);
   }
   rewound_ = store().find(*state_.cursor).value_or(state_.trimmed);

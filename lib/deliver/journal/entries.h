@@ -47,6 +47,10 @@ class Entries {
 
   /// The next entries that a rewind owes.
   EntryRows read_owed(std::size_t rows) { return read_after(store(), rewound_, rows); }
+  /// Of the last commit; none if it has no entry.
+  RowBuffer last_rows() {
+    return read_after(store(), {.seq = head_.seq - (state_.hole ? 0 : 1)}, 1).rows;
+  }
   /// Raises the cursor, since `entry` has been delivered again. At the head, the rewind ends.
   void advance_to(const Entry& entry);
 

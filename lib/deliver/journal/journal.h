@@ -55,9 +55,6 @@ class Journal {
 
   Entries& entries() { return entries_; }
 
-  /// A rewind has passed over rows that the journal lacks. The consumer acts on it, and resets it.
-  bool passed_hole = false;
-
  private:
   /// Moves the queue's checkpoint to the destination's present name, if it is under another.
   Found find_checkpoints();

@@ -5,8 +5,10 @@ namespace {
 
 class JournalSource final : public Source {
  public:
-  JournalSource(Journal& journal, Tables& tables, Reporter& reporter, std::size_t rows)
+  JournalSource(Journal& journal, DeadLetters& letters, Tables& tables, Reporter& reporter,
+                std::size_t rows)
       : journal_(journal),
+        letters_(letters),
         tables_(tables),
         reporter_(reporter),
         wanted_(rows),
@@ -43,7 +45,7 @@ class JournalSource final : public Source {
       if (entries.rewound().seq != start_.seq) return;
     } else {
       done_ = std::min(journal_.rows_done_in(&owed_->entries.front()), owed_->rows.size());
-      report_holes();
+      report_hole();
     }
     if (done_ < owed_->rows.size()) {
       writer_ = tables_.writer_for_stored(owed_->rows.columns(), Numbers::Overwrite);
@@ -54,20 +56,17 @@ class JournalSource final : public Source {
     journal_.redelivered(entry(entries_before(done_)));
   }
 
-  /// Reports the holes that are about to be passed, before any checkpoint claims that they are.
-  void report_holes() {
-    const std::vector<Entry>& owed = owed_->entries;
-    journal_.passed_hole |= owed_->damaged || journal_.entries().state().hole;
-    if (owed_->damaged) {
-      reporter_.damaged_entry(owed[0].seq);
-      journal_.entries().add_gap(
-          {start_.seq == 0 ? owed[0].written_at : start_.written_at, owed[0].written_at});
-    }
-    for (std::size_t i = 0; i < owed.size(); ++i) {
-      if (!owed[i].after_hole && owed[i].seq == entry(i).seq + 1) continue;
-      journal_.passed_hole = true;
-      journal_.entries().add_gap({entry(i).written_at, owed[i].written_at});
-    }
+  /// Reports a hole that is about to be passed, before any checkpoint claims that it is.
+  void report_hole() {
+    Entries& entries = journal_.entries();
+    const Entry& first = owed_->entries[0];
+    const bool hole = first.follows_hole(start_);
+    if (owed_->damaged) reporter_.damaged_entry(first.seq);
+    if (owed_->damaged || hole)
+      entries.add_gap(
+          {start_.seq > 0 || hole ? start_.written_at : first.written_at, first.written_at});
+    const bool after_trimmed = start_.seq > 0 && start_.seq == entries.state().trimmed.seq;
+    if (done_ == 0 && (owed_->damaged || hole || after_trimmed)) letters_.pass_hole(tables_);
   }
 
   /// How many of the entries lie wholly before `row`.
@@ -94,6 +93,7 @@ class JournalSource final : public Source {
   }
 
   Journal& journal_;
+  DeadLetters& letters_;
   Tables& tables_;
   Reporter& reporter_;
   std::size_t wanted_;
@@ -105,9 +105,9 @@ class JournalSource final : public Source {
 
 }  // namespace
 
-void deliver_owed_entries(Loop& loop, Journal& journal, Tables& tables, Reporter& reporter,
-                          std::size_t rows) {
-  JournalSource source(journal, tables, reporter, rows);
+void deliver_owed_entries(Loop& loop, Journal& journal, DeadLetters& letters, Tables& tables,
+                          Reporter& reporter, std::size_t rows) {
+  JournalSource source(journal, letters, tables, reporter, rows);
   loop.run(source);
 }
 

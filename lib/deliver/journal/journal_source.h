@@ -7,7 +7,7 @@ namespace weeklyd::deliver {
 
 /// Has `loop` deliver the next entries that the rewind of `journal` owes: about `rows` rows. To
 /// acknowledge them is to move the cursor behind them.
-void deliver_owed_entries(Loop& loop, Journal& journal, Tables& tables, Reporter& reporter,
-                          std::size_t rows);
+void deliver_owed_entries(Loop& loop, Journal& journal, DeadLetters& letters, Tables& tables,
+                          Reporter& reporter, std::size_t rows);
 
 }  // namespace weeklyd::deliver

@@ -52,7 +52,8 @@ EntryRows read_after(JournalStore& store, const Entry& previous, std::size_t row
   const std::vector<Entry> entries = store.after(previous.seq, std::min<std::size_t>(rows, 4000));
   if (entries.empty()) return {};
   std::size_t count = 1;
-  while (count < entries.size() && entries[count].total_bytes - previous.total_bytes <= 6 * kMiB &&
+  while (count < entries.size() && !entries[count].follows_hole(entries[count - 1]) &&
+         entries[count].total_bytes - previous.total_bytes <= 6 * kMiB &&
          entries[count - 1].total_rows - previous.total_rows < rows) {
     ++count;
   }

@@ -35,7 +35,7 @@ class PayloadDraft : boost::noncopyable {
   std::future<void> guessing_;
 };
 
-/// Consecutive entries with the same columns, and their rows.
+/// Consecutive entries with the same columns and no hole between them, and their rows.
 struct EntryRows {
   std::vector<Entry> entries{};
   std::vector<std::size_t> ends{};  ///< For each entry, the row after its last.

@@ -19,16 +19,22 @@ struct Entry {
   UnixTime written_at{};
   std::uint64_t total_rows = 0;
   std::uint64_t total_bytes = 0;
+
+  [[nodiscard]] bool follows_hole(const Entry& last) const {
+    return after_hole || seq > last.seq + 1;
+  }
 };
 
 /// A time in which rows were delivered that the destination has lost and the journal lacks.
 struct Gap {
+  /// Reaches back as far as the epoch, but is no blank server's gap, which a backup would end.
+  static constexpr UnixTime kLongAgo{1s};
   UnixTime from{};  ///< The epoch if it reaches back to the beginning.
   UnixTime to{};
 
   /// "from the beginning to 2027-01-02 03:04:05 UTC".
   [[nodiscard]] std::string describe() const {
-    return fmt::format("from {} to {}", from == UnixTime() ? "the beginning" : format_time(from),
+    return fmt::format("from {} to {}", from <= kLongAgo ? "the beginning" : format_time(from),
                        format_time(to));
   }
 };

@@ -10,13 +10,14 @@ std::size_t AutomaticRetry::step(Tables& tables, std::optional<TimePoint> last_r
   try {
     Duration wasted{};
     const std::size_t arrived = retry_due(tables, start, wasted);
+    if (arrived > 0 || wasted > Duration()) backoff_.reset();
     give_up_on_old(last_rewind);
     due_ = env_.now() + std::max<Duration>(4 * wasted, 100ms);
     return arrived;
   } catch (const std::exception&) {
     letters_.forget();
     // Or a letter that times out would be all that is ever tried.
-    due_ = env_.now() + 4 * (env_.now() - start);
+    due_ = env_.now() + 4 * (env_.now() - start) + backoff_.next();
     at_once_ = 1;
     throw;
   }

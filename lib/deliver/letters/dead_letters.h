@@ -57,6 +57,11 @@ class DeadLetters {
   /// Leaves waiting letters to the operator.
   void give_up(const LetterIds& ids);
 
+  /// The journal lacks rows that may have overtaken the letters of its rewinds, and that a later
+  /// restore may bring back. Leaves those letters to the operator, if order matters.
+  void pass_hole(Tables& tables) {
+    if (tables.writer().plan().order_matters) give_up(waiting_.from_journal());
+  }
   /// Shows `on_batch` those of `ids` that are still there, and gives up those that are unusable.
   void visit(Tables& tables, std::span<const std::uint64_t> ids, const OnBatch& on_batch);
   WaitingLetters& waiting() { return waiting_; }

@@ -32,7 +32,8 @@ class AutomaticRetry {
   DeadLetters& letters_;
   Loop& loop_;
   TimePoint due_;
-  std::size_t at_once_ = 4;  ///< As many as can be refused in a moment.
+  Backoff backoff_{100ms, 1min, 1};  ///< While steps fail.
+  std::size_t at_once_ = 4;          ///< As many as can be refused in a moment.
 };
 
 struct RetryRequest {

@@ -121,7 +121,7 @@ std::optional<std::string> Throttle::lagging_replica(const Session& destination)
                         pipeline_.max_replica_lag, destination.place(), env_.now());
     if (!trouble) continue;
     if (trouble->mends_itself) return trouble->reason;
-    throw Error(ErrorClass::NeedsPerson, trouble->reason);
+    throw needs_person(trouble->reason);
   }
   return std::nullopt;
 }

@@ -10,17 +10,15 @@ namespace weeklyd::mysql {
 
 const Column& named_column(const Table& table, const std::string& name, std::string_view key) {
   if (const auto index = find_column(table.columns, name)) return table.columns[*index];
-  throw Error(ErrorClass::NeedsPerson,
-              fmt::format("'{}' names column {}, which {} lacks; did you mean {}?", key, name,
-                          table.name, nearest_column(table.columns, name)));
+  throw needs_person(fmt::format("'{}' names column {}, which {} lacks; did you mean {}?", key,
+                                 name, table.name, nearest_column(table.columns, name)));
 }
 
 const Column& time_column(const Table& table, const std::string& name, std::string_view key) {
   const Column& column = named_column(table, name, key);
   if (column.type.is_string() || column.type.family == Family::Time) {
-    throw Error(ErrorClass::NeedsPerson,
-                fmt::format("'{}' needs a date or a time, but {}.{} is {}", key, table.name,
-                            column.name, column.type.declared));
+    throw needs_person(fmt::format("'{}' needs a date or a time, but {}.{} is {}", key, table.name,
+                                   column.name, column.type.declared));
   }
   return column;
 }
@@ -68,8 +66,7 @@ std::size_t Expired::purge(std::size_t most) {
   const auto key = std::ranges::find_if(table_.indexes, [](const Index& index) {
     return index.unique && std::ranges::count(index.columns, "") == 0;
   });
-  if (key == table_.indexes.end())
-    throw Error(ErrorClass::NeedsPerson, table_.name + " has no unique key");
+  if (key == table_.indexes.end()) throw needs_person(table_.name + " has no unique key");
   std::vector<std::string> names;
   std::vector<const Type*> types;
   for (const std::string& name : key->columns) {

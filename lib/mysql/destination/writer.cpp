@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/units.h"
-#include "mysql/destination/splitter.h"
+#include "deliver/refusals/splitter.h"
 #include "mysql/destination/value_sql.h"
 
 namespace weeklyd::mysql {
@@ -18,8 +18,7 @@ constexpr std::size_t kStatementBytes = kMiB;
 Mapping safe_mapping(const Shape& source, const Table& table, const config::ColumnRules& rules) {
   Mapping mapping = map_columns(source, table, rules);
   for (const Finding& finding : mapping.findings) {
-    if (finding.severity == Finding::Severity::Error)
-      throw Error(ErrorClass::NeedsPerson, finding.problem);
+    if (finding.severity == Finding::Severity::Error) throw needs_person(finding.problem);
   }
   return mapping;
 }
@@ -97,7 +96,7 @@ Attempt Writer::write(Rows rows, std::size_t most_refusals) {
   sends_ = 0;
   rehearsed_ = verified_ = false;
   Attempt attempt{.started_early = early_.has_value()};
-  Splitter splitter(rows.size());
+  deliver::Splitter splitter(rows.size());
   while (attempt.rows < rows.size() && attempt.refusals.size() < most_refusals) {
     const Rows rest = rows.drop(attempt.rows);
     const TimePoint start = Clock::now();
@@ -248,7 +247,7 @@ Error Writer::explain(const Error& error) const {
 
 std::vector<bool> Writer::find_rivals(Rows rows) {
   std::vector<bool> found;
-  Splitter splitter(rows.size());
+  deliver::Splitter splitter(rows.size());
   while (found.size() < rows.size()) {
     const Rows some = rows.drop(found.size()).take(std::min<std::size_t>(splitter.next(), 200));
     std::string sql;

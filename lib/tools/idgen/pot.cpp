@@ -19,9 +19,8 @@ Pot::Pot(const config::Idgen& config, mysql::Connection::Options options)
 
 void Pot::require_one_row(std::size_t rows) const {
   if (rows == 1) return;
-  throw Error(ErrorClass::NeedsPerson,
-              fmt::format("{} has {}; it must have exactly one, with the last ID given out",
-                          config_.table.label(), rows == 0 ? "no row" : "several rows"));
+  throw needs_person(fmt::format("{} has {}; it must have exactly one, with the last ID given out",
+                                 config_.table.label(), rows == 0 ? "no row" : "several rows"));
 }
 
 void Pot::require_writable() {
@@ -37,8 +36,8 @@ void Pot::verify() {
   connection_.run("COMMIT");
   require_one_row(rows.size());
   if (!parse_number<std::uint64_t>(rows[0].text())) {
-    throw Error(ErrorClass::NeedsPerson,
-                fmt::format("{} must hold a whole number, 0 or more", config_.table.label()));
+    throw needs_person(
+        fmt::format("{} must hold a whole number, 0 or more", config_.table.label()));
   }
 }
 
@@ -60,8 +59,8 @@ std::uint64_t Pot::take(std::uint64_t count) {
   const mysql::Record& row = results.at(1).rows.at(0);
   // A column that rounds, or a NULL, would give the same IDs next time.
   if (row.text(0) != row.text(1) || row.number() < count) {
-    throw Error(ErrorClass::NeedsPerson,
-                fmt::format("{} does not keep the number that it is given", config_.table.label()));
+    throw needs_person(
+        fmt::format("{} does not keep the number that it is given", config_.table.label()));
   }
   require_writable();
   connection_.run("COMMIT");

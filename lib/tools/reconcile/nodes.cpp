@@ -12,10 +12,6 @@
 namespace weeklyd::reconcile {
 namespace {
 
-[[noreturn]] void refuse(const std::string& problem) {
-  throw Error(ErrorClass::NeedsPerson, problem);
-}
-
 /// A node's columns are named as the queue's are, unless `reconcile.columns` says otherwise.
 config::ColumnRules rules_for(const config::Pipeline& pipeline, const mysql::Table& node) {
   const config::ColumnRules& queue = pipeline.columns;
@@ -101,14 +97,15 @@ NodeReader::NodeReader(mysql::Connection& connection, const config::Pipeline& pi
 
 void NodeReader::map_to(const mysql::Table& destination) {
   const mysql::Mapping mapping = mysql::map_columns(source_, destination, rules_);
-  if (!mapping.findings.empty()) refuse(mapping.findings.front().problem);
+  if (!mapping.findings.empty()) throw needs_person(mapping.findings.front().problem);
   if (!mapping.copies.back().version) {
-    refuse(fmt::format(
+    throw needs_person(fmt::format(
         "reconcile needs a version column in both {} and {}, to tell which row is newer",
         source_.label, destination.name));
   }
   if (std::ranges::count(mapping.copies, true, &mysql::Copy::key) != 1) {
-    refuse(fmt::format("reconcile needs {} to have a key of one column", destination.name));
+    throw needs_person(
+        fmt::format("reconcile needs {} to have a key of one column", destination.name));
   }
   key_ = *std::ranges::find(mapping.copies, true, &mysql::Copy::key);
   version_ = mapping.copies.back();
@@ -127,7 +124,7 @@ void NodeReader::require_all_filled(const mysql::Table& destination,
     if (filled || wanted.auto_increment() || wanted.generated() ||
         std::ranges::any_of(settings.unfilled, is_wanted))
       continue;
-    refuse(fmt::format(
+    throw needs_person(fmt::format(
         "{} has nothing for column {} of {}; under 'reconcile', name its source in 'columns', or "
         "list it in 'unfilled'",
         source_.label, wanted.name, destination.name));

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
-namespace weeklyd::mysql {
+namespace weeklyd::deliver {
 
 /// Chooses how many rows to send next, so that bad rows are found in few statements and rows still
 /// go in their order. A clean batch takes one statement.
@@ -35,4 +35,4 @@ class Splitter {
   std::size_t since_bad_row_ = 0;
 };
 
-}  // namespace weeklyd::mysql
+}  // namespace weeklyd::deliver
