@@ -1,8 +1,14 @@
-cmake_minimum_required(VERSION 3.25)
-project(weeklyd VERSION 0.3.1 LANGUAGES C CXX
+cmake_minimum_required(VERSION 4.4)
+project(weeklyd VERSION 0.4.0 LANGUAGES C CXX
         DESCRIPTION "Drains Q4M and InnoDB queue tables into a database, and loses no row")
 
-set(CMAKE_CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "weeklyd needs GCC 16 or later, and ${CMAKE_CXX_COMPILER} is "
+                      "${CMAKE_CXX_COMPILER_VERSION}; name another in CXX, with an empty build folder")
+endif()
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -14,7 +20,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -D_FORTIFY_SOURCE=2")
 
 option(WEEKLYD_WERROR "Treat compiler warnings as errors" OFF)
 
-find_package(Boost 1.74 REQUIRED COMPONENTS program_options)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
@@ -31,10 +37,15 @@ add_library(strict INTERFACE)
 target_compile_options(strict INTERFACE
   -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wold-style-cast
   -Wnon-virtual-dtor -Woverloaded-virtual -Wformat=2 -Wimplicit-fallthrough
-  # GCC 12 reports overlaps in std::string that cannot happen (its bug 105651).
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
   $<$<BOOL:${WEEKLYD_WERROR}>:-Werror>
   -fstack-protector-strong)
+
+# Most of a file's time would go on reading these again.
+add_library(common_headers INTERFACE)
+target_precompile_headers(common_headers INTERFACE
+  <algorithm> <chrono> <filesystem> <functional> <future> <map> <memory> <random> <ranges> <set>
+  <string> <thread> <vector> <fmt/format.h>)
+target_link_libraries(strict INTERFACE common_headers)
 
 include(cmake/embed.cmake)
 add_subdirectory(lib)

@@ -1,5 +1,15 @@
 # What `cmake --install` and the Debian package hold.
 install(TARGETS weeklyd DESTINATION bin)
+
+# Debian's own C++ runtime is older than the compiler's, so the program brings that along.
+set_target_properties(weeklyd PROPERTIES INSTALL_RPATH $ORIGIN/../lib/weeklyd)
+foreach(name libstdc++.so.6 libgcc_s.so.1)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${name}
+                  OUTPUT_VARIABLE library OUTPUT_STRIP_TRAILING_WHITESPACE)
+  file(REAL_PATH ${library} library)
+  install(FILES ${library} DESTINATION lib/weeklyd RENAME ${name})
+endforeach()
+
 install(DIRECTORY sql conf DESTINATION share/weeklyd)
 install(DIRECTORY docs DESTINATION share/doc/weeklyd)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/weeklyd)

@@ -26,7 +26,7 @@ void print_line(std::string_view verdict, Colour colour, std::string_view subjec
 void print_section(const check::Section& section, const config::Config& config) {
   if (section.sound() && !section.summary.empty())
     print_line("ok", Colour::Green, section.subject, section.summary);
-  for (const auto& [severity, problem, fix] : section.findings) {
+  for (const auto& [severity, problem, fix, about_source] : section.findings) {
     const bool note = severity == Severity::Note;
     const bool error = severity == Severity::Error;
     print_line(note    ? "note"
@@ -46,6 +46,7 @@ void print_section(const check::Section& section, const config::Config& config) 
     for (std::string line; std::getline(lines, line);)
       fmt::print("          {}\n", printable(line));
   }
+  for (const std::string& line : section.sample) fmt::print("        {}\n", printable(line));
 }
 
 /// The daemon's word on those of its queues that `config` has too.
@@ -100,6 +101,9 @@ std::vector<check::Section> check_daemon(const config::Config& config, bool pati
 }
 
 Exit check(const Arguments& arguments) {
+  const auto sample = number_option(arguments, "sample", 1000);
+  if (sample && arguments.has("offline"))
+    throw UsageError("--sample reads the queues, so it cannot go with --offline");
   const config::Config config = config::load(arguments.config_file);
   print_line("ok", Colour::Green, arguments.config_file.string(),
              fmt::format("{}, {}", count_of(config.servers.size(), "server"),
@@ -118,7 +122,7 @@ Exit check(const Arguments& arguments) {
       }
     }
   };
-  report(check::check(config));
+  report(check::check(config, sample.value_or(0)));
   report(check_daemon(config, errors == 0));
   fmt::print("\n{}\n", errors + warnings == 0 ? "All is well."
                                               : fmt::format("{}, {}.", count_of(errors, "error"),
@@ -129,13 +133,15 @@ Exit check(const Arguments& arguments) {
 }  // namespace
 
 Command check_command() {
-  return {.name = "check",
-          .summary = "Test the configuration, then each server, grant, key and column",
-          .details =
-              "Changes nothing. Prints a statement for each finding that one can fix safely.\n"
-              "Exits 1 after an error, or if the daemon is holding; warnings alone exit 0.",
-          .options = {{"offline", nullptr, "test only the file; connect to no server"}},
-          .run = check};
+  return {
+      .name = "check",
+      .summary = "Test the configuration, then each server, grant, key and column",
+      .details =
+          "Changes nothing. Prints a statement for each finding that one can fix safely.\n"
+          "Exits 1 after an error, or if the daemon is holding; warnings alone exit 0.",
+      .options = {{"offline", nullptr, "test only the file; connect to no server"},
+                  {"sample", "N", "also show what the N oldest rows of each queue would become"}},
+      .run = check};
 }
 
 }  // namespace weeklyd::cli

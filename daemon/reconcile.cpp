@@ -20,17 +20,21 @@ Cell result_of(const reconcile::Tally& tally) {
 }
 
 /// Returns whether the destination is now known to match the nodes.
-bool reconcile_pipeline(const config::Pipeline& pipeline, const reconcile::Options& options) {
-  fmt::print("{} the last {} of {} with its nodes.\n",
-             options.dry_run ? "Comparing" : "Reconciling",
-             format_duration(reconcile::reach(pipeline, options)), printable(pipeline.to.label()));
+bool reconcile_table(const config::Pipeline& pipeline, const config::Reconcile& settings,
+                     const reconcile::Options& options) {
+  const auto reach = reconcile::reach(settings, options);
+  fmt::print("{} {} of {} with {}.\n", options.dry_run ? "Comparing" : "Reconciling",
+             reach ? "the last " + format_duration(*reach) : "all",
+             printable(pipeline.to.locate(settings.into).label()),
+             settings.manager ? "its nodes" : "table " + printable(settings.table));
   std::vector<reconcile::Tally> tallies;
   {
     Progress progress;
-    tallies = reconcile::reconcile(
-        pipeline, options, [&](std::uint64_t read, std::uint64_t total, const std::string& node) {
-          progress.show(read, total, node);
-        });
+    tallies =
+        reconcile::reconcile(pipeline, settings, options,
+                             [&](std::uint64_t read, std::uint64_t total, const std::string& node) {
+                               progress.show(read, total, node);
+                             });
   }
   std::vector<std::vector<Cell>> rows;
   std::vector<std::string> problems;
@@ -66,38 +70,46 @@ bool reconcile_pipeline(const config::Pipeline& pipeline, const reconcile::Optio
 
 Exit run(const Arguments& arguments) {
   log::start(log::Level::Warning);
-  reconcile::Options options{.dry_run = arguments.has("dry-run"),
-                             .rate = number_option(arguments, "rate", config::kHighestRate)};
-  options.since = since_option(arguments).value_or(options.since);
+  const reconcile::Options options{.since = since_option(arguments),
+                                   .dry_run = arguments.has("dry-run"),
+                                   .rate = number_option(arguments, "rate", config::kHighestRate)};
   config::Config config =
       load_selected(arguments, arguments.first_operand(), config::Use::Reconcile);
   std::erase_if(config.pipelines,
-                [](const config::Pipeline& pipeline) { return !pipeline.reconcile; });
+                [](const config::Pipeline& pipeline) { return pipeline.reconcile.empty(); });
   if (config.pipelines.empty())
     throw UsageError(
-        "there is no pipeline with a 'reconcile' key, which names the manager and the nodes");
+        "there is no pipeline with a 'reconcile' key, which names the table of the originals");
   bool matching = true;
-  for (const config::Pipeline& pipeline : config.pipelines)
-    matching = reconcile_pipeline(pipeline, options) && matching;
+  for (const config::Pipeline& pipeline : config.pipelines) {
+    for (const config::Reconcile& settings : pipeline.reconcile) {
+      if (options.since && !settings.time)
+        throw UsageError(fmt::format("--since needs 'time' under the 'reconcile' of pipeline {}",
+                                     pipeline.name));
+      matching = reconcile_table(pipeline, settings, options) && matching;
+    }
+  }
   return matching ? Exit::Done : Exit::Failed;
 }
 
 }  // namespace
 
 Command reconcile_command() {
-  return {
-      .name = "reconcile",
-      .operands = "[PIPELINE]",
-      .most_operands = 1,
-      .summary = "Repair the destination from the nodes that hold the originals",
-      .details =
-          "Writes what is missing or older, and removes nothing. It is safe beside a live\n"
-          "drain, and to interrupt. Exits 1 if a node is out of reach, or if a difference\n"
-          "is left.",
-      .options = {{"since", "TIME", "rows from TIME on: 7d (the default), or '2027-01-02 03:00'"},
-                  {"rate", "N", "write at most N rows a second"},
-                  {"dry-run", nullptr, "only report"}},
-      .run = run};
+  return {.name = "reconcile",
+          .operands = "[PIPELINE]",
+          .most_operands = 1,
+          .summary = "Fill or repair the destination from the tables that hold the originals",
+          .details =
+              "Writes what is missing or older, and removes nothing. It is safe to interrupt.\n"
+              "With a version and no delete_when it is safe beside a live drain; otherwise the\n"
+              "pipeline must be paused. Exits 1 if a node is out of reach, or if a difference\n"
+              "is left.",
+          .options = {{"since", "TIME",
+                       "rows from TIME on: 6h, or '2027-01-02 03:00'; by default 7d with a "
+                       "manager, and else all"},
+                      {"rate", "N", "write at most N rows a second"},
+                      {"dry-run", nullptr, "only report"}},
+          .run = run};
 }
 
 }  // namespace weeklyd::cli

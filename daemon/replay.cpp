@@ -23,6 +23,23 @@ bool daemon_serves(const config::Config& config) {
   return status && std::ranges::all_of(config.pipelines, serves);
 }
 
+/// With only the pipelines that have the --table, if one is given.
+config::Config load_replayed(const Arguments& arguments, config::Use use) {
+  config::Config config = load_selected(arguments, arguments.first_operand(), use);
+  const auto table = arguments.value("table");
+  if (!table) return config;
+  std::vector<std::string> names;
+  for (const config::Pipeline& pipeline : config.pipelines)
+    std::ranges::copy(pipeline.to.names(), std::back_inserter(names));
+  std::erase_if(config.pipelines, [&](const config::Pipeline& pipeline) {
+    return pipeline.to.find(*table) == nullptr;
+  });
+  if (config.pipelines.empty())
+    throw UsageError(fmt::format("no 'to' has a table '{}'; did you mean '{}'?", *table,
+                                 nearest(*table, names)));
+  return config;
+}
+
 /// Shows the replay until it is over or interrupted, and returns its last report.
 template <typename Replay>
 deliver::ReplayReport follow(Replay& replay, const Signals& signals) {
@@ -38,11 +55,13 @@ deliver::ReplayReport follow(Replay& replay, const Signals& signals) {
 
 Exit summarise(const deliver::ReplayReport& report, Duration took) {
   fmt::print(
-      "{}{} written and {} dead, in {} ({}/s).\n",
+      "{}{} written{} and {} dead, in {} ({}/s).\n",
       report.redelivered == 0 ? ""
                               : count_of(report.redelivered, "row") +
                                     " delivered again from the journal. From the queue, ",
-      count_of(report.written, "row"), grouped(report.dead), format_duration(took),
+      count_of(report.written, "row"),
+      report.dropped == 0 ? "" : ", " + grouped(report.dropped) + " dropped", grouped(report.dead),
+      format_duration(took),
       grouped(static_cast<std::uint64_t>(static_cast<double>(report.done) / to_seconds(took))));
   std::vector<std::string> problems = report.failures;
   for (const std::string& gap : report.gaps) fmt::print("{}.\n", printable(gap));
@@ -74,9 +93,10 @@ Exit replay(const Arguments& arguments) {
   const Signals signals{SIGINT, SIGTERM, SIGHUP};
   deliver::ReplayRequest request{.rate = number_option(arguments, "rate", config::kHighestRate),
                                  .accept_dead = arguments.has("accept-dead"),
-                                 .since = since_option(arguments)};
-  const config::Config outline =
-      load_selected(arguments, arguments.first_operand(), config::Use::Outline);
+                                 .since = since_option(arguments),
+                                 .table = arguments.value("table").value_or("")};
+  if (arguments.has("table") && !request.since) throw UsageError("--table needs --since");
+  const config::Config outline = load_replayed(arguments, config::Use::Outline);
   for (const config::Pipeline& pipeline : outline.pipelines)
     request.pipelines.push_back(pipeline.name);
 
@@ -86,7 +106,7 @@ Exit replay(const Arguments& arguments) {
                      "its own pace,\nunless the pipeline is paused.\n"
                    : "";
   if (!daemon_serves(outline)) {
-    const config::Config config = load_selected(arguments, arguments.first_operand());
+    const config::Config config = load_replayed(arguments, config::Use::Drain);
     fmt::print("Replaying {} in this process.\n{}", names, caveat);
     replay_here(config, request, signals);
   }
@@ -113,6 +133,7 @@ Command replay_command() {
                   {"since", "TIME",
                    "first deliver again, from the journal, all that was delivered since TIME: 6h, "
                    "or '2027-01-02 03:00' in local time"},
+                  {"table", "NAME", "with --since: deliver those rows again to this table alone"},
                   {"accept-dead", nullptr,
                    "let a flood of refused rows through to the dead letters"}},
       .run = replay};

@@ -52,8 +52,8 @@ StatusView gather(const Arguments& arguments, mysql::HandshakeLimits& limits) {
   const auto unserved = [&](const config::Config& config) {
     std::vector<operate::Target> targets;
     for (const operate::Target& target : operate::targets_of(config, limits)) {
-      if (std::ranges::count(status.queues, target.queue.table.location(), &QueueView::location) ==
-          0)
+      if (!std::ranges::contains(status.queues, target.queue.table.location(),
+                                 &QueueView::location))
         targets.push_back(target);
     }
     return targets;
@@ -146,8 +146,8 @@ Exit status(const Arguments& arguments) {
   if (!arguments.has("watch")) {
     const StatusView status = gather(arguments, limits);
     fmt::print("{}", json ? encode(status) + '\n' : render(status));
-    return std::ranges::count(status.queues, "unknown", &QueueView::state) == 0 ? Exit::Done
-                                                                                : Exit::Failed;
+    return !std::ranges::contains(status.queues, "unknown", &QueueView::state) ? Exit::Done
+                                                                               : Exit::Failed;
   }
   const Signals signals{SIGINT, SIGTERM};
   const bool in_place = !json && is_terminal(STDOUT_FILENO);

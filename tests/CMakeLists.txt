@@ -11,18 +11,20 @@ target_compile_definitions(support PUBLIC
   WEEKLYD_BINARY_DIR="${PROJECT_BINARY_DIR}"
   WEEKLYD_PROGRAM="$<TARGET_FILE:weeklyd>")
 target_link_libraries(support PUBLIC weeklyd_core GTest::gmock PRIVATE PkgConfig::mariadb)
+target_link_libraries(support PUBLIC common_headers)
+target_precompile_headers(support PUBLIC <gmock/gmock.h>)
 target_compile_options(support PRIVATE -O1 -Wall)
 add_dependencies(support weeklyd)
 
 # Fake servers on a virtual clock. The simulator links nothing after lib/deliver. Most of its time
 # goes on exceptions, which a static runtime unwinds faster.
-find_package(Boost REQUIRED COMPONENTS context)
+find_package(Boost CONFIG REQUIRED COMPONENTS context)
 file(GLOB sim_sources CONFIGURE_DEPENDS sim/*.cpp)
 list(FILTER sim_sources EXCLUDE REGEX main.cpp)
 add_library(sim STATIC ${sim_sources})
 target_include_directories(sim PUBLIC .)
 target_compile_options(sim PRIVATE -Wall)
-target_link_libraries(sim PUBLIC weeklyd_deliver Boost::context)
+target_link_libraries(sim PUBLIC weeklyd_deliver Boost::context PRIVATE common_headers)
 add_executable(simulate sim/main.cpp)
 target_link_libraries(simulate PRIVATE sim -static-libgcc -static-libstdc++)
 
@@ -43,7 +45,7 @@ foreach(tool bench soak)
   file(GLOB sources CONFIGURE_DEPENDS ${tool}/*.cpp)
   add_executable(${tool} ${sources})
   target_compile_options(${tool} PRIVATE -O1 -Wall)
-  target_link_libraries(${tool} PRIVATE support)
+  target_link_libraries(${tool} PRIVATE support nlohmann_json::nlohmann_json)
 endforeach()
 
 # scripts/fuzz builds these with libFuzzer. They are listed here for clang-tidy.

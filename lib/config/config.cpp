@@ -1,6 +1,7 @@
 #include "config/config.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/text.h"
 
@@ -19,17 +20,41 @@ std::string Table::location() const {
 }
 
 bool Pipeline::drains_with(const std::string& server) const {
-  return to.server.name == server || std::ranges::count(replicas, server, &Server::name) > 0 ||
+  return to.server.name == server || std::ranges::contains(replicas, server, &Server::name) ||
          std::ranges::any_of(from,
                              [&](const Queue& queue) { return queue.table.server.name == server; });
 }
 
 bool Pipeline::reconciles_with(const std::string& server) const {
-  return reconcile &&
-         (to.server.name == server || std::ranges::count(replicas, server, &Server::name) > 0 ||
-          reconcile->manager.server.name == server ||
-          std::ranges::any_of(reconcile->nodes,
-                              [&](const DiaryNode& node) { return node.server.name == server; }));
+  return std::ranges::any_of(reconcile, [&](const Reconcile& source) {
+    return to.server.name == server || std::ranges::contains(replicas, server, &Server::name) ||
+           (source.may_need_pause() && drains_with(server)) ||
+           (source.manager && source.manager->table.server.name == server) ||
+           std::ranges::any_of(source.nodes,
+                               [&](const DiaryNode& node) { return node.server.name == server; });
+  });
+}
+
+const DestinationTable* Destination::find(std::string_view name) const {
+  const auto found = std::ranges::find(tables, name, &DestinationTable::name);
+  return found == tables.end() ? nullptr : &*found;
+}
+
+std::vector<std::string> Destination::names() const {
+  return tables | std::views::transform(&DestinationTable::name) | std::ranges::to<std::vector>();
+}
+
+bool ColumnRules::sets(std::string_view column) const {
+  return std::ranges::any_of(
+      set, [column](const SetColumn& one) { return same_name(one.name, column); });
+}
+
+std::vector<const Expression*> ColumnRules::expressions() const {
+  std::vector<const Expression*> all;
+  if (where) all.push_back(&*where);
+  if (delete_when) all.push_back(&*delete_when);
+  for (const SetColumn& column : set) all.push_back(&column.value);
+  return all;
 }
 
 bool ColumnRules::ignores(std::string_view column) const {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "config/expression.h"
 #include "core/clock.h"
 
 /// The configuration file as plain values. docs/configuration.md describes each key.
@@ -53,18 +54,35 @@ struct Queue {
   QueueType type = QueueType::ByEngine;
   bool producer_ids = false;  ///< Producers choose the values of its auto-increment column.
 
+  std::optional<std::string> order_by{};  ///< In place of an auto-increment primary key.
+
   bool operator==(const Queue&) const = default;
 };
 
-/// What the file says about columns. Every name but the values of `renamed` is a queue's.
+struct SetColumn {
+  std::string name{};  ///< The destination's.
+  Expression value{};
+
+  bool operator==(const SetColumn&) const = default;
+};
+
+/// What the file says about the way of rows into one table. A name is a queue's column, unless it
+/// is a value of `renamed` or is said to be the destination's.
 struct ColumnRules {
   std::map<std::string, std::string> renamed{};
   std::vector<std::string> ignored{};
   std::optional<std::string> enqueued_at{};
-  std::optional<std::string> version{};
-  bool versioned = true;  ///< False for `version: off`.
-  std::optional<std::string> delete_when{};
+  std::optional<std::string> version{};  ///< Or one of `set`.
+  bool versioned = true;                 ///< False for `version: off`.
+  std::optional<Expression> delete_when{};
+  std::optional<Expression> where{};
+  std::vector<SetColumn> set{};
+  std::vector<std::string> insert_only{};  ///< The destination's.
 
+  /// Whether `set` gives the destination's `column`.
+  [[nodiscard]] bool sets(std::string_view column) const;
+  /// Those of `where`, `delete_when` and `set`.
+  [[nodiscard]] std::vector<const Expression*> expressions() const;
   [[nodiscard]] bool ignores(std::string_view column) const;
   [[nodiscard]] std::optional<std::string> new_name(std::string_view column) const;
   bool operator==(const ColumnRules&) const = default;
@@ -85,6 +103,41 @@ struct Retention {
   bool operator==(const Retention&) const = default;
 };
 
+/// An entry of `to`.
+struct DestinationTable {
+  std::string name{};
+  ColumnRules columns{};
+  std::optional<Retention> retention{};
+
+  bool operator==(const DestinationTable&) const = default;
+};
+
+/// What becomes of a row that matches no table.
+enum class Unmatched {
+  Dead,
+  Drop,  ///< Unless a `where` was NULL.
+  Skip,  ///< The tables take only a part of the rows, and of their columns, as in a copy.
+};
+
+struct Destination {
+  static constexpr std::size_t kMostTables = 32;
+
+  Server server{};
+  std::vector<DestinationTable> tables{};  ///< Never empty.
+  Unmatched unmatched = Unmatched::Dead;
+
+  /// Null if it has none of that name.
+  [[nodiscard]] const DestinationTable* find(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> names() const;
+  [[nodiscard]] Table locate(const DestinationTable& table) const { return {server, table.name}; }
+  /// For the rows and columns that `table` takes.
+  [[nodiscard]] Destination only(const DestinationTable& table) const {
+    return {server, {table}, Unmatched::Skip};
+  }
+
+  bool operator==(const Destination&) const = default;
+};
+
 struct DiaryNode {
   std::string name{};  ///< As the manager knows it.
   Server server{};
@@ -92,17 +145,31 @@ struct DiaryNode {
   bool operator==(const DiaryNode&) const = default;
 };
 
-/// Where the originals of a pipeline's rows are.
-struct Reconcile {
-  Table manager{.name = "member_node"};
-  std::string manager_member = "member_id";
-  std::string manager_node = "node";
-  std::vector<DiaryNode> nodes{};
-  std::string table = "diary";  ///< On each node, like the next three.
+/// The table that says which node holds each member's rows.
+struct Manager {
+  Table table{.name = "member_node"};
   std::string member = "member_id";
-  std::string time = "posted_at";
+  std::string node = "node";
+
+  bool operator==(const Manager&) const = default;
+};
+
+/// Where the originals of some of a pipeline's rows are.
+struct Reconcile {
+  std::optional<Manager> manager{};
+  std::vector<DiaryNode> nodes{};
+  std::string table = "diary";  ///< On each node, like the next two.
+  std::string member = "member_id";
+  std::optional<std::string> time{};
   std::map<std::string, std::string> columns{};
   std::vector<std::string> unfilled{};  ///< Destination columns that no node has.
+  DestinationTable into{};              ///< With this entry's own `set` and `where`.
+
+  /// If not, it is sure to be safe beside a drain, or to be refused, and it needs no queue's
+  /// server.
+  [[nodiscard]] bool may_need_pause() const {
+    return !manager || into.columns.delete_when || !into.columns.versioned;
+  }
 
   bool operator==(const Reconcile&) const = default;
 };
@@ -112,15 +179,14 @@ constexpr std::uint64_t kHighestRate = 1'000'000'000;
 struct Pipeline {
   std::string name{};
   std::vector<Queue> from{};  ///< Never empty.
-  Table to{};
-  ColumnRules columns{};
+  Destination to{};
+  ColumnRules columns{};  ///< What holds for all its tables.
   std::optional<Journal> journal = Journal();
   std::optional<std::uint64_t> max_rows_per_second{};
   Duration target_commit_time = 100ms;
   std::vector<Server> replicas{};
   Duration max_replica_lag = 5s;
-  std::optional<Retention> retention{};
-  std::optional<Reconcile> reconcile{};
+  std::vector<Reconcile> reconcile{};
 
   /// Whether the drain, or `reconcile`, connects to this server for it.
   [[nodiscard]] bool drains_with(const std::string& server) const;

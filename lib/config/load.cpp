@@ -33,7 +33,7 @@ Config read(const Node& root, const std::filesystem::path& folder,
   Config config;
   for (const Node& node : root.get("servers").entries()) {
     config.servers.push_back(
-        read_server(node, folder, std::ranges::count(with_secrets, node.key()) > 0));
+        read_server(node, folder, std::ranges::contains(with_secrets, node.key())));
   }
   if (const auto pipelines = root.find("pipelines")) read_pipelines(*pipelines, config);
   if (const auto idgen = root.find("idgen")) config.idgen = read_idgen(*idgen, config);
@@ -74,7 +74,7 @@ Config load(const std::filesystem::path& file, Use use) {
   }
   Config config = read(root, folder, used);
   std::erase_if(config.servers,
-                [&](const Server& server) { return std::ranges::count(used, server.name) == 0; });
+                [&](const Server& server) { return !std::ranges::contains(used, server.name); });
   return config;
 }
 

@@ -12,12 +12,6 @@
 namespace weeklyd::config {
 namespace {
 
-/// Spaces that word processors and Japanese keyboards type, and that YAML takes for letters.
-bool has_odd_space(std::string_view text) {
-  return text.find("\u3000") != std::string_view::npos ||
-         text.find("\u00a0") != std::string_view::npos;
-}
-
 bool is_one_line(std::string_view text) {
   return std::ranges::none_of(text, [](unsigned char c) { return c < ' ' || c == 0x7f; });
 }
@@ -79,7 +73,7 @@ std::vector<Node> Node::entries() const {
 
 void Node::allow_only(const std::vector<std::string>& keys) const {
   for (const Node& entry : entries()) {
-    if (std::ranges::find(keys, entry.key_) != keys.end()) continue;
+    if (std::ranges::contains(keys, entry.key_)) continue;
     Node(value_, file_, entry.line_, path_, key_)
         .fail(fmt::format("unknown key '{}'; did you mean '{}'? (valid here: {})", entry.key_,
                           nearest(entry.key_, keys), join(keys, ", ")));
@@ -127,7 +121,7 @@ std::string Node::text() const {
 
 std::string Node::one_of(const std::vector<std::string>& words) const {
   std::string word = text();
-  if (std::ranges::find(words, word) != words.end()) return word;
+  if (std::ranges::contains(words, word)) return word;
   fail(fmt::format("'{}' is not one of {}; did you mean '{}'?", word, join(words, ", "),
                    nearest(word, words)));
 }
@@ -154,9 +148,23 @@ std::uint64_t Node::size(std::uint64_t least) const {
   return *value;
 }
 
+Expression Node::expression() const {
+  Expression expression{secret(), place()};
+  try {
+    tokenize(expression.sql);
+  } catch (const std::invalid_argument& error) {
+    fail(error.what());
+  }
+  expression.sql.erase(expression.sql.find_last_not_of(" \t\r\n") + 1);
+  return expression;
+}
+
+std::string Node::place() const {
+  return fmt::format("{}:{}{}{}", file_, line_, path_.empty() ? "" : ": ", path_);
+}
+
 void Node::fail(std::string_view problem) const {
-  throw Error(
-      fmt::format("{}:{}: {}{}{}", file_, line_, path_, path_.empty() ? "" : ": ", problem));
+  throw Error(fmt::format("{}: {}", place(), problem));
 }
 
 }  // namespace weeklyd::config

@@ -51,6 +51,8 @@ class Node {
   [[nodiscard]] std::uint64_t integer(std::uint64_t least, std::uint64_t most) const;
   [[nodiscard]] Duration duration(Duration least, Duration most) const;
   [[nodiscard]] std::uint64_t size(std::uint64_t least) const;
+  /// It may have several lines.
+  [[nodiscard]] Expression expression() const;
   [[nodiscard]] bool is_mapping() const { return value_.IsMap(); }
   [[nodiscard]] bool is_single() const { return value_.IsScalar(); }
 
@@ -58,6 +60,8 @@ class Node {
 
  private:
   Node(const YAML::Node& value, std::string file, int line, std::string path, std::string key);
+
+  [[nodiscard]] std::string place() const;
 
   YAML::Node value_;
   std::string file_;
@@ -79,6 +83,13 @@ Address read_listen_address(const Node& node);
 
 /// The key of a server or pipeline, which must be fit for labels and command lines.
 std::string read_name(const Node& node);
+
+/// The `to` of a `pipeline`. Its `rules` are the defaults of each table.
+Destination read_destination(const Node& pipeline, const ColumnRules& rules, const Config& config);
+
+/// Adds those of the keys `columns`, `version`, `delete_when`, `where`, `set` and `insert_only`
+/// that `node` has to `rules`, in place of what that says about the same things.
+void read_table_rules(const Node& node, ColumnRules& rules);
 
 /// Adds what is under `pipelines` to `config`, which has its servers already.
 void read_pipelines(const Node& node, Config& config);

@@ -1,8 +1,10 @@
+#include "config/load.h"
 #include "config/node.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/text.h"
 #include "core/units.h"
@@ -20,36 +22,21 @@ Table read_table(const Node& node, const Config& config) {
 bool same_table(const Table& a, const Table& b) { return a.location() == b.location(); }
 
 Queue read_queue(const Node& node, const Config& config) {
-  node.allow_only({"server", "table", "type", "ids"});
+  node.allow_only({"server", "table", "type", "ids", "order_by"});
   Queue queue{.table = read_table(node, config)};
   if (const auto type = node.find("type")) {
     queue.type = type->one_of({"q4m", "innodb"}) == "q4m" ? QueueType::Q4m : QueueType::InnoDb;
   }
   if (const auto ids = node.find("ids"))
     queue.producer_ids = ids->one_of({"counter", "producer"}) == "producer";
+  if (const auto column = node.find("order_by")) queue.order_by = column->text();
   return queue;
-}
-
-std::map<std::string, std::string> read_renames(const Node& node) {
-  std::map<std::string, std::string> renamed;
-  for (const Node& entry : node.entries()) {
-    for (const auto& [from, to] : renamed) {
-      if (same_name(from, entry.key())) entry.fail("is repeated");
-    }
-    renamed[entry.key()] = entry.text();
-  }
-  return renamed;
 }
 
 ColumnRules read_column_rules(const Node& node) {
   ColumnRules rules;
-  if (const auto columns = node.find("columns")) rules.renamed = read_renames(*columns);
+  read_table_rules(node, rules);
   if (const auto name = node.find("enqueued_at")) rules.enqueued_at = name->text();
-  if (const auto name = node.find("delete_when")) rules.delete_when = name->text();
-  if (const auto name = node.find("version")) {
-    rules.versioned = !name->is("off");
-    if (rules.versioned) rules.version = name->text();
-  }
   if (const auto ignore = node.find("ignore")) {
     for (const Node& item : ignore->items()) {
       const std::string name = item.text();
@@ -86,45 +73,68 @@ void read_pacing(const Node& node, const Config& config, Pipeline& pipeline) {
   if (const auto lag = replicas->find("max_lag")) pipeline.max_replica_lag = lag->duration(1s, 24h);
 }
 
-Reconcile read_reconcile(const Node& node, const Config& config) {
-  node.allow_only({"manager", "nodes", "table", "member", "time", "columns", "unfilled"});
-  Reconcile reconcile;
-  const Node manager = node.get("manager");
-  manager.allow_only({"server", "table", "member", "node"});
-  reconcile.manager.server = named_server(manager.get("server"), config.servers);
-  manager.read("table", reconcile.manager.name);
-  manager.read("member", reconcile.manager_member);
-  manager.read("node", reconcile.manager_node);
-  const Node nodes = node.get("nodes");
-  for (const Node& item : nodes.is_mapping() ? nodes.entries() : nodes.items()) {
-    const std::string name = nodes.is_mapping() ? item.key() : item.text();
-    if (std::ranges::count(reconcile.nodes, name, &DiaryNode::name) > 0)
-      item.fail(name + " is repeated");
-    reconcile.nodes.push_back({name, named_server(item, config.servers)});
+Manager read_manager(const Node& node, const Config& config) {
+  node.allow_only({"server", "table", "member", "node"});
+  Manager manager;
+  manager.table.server = named_server(node.get("server"), config.servers);
+  node.read("table", manager.table.name);
+  node.read("member", manager.member);
+  node.read("node", manager.node);
+  return manager;
+}
+
+std::vector<DiaryNode> read_nodes(const Node& node, const Config& config) {
+  std::vector<DiaryNode> nodes;
+  for (const Node& item : node.is_mapping() ? node.entries() : node.items()) {
+    const std::string name = node.is_mapping() ? item.key() : item.text();
+    if (std::ranges::contains(nodes, name, &DiaryNode::name)) item.fail(name + " is repeated");
+    nodes.push_back({name, named_server(item, config.servers)});
   }
+  return nodes;
+}
+
+Reconcile read_reconcile(const Node& node, const Destination& to, const Config& config) {
+  node.allow_only({"server", "table", "into", "where", "delete_when", "set", "columns", "unfilled",
+                   "time", "manager", "nodes", "member"});
+  Reconcile reconcile;
+  if (const auto manager = node.find("manager")) {
+    reconcile.manager = read_manager(*manager, config);
+    reconcile.time = "posted_at";
+  }
+  if (node.find("server") && node.find("nodes")) node.fail("takes 'server' or 'nodes', not both");
+  reconcile.nodes =
+      read_nodes(node.get(reconcile.manager || node.find("nodes") ? "nodes" : "server"), config);
   node.read("table", reconcile.table);
   node.read("member", reconcile.member);
-  node.read("time", reconcile.time);
-  if (const auto columns = node.find("columns")) reconcile.columns = read_renames(*columns);
+  if (const auto time = node.find("time")) reconcile.time = time->text();
   if (const auto unfilled = node.find("unfilled")) {
     for (const Node& item : unfilled->items()) reconcile.unfilled.push_back(item.text());
   }
+  const bool named = node.find("into") || to.tables.size() > 1;
+  reconcile.into = named ? *to.find(node.get("into").one_of(to.names())) : to.tables[0];
+  ColumnRules& rules = reconcile.into.columns;
+  auto renamed = std::exchange(rules.renamed, {});
+  read_table_rules(node, rules);
+  reconcile.columns = std::exchange(rules.renamed, std::move(renamed));
   return reconcile;
 }
 
-void read_upkeep(const Node& node, const Config& config, Pipeline& pipeline) {
-  if (const auto retention = node.find("retention")) {
-    retention->allow_only({"column", "keep"});
-    pipeline.retention = {retention->get("column").text(),
-                          retention->get("keep").duration(1s, 36500 * 24h)};
-  }
-  if (const auto reconcile = node.find("reconcile")) {
-    if (pipeline.columns.delete_when || !pipeline.columns.versioned) {
-      reconcile->fail(
-          "needs a version column and tombstones, or it could undo a change made meanwhile; it "
-          "cannot be used with 'delete_when' or 'version: off'");
+/// It must not share a queue with itself, or with an earlier pipeline of `config`.
+void read_queues(const Node& node, const Config& config, Pipeline& pipeline) {
+  for (const Node& item : node.items()) {
+    Queue queue = read_queue(item, config);
+    for (const DestinationTable& table : pipeline.to.tables) {
+      if (same_table(queue.table, pipeline.to.locate(table)))
+        item.fail("is the pipeline's own destination");
     }
-    pipeline.reconcile = read_reconcile(*reconcile, config);
+    for (const Pipeline& other : config.pipelines) {
+      if (std::ranges::any_of(other.from,
+                              [&](auto& q) { return same_table(q.table, queue.table); })) {
+        item.fail(fmt::format("{} already feeds pipeline '{}'; a row leaves its queue only once",
+                              queue.table.label(), other.name));
+      }
+    }
+    pipeline.from.push_back(std::move(queue));
   }
 }
 
@@ -140,38 +150,31 @@ void mark_replicas(const Node& pipelines, Config& config) {
   }
 }
 
-/// Adds the pipeline to `config`, whose earlier pipelines it must not share a queue with.
 void add_pipeline(const Node& node, Config& config) {
-  node.allow_only({"from", "to", "columns", "ignore", "enqueued_at", "version", "delete_when",
-                   "max_rows_per_second", "target_commit_time", "replicas", "journal", "retention",
-                   "reconcile"});
+  for (const char* key : {"set", "where", "insert_only"}) {
+    if (const auto misplaced = node.find(key))
+      misplaced->fail("belongs under 'to', beside the table's name");
+  }
+  node.allow_only({"from", "to", "unmatched", "columns", "ignore", "enqueued_at", "version",
+                   "delete_when", "max_rows_per_second", "target_commit_time", "replicas",
+                   "journal", "retention", "reconcile"});
   Pipeline& pipeline = config.pipelines.emplace_back();
   pipeline.name = read_name(node);
-  node.get("to").allow_only({"server", "table"});
-  pipeline.to = read_table(node.get("to"), config);
-
-  for (const Node& item : node.get("from").items()) {
-    Queue queue = read_queue(item, config);
-    if (same_table(queue.table, pipeline.to)) item.fail("is the pipeline's own destination");
-    for (const Pipeline& other : config.pipelines) {
-      if (std::ranges::any_of(other.from,
-                              [&](auto& q) { return same_table(q.table, queue.table); })) {
-        item.fail(fmt::format("{} already feeds pipeline '{}'; a row leaves its queue only once",
-                              queue.table.label(), other.name));
-      }
-    }
-    pipeline.from.push_back(std::move(queue));
-  }
-
+  pipeline.columns = read_column_rules(node);
+  pipeline.to = read_destination(node, pipeline.columns, config);
+  if (pipeline.to.tables.size() == 1) pipeline.columns = pipeline.to.tables[0].columns;
+  read_queues(node.get("from"), config, pipeline);
   if (const auto journal = node.find("journal")) pipeline.journal = read_journal(*journal);
   read_pacing(node, config, pipeline);
-  pipeline.columns = read_column_rules(node);
-  read_upkeep(node, config, pipeline);
-  if (pipeline.columns.delete_when && pipeline.from.size() > 1) {
-    node.get("delete_when")
-        .fail(
-            "cannot be used with several queues, as a late row would undo a deletion; give the "
-            "destination a tombstone column instead");
+  if (const auto reconcile = node.find("reconcile")) {
+    for (const Node& item : reconcile->items())
+      pipeline.reconcile.push_back(read_reconcile(item, pipeline.to, config));
+  }
+  for (const DestinationTable& table : pipeline.to.tables) {
+    if (!table.columns.delete_when || pipeline.from.size() == 1) continue;
+    throw Error(table.columns.delete_when->place +
+                ": cannot be used with several queues, as a late row would undo a deletion; give "
+                "the destination a tombstone column instead");
   }
 }
 

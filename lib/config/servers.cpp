@@ -78,7 +78,7 @@ std::vector<Address> read_addresses(const Node& server, const fs::path& folder) 
     Address address = read_address(item, default_port);
     address.verify_tls =
         tls ? tls->one_of({"verify", "off"}) == "verify" : ca || !is_this_machine(address.host);
-    if (std::ranges::count(addresses, address) > 0) item.fail(address.label() + " is repeated");
+    if (std::ranges::contains(addresses, address)) item.fail(address.label() + " is repeated");
     addresses.push_back(std::move(address));
   }
   return addresses;

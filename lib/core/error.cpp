@@ -22,7 +22,7 @@ bool engine_says(std::string_view message, std::initializer_list<std::string_vie
   constexpr std::string_view kStart = "Got error ";
   if (!message.starts_with(kStart)) return false;
   message.remove_prefix(kStart.size());
-  return std::ranges::count(numbers, message.substr(0, message.find(' '))) > 0;
+  return std::ranges::contains(numbers, message.substr(0, message.find(' ')));
 }
 
 bool is_foreign_key(unsigned code) {
@@ -39,7 +39,7 @@ bool Error::is_full() const {
 
 ErrorClass classify(unsigned code, Flavour flavour, std::string_view message) {
   const auto any = [code](std::initializer_list<unsigned> codes) {
-    return std::ranges::find(codes, code) != codes.end();
+    return std::ranges::contains(codes, code);
   };
   // From 1900 to 1999 and from 3000 up, a number means different things to the two.
   const bool mariadb = flavour == Flavour::MariaDb;

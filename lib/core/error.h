@@ -57,6 +57,13 @@ class Error : public std::runtime_error {
     error.detail_ = std::move(detail);
     return error;
   }
+  /// With `subject` and a colon before both its texts.
+  [[nodiscard]] Error about(const std::string& subject) const {
+    Origin origin = origin_;
+    origin.message = subject + ": " + origin.message;
+    return {kind_, subject + ": " + what(), std::move(origin)};
+  }
+
   [[nodiscard]] Error as(ErrorClass kind) const { return {kind, what(), origin_}; }
 
  private:
@@ -67,6 +74,11 @@ class Error : public std::runtime_error {
 
 /// An Error for what weeklyd itself has found, and only a person can mend.
 inline Error needs_person(const std::string& problem) { return {ErrorClass::NeedsPerson, problem}; }
+
+/// An Error for a row that weeklyd itself has found bad. `reason` holds none of its values.
+inline Error bad_row(unsigned code, const std::string& reason) {
+  return {ErrorClass::Row, reason, {.code = code, .message = reason}};
+}
 
 /// What was learnt about a table no longer holds. Not a fault: look again, and start over.
 class Outdated : public std::runtime_error {
@@ -94,6 +106,7 @@ namespace code {
 constexpr unsigned kDatabaseDenied = 1044;
 constexpr unsigned kLoginDenied = 1045;
 constexpr unsigned kNoSuchDatabase = 1049;
+constexpr unsigned kNoSuchColumn = 1054;
 constexpr unsigned kTableDenied = 1142;
 constexpr unsigned kColumnDenied = 1143;
 constexpr unsigned kNoSuchTable = 1146;
@@ -104,6 +117,7 @@ constexpr unsigned kCollationClash = 1267;
 constexpr unsigned kValueChanged = 1265;
 constexpr unsigned kOverflow = 1690;
 constexpr unsigned kDuplicateKey = 1062;
+constexpr unsigned kUnmatched = 1329;
 constexpr unsigned kNoDefault = 1364;
 constexpr unsigned kConnectionLost = 2013;
 constexpr unsigned kTlsFailed = 2026;

@@ -30,7 +30,7 @@ class SyslogPriority final : public spdlog::custom_flag_formatter {
 
 /// Child processes inherit JOURNAL_STREAM, so it counts only if it names our standard error.
 bool journald_reads_stderr() {
-  struct stat stream {};
+  struct stat stream{};
   return fstat(STDERR_FILENO, &stream) == 0 &&
          environment("JOURNAL_STREAM") == fmt::format("{}:{}", stream.st_dev, stream.st_ino);
 }

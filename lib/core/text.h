@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,6 +11,13 @@ namespace weeklyd {
 
 /// `text` with control characters and invalid UTF-8 escaped: safe in a log line or a terminal.
 std::string printable(std::string_view text);
+
+/// Whether it has a space that word processors and Japanese keyboards type, and that YAML and SQL
+/// take for a letter.
+inline bool has_odd_space(std::string_view text) {
+  return text.find("\u3000") != std::string_view::npos ||
+         text.find("\u00a0") != std::string_view::npos;
+}
 
 /// Equality that ignores ASCII case, as MySQL does for column names.
 bool same_name(std::string_view a, std::string_view b);

@@ -36,8 +36,11 @@ Consumer::Consumer(Env& env, Hosts& hosts, const config::Pipeline& pipeline,
              .accepts_floods = [this] { return replay_.accepts_dead(); },
              .retried = [this](const Error& error) { reporter_.retried(error); }}),
       queue_source_(env, pipeline, queue, connections_, journal_.get(), reporter_),
-      automatic_retry_(env, connections_, throttle_, letters_, loop_),
-      purger_(env, pipeline, reporter_) {}
+      automatic_retry_(env, connections_, throttle_, letters_, loop_) {
+  for (const config::DestinationTable& table : pipeline.to.tables) {
+    if (table.retention && !only_replay_) purgers_.emplace_back(env, pipeline, table, reporter_);
+  }
+}
 
 void Consumer::run() {
   Backoff backoff(20ms, 500ms, env_.random());
@@ -89,7 +92,7 @@ void Consumer::round() {
   if (const auto lag = throttle_.lagging_replica(connections_.destination().session())) {
     reporter_.throttled(*lag);
     connections_.sleep(kRest);
-  } else if (journal_ && journal_->rewinding()) {
+  } else if (journal_ && journal_->owes_entries()) {
     handle_.last_rewind->set(env_.now());
     deliver_owed_entries(loop_, *journal_, letters_, *tables_, reporter_, throttle_.window_rows());
     rows_expected_ = true;
@@ -137,11 +140,14 @@ bool Consumer::retry_letters() {
 
 bool Consumer::ready_to_wait() {
   if (replay_.active()) return false;
-  if (!only_replay_) purger_.step(connections_.destination());
+  std::optional<TimePoint> busy;
+  for (Purger& purger : purgers_) {
+    purger.step(connections_.destination());
+    if (const auto due = purger.busy_until()) busy = std::min(*due, busy.value_or(*due));
+  }
   if (rows_expected_) return false;
   // A wait takes a second and cannot be cut short: too long for a command that is about to end, or
   // between two steps of a purge.
-  const auto busy = purger_.busy_until();
   if (!only_replay_ && !busy) return true;
   connections_.sleep(busy ? std::min<Duration>(*busy - env_.now(), 20ms) : kRest);
   return false;
@@ -171,7 +177,8 @@ void Consumer::let_go(const Error& error) {
   }
   connections_.queue_server_failed() ? drop_both() : drop_destination();
   // It will be read at every try.
-  if (!replay_.accepts_dead()) queue_source_.limit_window(2 * RefusalHistory::kSpan);
+  if (!replay_.accepts_dead())
+    queue_source_.limit_window(2 * RefusalHistory::reach(pipeline_.to.tables.size()));
 }
 
 void Consumer::drop_destination() {

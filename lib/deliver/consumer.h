@@ -54,7 +54,7 @@ class Consumer {
   Loop loop_;
   QueueSource queue_source_;
   AutomaticRetry automatic_retry_;
-  Purger purger_;
+  std::vector<Purger> purgers_;
 
   std::optional<Tables> tables_;
   bool rows_expected_ = true;

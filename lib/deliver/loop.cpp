@@ -2,15 +2,27 @@
 
 namespace weeklyd::deliver {
 
+namespace {
+
 using Kind = Source::Kind;
+
+/// A retry goes to all of a row's tables, and a fill does not see what has followed it in those.
+Retry retry_after(Kind kind) {
+  return kind == Kind::Queue     ? Retry::FromQueue
+         : kind == Kind::Journal ? Retry::FromJournal
+                                 : Retry::No;
+}
+
+}  // namespace
 
 // A crash after any line leaves each row in its source, or in both places. Delivering it again, in
 // the same order, gives the same result.
 Loop::Next Loop::deliver_batch(Source& source) {
   Destination& destination = connections_.destination();
   const Kind kind = source.kind();
-  const bool makes_letters = kind == Kind::Queue || kind == Kind::Journal;
-  const bool makes_entry = journal_ != nullptr && kind != Kind::Journal;
+  Journal* const journal = kind == Kind::Fill ? nullptr : journal_;
+  const bool makes_letters = kind != Kind::DeadLetters && kind != Kind::Node;
+  const bool makes_entry = journal != nullptr && kind != Kind::Journal;
 
   // 1. Read. The destination starts on the first rows of a large read while the rest are coming.
   const Rows rows = source.read([&](Rows first) { start_early(source, first); })
@@ -41,20 +53,21 @@ Loop::Next Loop::deliver_batch(Source& source) {
 
   // 4. Confirm the lock. Our transaction already locks these keys, so if the queue is still ours, a
   // successor's writes to them can only come after this commit.
-  if (journal_ != nullptr) journal_->start_checkpoint(source.checkpoint_after(batch.size()));
+  source.store_progress();
+  if (journal != nullptr) journal->start_checkpoint(source.checkpoint_after(batch.size()));
   if (kind != Kind::Node) connections_.confirm_lock();
-  if (journal_ != nullptr) journal_->finish_checkpoint();
+  if (journal != nullptr) journal->finish_checkpoint();
 
   // 5. Commit.
   throttle_.observe(*slot, *attempt, connections_.commit());
   ++commits_;
-  if (journal_ != nullptr) journal_->committed();
+  if (journal != nullptr) journal->committed();
 
   // 6. Record, beside the queue, the rows that were refused and those that were accepted.
-  if (makes_letters) letters_->record(source.writer(), batch, *attempt, kind == Kind::Queue);
+  if (makes_letters) letters_->record(source.writer(), batch, *attempt, retry_after(kind));
   if (kind != Kind::DeadLetters) batch_writer_.committed(*attempt);
   source.count(batch, *attempt);
-  if (makes_entry) journal_->append(payload);
+  if (makes_entry) journal->append(payload);
 
   // 7. Acknowledge. Only now may the rows leave their source.
   source.acknowledge(batch, *attempt);
@@ -135,11 +148,11 @@ std::optional<Attempt> Loop::write(Source& source, Rows rows, std::size_t count)
   if (source.kind() == Kind::DeadLetters) return writer.write(rows.take(count), count);
   try {
     auto outcome = batch_writer_.write(writer, rows, count, hooks_.accepts_floods());
-    if (auto* attempt = std::get_if<Attempt>(&outcome)) return std::move(*attempt);
+    if (outcome) return std::move(*outcome);
     // Reading again may reach the later row that shows whether the first one is bad.
     if (commits_ > commits_before_run_) return std::nullopt;
     throttle_.pacer().allow_more();
-    throw std::get<Error>(outcome);
+    throw outcome.error();
   } catch (const Error& error) {
     throw at_head(error, writer, rows);
   }

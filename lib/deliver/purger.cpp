@@ -4,12 +4,12 @@ namespace weeklyd::deliver {
 
 void Purger::step(Destination& destination) {
   const TimePoint start = env_.now();
-  if (!pipeline_.retention || start < due_) return;
+  if (start < due_) return;
   constexpr std::size_t kMostRows = 1000;
   const std::size_t wanted = pacer_.measuring() ? 1 : std::min(pacer_.batch_rows(), kMostRows);
   std::size_t purged = 0;
   try {
-    purged = destination.purge(wanted);
+    purged = destination.purge(table_, wanted);
     logged_.clear();
     backoff_.reset();
   } catch (const Error& error) {
@@ -26,9 +26,8 @@ void Purger::step(Destination& destination) {
   }
   reporter_.purged(purged);
   if (purged > 0 && !std::exchange(announced_, true)) {
-    log_.info(fmt::format("from now on purging the rows of {} whose {} is over {} old",
-                          pipeline_.to.label(), pipeline_.retention->column,
-                          format_duration(pipeline_.retention->keep)));
+    log_.info(fmt::format("from now on purging the rows of {} whose {} is over {} old", label_,
+                          table_.retention->column, format_duration(table_.retention->keep)));
   }
 
   const Duration took = env_.now() - start;

@@ -6,15 +6,18 @@
 
 namespace weeklyd::deliver {
 
-/// Applies a pipeline's retention in small steps between a consumer's windows, so that whatever
+/// Applies one table's retention in small steps between a consumer's windows, so that whatever
 /// stops the consumer, such as a pause or a replica, stops it too. Borrows its arguments.
 class Purger {
  public:
-  Purger(Env& env, const config::Pipeline& pipeline, Reporter& reporter)
+  /// The `table` must have a retention.
+  Purger(Env& env, const config::Pipeline& pipeline, const config::DestinationTable& table,
+         Reporter& reporter)
       : env_(env),
         log_(env, pipeline.name),
         reporter_(reporter),
-        pipeline_(pipeline),
+        table_(table),
+        label_(pipeline.to.locate(table).label()),
         pacer_(pipeline.target_commit_time / 4, pipeline.to.server.timeout) {}
 
   /// Takes a step if one is due. A failure is logged, and holds no row unless the server is lost.
@@ -31,7 +34,8 @@ class Purger {
   Env& env_;
   Log log_;
   Reporter& reporter_;
-  const config::Pipeline& pipeline_;
+  const config::DestinationTable& table_;
+  std::string label_;
   Pacer pacer_;
   TimePoint due_;
   Backoff backoff_{100ms, 1h, 1};  ///< While steps lose the session.

@@ -34,7 +34,7 @@ QueueSource::Outcome QueueSource::deliver_window(Loop& loop, bool wait, std::siz
   try {
     ended = loop.run(*this);
   } catch (const Error& error) {
-    throw error.origin().message == kReusedNumber ? with_cure(error) : error;
+    throw error.origin().message.ends_with(kReusedNumber) ? with_cure(error) : error;
   }
   const Window window = *std::exchange(window_, std::nullopt);
   if (window.rows.size() == 0) return Outcome::Empty;
@@ -163,14 +163,17 @@ std::string QueueSource::commit_mark() const {
 
 Error QueueSource::with_cure(const Error& hold) {
   // A view has no counter of its own, and other queues may own the numbers above.
-  const std::string cure =
+  const std::string statements =
       tables_->queue().is_view() || pipeline_.from.size() > 1
+          ? ""
+          : writer().renumbering(config_.table.name, window_->rows.columns());
+  const std::string cure =
+      statements.empty()
           ? "raise the counter of the queue's table, and give the rows that wait numbers that no "
             "row has had"
           : fmt::format(
                 "to raise the counter and renumber the rows that wait, run this on server {}: {}",
-                config_.table.server.name,
-                writer().renumbering(config_.table.name, window_->rows.columns()));
+                config_.table.server.name, statements);
   return Error(hold.kind(),
                fmt::format("over {} rows were refused: {}; {}", RefusalHistory::kTolerated,
                            kReusedNumber, cure),

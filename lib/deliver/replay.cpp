@@ -25,6 +25,7 @@ void add(ReplayReport& report, const QueueStatus& status, const ReplayOrder& rep
   report.redelivered += again;
   report.done += done;
   report.written += status.totals.written - replay.before.written;
+  report.dropped += status.totals.dropped - replay.before.dropped;
   report.dead += status.totals.dead - replay.before.dead;
   if (report.total && (replay.goal || replay.over())) {
     *report.total +=
@@ -55,8 +56,8 @@ Replay::Replay(Env& env, QueueHandles queues, const ReplayRequest& request)
   }
   for (const auto& queue : queues_) {
     queue->rate_cap->with([&](RateCap& cap) { cap.set_replay_rate(request.rate); });
-    queue->replay.set(
-        ReplayOrder{env.now(), request.accept_dead, request.since, queue->status.get().totals});
+    queue->replay.set(ReplayOrder{env.now(), request.accept_dead, request.since, request.table,
+                                  queue->status.get().totals});
   }
 }
 
@@ -104,20 +105,23 @@ bool ReplayTracker::has_news() const {
 void ReplayTracker::follow(Tables& tables, Journal* journal) {
   const auto seen = running();
   if (!seen || !seen->noticed) return;
-  if (seen->since && journal != nullptr)
-    journal->rewind_by(*seen->since + (env_.now() - seen->began),
-                       tables.writer().plan().order_matters);
-  const bool rewinding = journal != nullptr && journal->rewinding();
+  std::string failure;
+  if (seen->since) {
+    failure = journal == nullptr ? "--since needs the journal, which is off"
+                                 : journal->rewind_by(*seen->since + (env_.now() - seen->began),
+                                                      seen->table, tables.writer().plan());
+  }
+  const bool rewinding = journal != nullptr && journal->owes_entries();
   const auto depth = seen->goal ? std::nullopt : tables.queue().depth(1s);
   const std::uint64_t removed = handle_.status.with([&](QueueStatus& status) {
-    if (seen->since || !rewinding) status.rows_to_rewind = rewinding ? journal->rows_owed() : 0;
+    if (seen->since || !rewinding)
+      status.rows_to_rewind = rewinding ? journal->rows_owed() + journal->fills().rows_owed() : 0;
     return status.totals.removed;
   });
 
   handle_.replay.with([&](std::optional<ReplayOrder>& order) {
     if (!order || order->began != seen->began) return;
-    if (order->since && journal == nullptr)
-      order->failure = "--since needs the journal, which is off";
+    if (!failure.empty()) order->failure = failure;
     order->since.reset();
     if (journal != nullptr) order->gap = journal->entries().state().gap;
     if (depth) order->goal = removed + *depth;

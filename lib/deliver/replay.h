@@ -15,6 +15,7 @@ struct ReplayRequest {
   bool accept_dead = false;
   /// First deliver again what was delivered this long ago or later.
   std::optional<Duration> since{};
+  std::string table{};  ///< If not empty, `since` is for this table alone.
 };
 
 /// How far a replay has come, over all its queues.
@@ -23,6 +24,7 @@ struct ReplayReport {
   std::uint64_t done = 0;
   std::uint64_t written = 0;
   std::uint64_t dead = 0;
+  std::uint64_t dropped = 0;
   std::uint64_t redelivered = 0;
   std::vector<std::string> gaps{};
   std::string waiting_for{};  ///< What slows it down, if anything does.

@@ -82,8 +82,10 @@ std::uint64_t Reporter::count_refusals(const Attempt& attempt) {
 
 void Reporter::committed(const Attempt& attempt, const Latencies& latencies) {
   const std::uint64_t accepted = count_refusals(attempt);
+  const std::uint64_t dropped = attempt.dropped();
   status_.with([&](QueueStatus& status) {
-    status.totals.written += accepted;
+    status.totals.written += accepted - dropped;
+    status.totals.dropped += dropped;
     status.totals.latencies.add(latencies);
   });
 }

@@ -38,6 +38,7 @@ Shape Shape::as_stored(Columns stored, const config::ColumnRules& rules) const {
   shape.sequence = same_column(sequence);
   shape.enqueued_at = same_column(enqueued_at);
   shape.present_columns = columns;
+  shape.ties.reset();  // Stored rows have an order.
   shape.columns = std::move(stored);
   return shape;
 }

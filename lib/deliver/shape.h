@@ -12,6 +12,13 @@ struct Shape {
   /// Whether the source's own server takes two values of `column` for equal.
   using Compare = std::function<bool(const Column& column, std::string_view, std::string_view)>;
 
+  /// Of a queue whose order column may have the same value in two rows.
+  struct Ties {
+    std::size_t column;
+    std::vector<std::size_t> primary_key;
+    std::string fix;  ///< For the queue's server: statements that add a counter.
+  };
+
   std::string label{};  ///< For messages.
   Columns columns{};
   std::optional<std::size_t> sequence{};     ///< Only orders the queue; may be left behind.
@@ -22,6 +29,9 @@ struct Shape {
   /// The `sequence` may give a number that an earlier row had, to which its own is no successor.
   bool reuses_numbers = false;
   Compare equal{};  ///< With none, only the same bytes are equal.
+  /// More columns that only order or identify the queue's rows, and may be left behind.
+  std::vector<std::string> bookkeeping{};
+  std::optional<Ties> ties{};
 
   /// The shape of rows that were taken from this source when it had `stored` columns. Those that
   /// `rules` show to have been renamed get their present names.

@@ -12,6 +12,7 @@ class Source {
   enum class Kind {
     Queue,        ///< Its rows are journalled, and those refused become dead letters.
     Journal,      ///< Its rows have an entry already. Those refused become dead letters.
+    Fill,         ///< The same, but into one table, and with a checkpoint of its own.
     DeadLetters,  ///< Its rows are journalled, and those refused stay where they are.
     Node,         ///< Its rows are copies, so nothing is recorded.
   };
@@ -36,6 +37,8 @@ class Source {
   virtual void count(Rows /*batch*/, const Attempt& /*attempt*/) {}
   /// For rows that have an entry already: the checkpoint once the next so many are committed.
   virtual std::optional<Checkpoint> checkpoint_after(std::size_t /*rows*/) { return std::nullopt; }
+  /// For a fill: within a batch's transaction, stores how far it has come.
+  virtual void store_progress() {}
 };
 
 /// Rows that have been read already: a page of dead letters, or what a node has and the destination

@@ -54,13 +54,14 @@ struct Latencies {
 struct Totals {
   std::uint64_t written = 0;
   std::uint64_t dead = 0;
+  std::uint64_t dropped = 0;
   std::uint64_t redelivered = 0;
   std::uint64_t removed = 0;
   std::uint64_t purged = 0;
   std::array<std::uint64_t, kErrorClassNames.size()> errors{};
   Latencies latencies{};
 
-  [[nodiscard]] std::uint64_t delivered() const { return written + dead + redelivered; }
+  [[nodiscard]] std::uint64_t delivered() const { return written + dead + dropped + redelivered; }
 };
 
 struct JournalFigures {
@@ -105,6 +106,7 @@ struct ReplayOrder {
   TimePoint began{};
   bool accept_dead = false;
   std::optional<Duration> since{};  ///< Before `began`; emptied once the cursor has been lowered.
+  std::string table{};              ///< If not empty, `since` is for this table alone.
   Totals before{};
 
   bool noticed = false;                 ///< By the consumer.

@@ -7,7 +7,7 @@ namespace weeklyd::deliver {
 /// Whether a row with a number from the queue's counter may replace a different row.
 enum class Numbers { Guarded, Overwrite };
 
-/// A queue's table and its destination's, as both were defined when they were opened. Borrows
+/// A queue's table and its destination's, as they were defined when they were opened. Borrows
 /// `pipeline`, and must be dropped before either session is.
 class Tables {
  public:
@@ -17,8 +17,10 @@ class Tables {
   Queue& queue() { return *queue_; }
   /// For the rows that queue() reads.
   Writer& writer() { return *writer_; }
-  /// For rows that were taken from the queue when it had `columns`.
-  std::unique_ptr<Writer> writer_for_stored(const Columns& columns, Numbers numbers);
+  /// For rows that were taken from the queue when it had `columns`; into `only` that table, if one
+  /// is given.
+  std::unique_ptr<Writer> writer_for_stored(const Columns& columns, Numbers numbers,
+                                            const config::DestinationTable* only = nullptr);
 
  private:
   Connections& connections_;
@@ -35,6 +37,6 @@ std::unique_ptr<Writer> open_writer(Queue& queue, Destination& destination,
 /// Throws if the queue is its own destination under another name: each row would be written over
 /// itself and then deleted.
 void require_distinct(const Session& queue_server, const config::Table& queue,
-                      const Session& destination_server, const config::Table& destination);
+                      const Session& destination_server, const config::Destination& to);
 
 }  // namespace weeklyd::deliver

@@ -19,7 +19,7 @@ void mark_removed_queues(const Pipeline& old,
                          const std::vector<std::unique_ptr<Pipeline>>& running) {
   for (const auto& queue : old.handles()) {
     const bool kept = std::ranges::any_of(running, [&](const auto& pipeline) {
-      return std::ranges::count(pipeline->handles(), queue) > 0;
+      return std::ranges::contains(pipeline->handles(), queue);
     });
     if (!kept) queue->retired = true;
   }

@@ -51,8 +51,7 @@ Survey survey(const Target& target) {
   service::FirstSeen first_seen;
   // A large table takes several readings to count.
   for (int tries = 0; tries < 120 && (tries == 0 || gauge.counting()); ++tries)
-    found.backlog = gauge.read(
-        first_seen, [] { return 0; }, 500ms);
+    found.backlog = gauge.read(first_seen, [] { return 0; }, 500ms);
   // One look says nothing of how long rows with no enqueue time have waited.
   if (found.backlog.rows > 0 && !gauge.knows_age()) found.backlog.lag_seconds.reset();
   return found;

@@ -1,13 +1,10 @@
 // A backlog through weeklyd, through its rivals, and through each server alone.
 
 #include "bench/scenarios.h"
-#include "bench/usual_worker.h"
+#include "support/usual_worker.h"
 
 namespace weeklyd::test {
 namespace {
-
-/// Rows per second, given the rows. Each empties the rig, fills it, and checks it afterwards.
-using Contender = std::function<double(long)>;
 
 double weeklyd_rate(Rig& rig, long rows, const std::string& keys) {
   rig.reset();
@@ -94,34 +91,13 @@ double ascii_rate(Rig& rig, long rows, bool by_archiver) {
   return rate;
 }
 
-/// Runs the contenders in turn, `runs` times over, and prints each one's median beside the first's.
-void compare(const std::vector<std::pair<std::string, Contender>>& contenders,
-             const Settings& settings) {
-  std::vector<std::vector<double>> rates(contenders.size());
-  for (int run = 0; run < settings.runs; ++run) {
-    for (std::size_t i = 0; i < contenders.size(); ++i)
-      rates[i].push_back(contenders[i].second(settings.rows));
-  }
-  for (std::size_t i = 0; i < contenders.size(); ++i) {
-    fmt::print("  {:<48}{:>8.0f} rows/s ({:.0f} to {:.0f}); the first is {:.2f} times this\n",
-               contenders[i].first, percentile(rates[i], 0.5), percentile(rates[i], 0),
-               percentile(rates[i], 1), percentile(rates[0], 0.5) / percentile(rates[i], 0.5));
-  }
-}
-
-int best_thread_count(Rig& rig, long rows) {
-  std::pair<double, int> best;
-  for (const int threads : {8, 32, 64, 128})
-    best = std::max(best, {usual_rate(rig, rows, threads), threads});
-  return best.second;
-}
-
 }  // namespace
 
 void backlog(const Settings& settings) {
   if (!has_real_q4m()) return;
   Rig rig(Engine::Q4m);
-  const int threads = best_thread_count(rig, settings.rows / 25);
+  const int threads =
+      best_thread_count([&](int count) { return usual_rate(rig, settings.rows / 25, count); });
   compare(
       {{"weeklyd, Q4M", [&](long rows) { return weeklyd_rate(rig, rows, ""); }},
        {"weeklyd, journal off", [&](long rows) { return weeklyd_rate(rig, rows, "journal: off"); }},

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "bench/scenarios.h"
-#include "bench/usual_worker.h"
+#include "support/usual_worker.h"
 
 namespace weeklyd::test {
 namespace {

@@ -21,6 +21,7 @@ void run(const Lines& words) {
                                      {"idgen", idgen},         {"feed", feed},
                                      {"reconcile", reconcile}, {"comments", comment_graph},
                                      {"distance", distance},   {"letters", letters},
+                                     {"events", events},       {"outbox", outbox},
                                      {"builds", builds}};
   Settings settings;
   std::vector<Scenario> chosen;

@@ -68,9 +68,8 @@ void pacing(const Settings& settings) {
   post(rig.host.sql(), rows + 1, 2 * rows);
   measure_reader(rig, "during a default replay", [&] { must(config, {"replay"}); });
   post(rig.host.sql(), 2 * rows + 1, 2 * rows + 100'000);
-  measure_reader(rig, "during a replay at 10,000 rows/s", [&] {
-    must(config, {"replay", "--rate=10000"});
-  });
+  measure_reader(rig, "during a replay at 10,000 rows/s",
+                 [&] { must(config, {"replay", "--rate=10000"}); });
   rig.verify(2 * rows + 100'000);
 }
 

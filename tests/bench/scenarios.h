@@ -11,8 +11,19 @@ struct Settings {
   std::string against;    ///< Another build of weeklyd, to be timed in turn with this one.
 };
 
+/// Rows per second, given the rows. Each empties the rig, fills it, and checks it afterwards.
+using Contender = std::function<double(long)>;
+
+/// Runs the contenders in turn, `runs` times over, and prints each one's median beside the first's.
+void compare(const std::vector<std::pair<std::string, Contender>>& contenders,
+             const Settings& settings);
+/// For the usual worker.
+int best_thread_count(const std::function<double(int threads)>& rate_with);
+
 void backlog(const Settings& settings);
 void innodb_backlog(const Settings& settings);
+void events(const Settings& settings);
+void outbox(const Settings& settings);
 void builds(const Settings& settings);
 void latency(const Settings& settings);
 void idle(const Settings& settings);

@@ -117,18 +117,15 @@ void bad_rows(Rig& rig, long rows) {
   post_with_bad_rows(rig, letters, 1);
   rig.settle();
   const ConfigFile config(rig.yaml());
-  report("replay --accept-dead, all bad", static_cast<double>(letters) / timed([&] {
-                                            config.run({"replay", "--accept-dead"});
-                                          }));
+  report("replay --accept-dead, all bad",
+         static_cast<double>(letters) / timed([&] { config.run({"replay", "--accept-dead"}); }));
   rig.weekly.sql()("ALTER TABLE weekly_diary MODIFY version INT UNSIGNED NOT NULL");
   rig.tables_are_new();
   rig.settle();
-  report(fmt::format("dead list of {}", letters), static_cast<double>(letters) / timed([&] {
-                                                    must(config, {"dead", "list", "--json"});
-                                                  }));
-  report(fmt::format("dead retry of {}", letters), static_cast<double>(letters) / timed([&] {
-                                                     must(config, {"dead", "retry", "--all"});
-                                                   }));
+  report(fmt::format("dead list of {}", letters),
+         static_cast<double>(letters) / timed([&] { must(config, {"dead", "list", "--json"}); }));
+  report(fmt::format("dead retry of {}", letters),
+         static_cast<double>(letters) / timed([&] { must(config, {"dead", "retry", "--all"}); }));
   if (diaries_in(rig.weekly.sql()) != lines_of(diaries(1, letters, 1'000'000)))
     throw std::runtime_error("rows are missing");
 }

@@ -7,7 +7,7 @@ namespace {
 class FakeRig final : public Rig {
  public:
   FakeRig() {
-    pipeline.to = {server("weekly"), "weekly"};
+    pipeline.to.server = server("weekly");
     destination_.machines.emplace_back(scheduler_, observer_, pipeline.to.server, 0);
   }
 

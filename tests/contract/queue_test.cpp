@@ -56,9 +56,7 @@ TEST_P(QueueContract, OneSessionHasTheLockUntilItUnlocksOrEnds) {
   EXPECT_TRUE(
       comes_true([&] { return error_of([&] { server->has_lock(); }) == ErrorClass::Connection; }));
   EXPECT_TRUE(server->session().failed());
-  EXPECT_EQ(error_of([&] {
-              server->session().recover_from({ErrorClass::Connection, ""});
-            }),
+  EXPECT_EQ(error_of([&] { server->session().recover_from({ErrorClass::Connection, ""}); }),
             ErrorClass::Connection);
 }
 

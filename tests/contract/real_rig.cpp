@@ -11,10 +11,11 @@ class RealRig final : public Rig {
     host_.create("q", "id INT, version INT, gone INT, title BLOB");
     const auto type = engine == Engine::Q4m ? config::QueueType::Q4m : config::QueueType::InnoDb;
     pipeline.from = {{{server("queue", host_.login()), "q"}, type}};
-    pipeline.to = {server("weekly", weekly_.user()), "weekly"};
+    pipeline.to.server = server("weekly", weekly_.user());
     // It refuses rows as their fates say, unless their time is 0.
     weekly_.sql().load(R"(
 CREATE TABLE weekly (id INT PRIMARY KEY, version INT NOT NULL, title BLOB, posted_at TIMESTAMP NULL);
+CREATE TABLE second LIKE weekly;
 DELIMITER //
 CREATE TRIGGER fate BEFORE INSERT ON weekly FOR EACH ROW
   IF NEW.title = 'b9999' THEN SIGNAL SQLSTATE '22001' SET MYSQL_ERRNO = 1406;
@@ -46,8 +47,9 @@ CREATE TRIGGER fate BEFORE INSERT ON weekly FOR EACH ROW
   }
 
   int version_of(int id) override {
-    return std::stoi(weekly_.sql().value(
-        fmt::format("SELECT COALESCE(MAX(version), 0) FROM weekly WHERE id = {}", id)));
+    return std::stoi(
+        weekly_.sql().value(fmt::format("SELECT COALESCE(MAX(version), 0) FROM {} WHERE id = {}",
+                                        id < 0 ? "second" : "weekly", id < 0 ? ~id : id)));
   }
   void alter_destination() override { weekly_.sql()("ALTER TABLE weekly ADD extra INT"); }
   void rename_destination(const std::string& name) override {

@@ -18,8 +18,8 @@ class Rig {
  public:
   Rig() {
     pipeline.name = "p";
-    pipeline.columns.delete_when = "gone";
-    pipeline.retention = {"posted_at", 1h};
+    pipeline.columns.delete_when = {"gone"};
+    pipeline.to.tables = {{"weekly", pipeline.columns, config::Retention{"posted_at", 1h}}};
   }
   virtual ~Rig() = default;
 
@@ -34,7 +34,7 @@ class Rig {
   virtual void set_pause_mark() = 0;
   virtual void kill_queue_sessions() = 0;
 
-  /// The version that the destination has for `id`; 0 for none.
+  /// The version that the destination has for one of Row::keys(); 0 for none.
   virtual int version_of(int id) = 0;
   virtual void alter_destination() = 0;
   virtual void rename_destination(const std::string& name) = 0;

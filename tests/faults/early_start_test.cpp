@@ -54,7 +54,8 @@ class EarlyStart : public ::testing::Test {
  protected:
   EarlyStart() {
     server.sql()("CREATE TABLE t (id TINYINT PRIMARY KEY)");
-    writer.emplace(connection, "t", deliver::Shape{.columns = *columns}, config::ColumnRules());
+    writer.emplace(connection, deliver::Shape{.columns = *columns},
+                   config::Destination{.tables = {{"t"}}});
   }
 
   Rows rows(const Lines& ids) {

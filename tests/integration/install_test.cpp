@@ -24,6 +24,8 @@ TEST_F(Package, HoldsAProgramThatDrainsOutsideTheCheckout) {
         "usr/share/doc/weeklyd/docs/runbook.md"}) {
     EXPECT_TRUE(exists(root / file)) << file;
   }
+  EXPECT_THAT(execute({"ldd", root / "usr/bin/weeklyd"}).output,
+              HasSubstr("libstdc++.so.6 => " + root.string()));
   queue().load(read_file(root / "usr/share/weeklyd/sql/queue_innodb.sql"));
   destination().load(read_file(root / "usr/share/weeklyd/sql/weekly.sql"));
   post(queue(), 1, 100);

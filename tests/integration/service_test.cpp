@@ -144,7 +144,7 @@ TEST(Systemd, TheJournalGetsPrioritiesAndNoTimes) {
   const ConfigFile config(serverless_yaml());
   const fs::path log = config.folder() / "journal";
   write_file(log, "");
-  struct stat file {};
+  struct stat file{};
   ASSERT_EQ(stat(log.c_str(), &file), 0);
   const Process daemon({program(), "-c", config.path(), "run"}, log,
                        {{"JOURNAL_STREAM", fmt::format("{}:{}", file.st_dev, file.st_ino)}});

@@ -17,7 +17,10 @@ Row Checker::enqueued(const QueueMachine& queue, Row row) {
   rows_.push_back({row});
   ++counts_.rows;
   queues_.insert(&queue);
-  if (Key& key = keys_[row.id]; key.owners.empty()) key.owners = {&queue};
+  for (const int id : {row.id, row.tables > 1 ? ~row.id : row.id}) {
+    if (Key& key = keys_[id]; key.owners.empty())
+      key.owners = keys_[row.id].owners.empty() ? std::vector{&queue} : keys_[row.id].owners;
+  }
   return row;
 }
 
@@ -53,7 +56,7 @@ void Checker::cloned(const QueueMachine& original, const QueueMachine& clone) {
   loss_possible = true;
   queues_.insert(&clone);
   for (auto& [id, key] : keys_) {
-    if (std::ranges::count(key.owners, &original) > 0) key.owners.push_back(&clone);
+    if (std::ranges::contains(key.owners, &original)) key.owners.push_back(&clone);
   }
 }
 
@@ -66,7 +69,7 @@ void Checker::forgot(const QueueMachine& queue, int version) {
 
 void Checker::excuse_after(const QueueMachine& queue, int version) {
   for (Facts& facts : std::span(rows_).subspan(version + 1))
-    facts.excused |= std::ranges::count(keys_[facts.row.id].owners, &queue) > 0;
+    facts.excused |= std::ranges::contains(keys_[facts.row.id].owners, &queue);
 }
 
 void Checker::gap_cleared(const QueueMachine& queue) {
@@ -74,7 +77,7 @@ void Checker::gap_cleared(const QueueMachine& queue) {
   for (Facts& facts : std::span(rows_).subspan(1))
     facts.excused |= (is_in_gap(queue, facts) ||
                       (healed && facts.commits > 0 && facts.first_commit <= healed->to)) &&
-                     std::ranges::count(keys_[facts.row.id].owners, &queue) > 0;
+                     std::ranges::contains(keys_[facts.row.id].owners, &queue);
 }
 
 void Checker::backed_up() {
@@ -134,8 +137,10 @@ void Checker::committed(const DestinationMachine& to, const QueueMachine* origin
   // One that has lost the lock cannot know it in time, if its commit is on its way.
   if (paused.contains(origin) && origin->lock && origin->lock->process == scheduler_.current())
     scheduler_.fail("safety: a commit after 'pause' had returned");
-  const bool rewinding =
-      origin->data.state && origin->data.state->cursor && !origin->data.state->was_off;
+  const auto& state = origin->data.state;
+  const bool filling = state && transaction.checkpoint &&
+                       transaction.name.identity == md5("fill " + state->identity);
+  const bool rewinding = filling || (state && state->cursor && !state->was_off);
   if (&to == destination_ && !rewinding && !loading_ && unchecked_.erase(origin) > 0)
     require_nothing_lost(*origin, false);
   if (rows_.at(rows[0].version).queued && rows[0].fate == Row::kGood && !rewinding)
@@ -153,7 +158,9 @@ void Checker::committed(const DestinationMachine& to, const QueueMachine* origin
   for (const Row& row : rows) {
     Facts& facts = rows_.at(row.version);
     if (row.id != facts.row.id || row.gone != facts.row.gone) fail(row, "was changed on its way");
-    Key& key = keys_[row.id];
+    if (!filling && row.tables != facts.row.tables)
+      fail(row, "went to other tables than it matches");
+    if (row.tables == 0 && !filling && !drops_unmatched) fail(row, "was dropped");
     facts.last_commit = scheduler_.unix_time();
     if (facts.commits++ == 0) {
       facts.first_commit = facts.last_commit;
@@ -163,23 +170,33 @@ void Checker::committed(const DestinationMachine& to, const QueueMachine* origin
     }
     // A rewind delivers it once for each entry that has it.
     require_few_repeats(facts, facts.commits / std::max(facts.entries, 1), "committed");
-    // A dead letter that is retried while the destination lacks its successor is taken for the
-    // newer.
-    if (scheduler_.current()->name == "command" && to.data.at(row.id).version < key.due &&
-        row.version < key.due)
-      rows_[key.due].excused = true;
-    // Nor can a first journal know of the rows before it.
+    // A first journal cannot know of the rows before it.
     facts.excused |= shares_identity || !origin->data.state ||
                      (&to != destination_ && origin->data.state->was_off);
-    const DestinationData::Stored stored = to.data.at(row.id);
-    if (!rewinding && &to == destination_ && row.version < key.due && stored.version >= key.due &&
-        !is_accounted_for(key) && DestinationData::replaces(row, stored, versioned))
-      fail(row, fmt::format("replaces the newer row {}", stored.version));
-    // In a rewind, that is safe only if the newer row is still to be delivered again.
-    if (row.version < key.due || &to != destination_) unchecked_.insert(origin);
-    key.newest_committed = std::max(key.newest_committed, row.version);
-    if (!facts.queued) key.due = std::max(key.due, row.version);
+    for (const int id : row.keys()) written(to, *origin, row, id, rewinding);
   }
+}
+
+void Checker::written(const DestinationMachine& to, const QueueMachine& origin, const Row& row,
+                      int id, bool rewinding) {
+  Key& key = keys_[id];
+  const DestinationData::Stored stored = to.data.at(id);
+  // A dead letter that is retried while the destination lacks its successor is taken for the newer.
+  if (scheduler_.current()->name == "command" && stored.version < key.due && row.version < key.due)
+    rows_[key.due].excused = true;
+  if (!rewinding && &to == destination_ && row.version < key.due && stored.version >= key.due &&
+      !is_accounted_for(key) && DestinationData::replaces(row, stored, versioned))
+    fail(row, fmt::format("replaces the newer row {}", stored.version));
+  // In a rewind, that is safe only if the newer row is still to be delivered again.
+  if (row.version < key.due || &to != destination_) unchecked_.insert(&origin);
+  key.newest_committed = std::max(key.newest_committed, row.version);
+  if (!rows_[row.version].queued) key.due = std::max(key.due, row.version);
+}
+
+bool Checker::is_overtaken(const Row& row) {
+  return row.tables != 0 && std::ranges::all_of(row.keys(), [&](int id) {
+           return keys_[id].newest_committed >= row.version;
+         });
 }
 
 void Checker::journalled(std::span<const Row> rows) {
@@ -198,15 +215,16 @@ void Checker::journal_discarded(const QueueMachine& queue) {
 
 void Checker::removed(const QueueMachine& from, const Row& row) {
   Facts& facts = rows_.at(row.version);
-  Key& key = keys_[row.id];
   facts.queued = false;
   if (facts.commits == 0) {
-    if (!is_letter(from, row) && key.newest_committed < row.version)
+    if (!is_letter(from, row) && !is_overtaken(row))
       fail(row, "left the queue, but is neither committed nor a dead letter");
     return;
   }
-  key.due = std::max(key.due, row.version);
-  if (destination_->data.at(row.id).version < row.version) unchecked_.insert(&from);
+  for (const int id : row.keys()) {
+    keys_[id].due = std::max(keys_[id].due, row.version);
+    if (destination_->data.at(id).version < row.version) unchecked_.insert(&from);
+  }
   // If the queue's server can store neither an entry nor the mark of a hole, only the daemon knows.
   facts.excused |= facts.entries == 0 && from.state_refused;
 }
@@ -214,7 +232,8 @@ void Checker::removed(const QueueMachine& from, const Row& row) {
 void Checker::became_letter(const Row& row) {
   ++counts_.dead_letters;
   log_lines_.spare += 3;  // It may have been held until a later row came.
-  if (row.fate == Row::kGood) fail(row, "is good, and became a dead letter");
+  if (row.tables == 0 ? drops_unmatched : row.fate == Row::kGood)
+    fail(row, "is good, and became a dead letter");
 }
 
 void Checker::letter_removed(const Row& row) {
@@ -222,7 +241,7 @@ void Checker::letter_removed(const Row& row) {
   rows_.at(row.version).excused |=
       rows_[row.version].entries == 0 && keys_[row.id].owners[0]->state_refused;
   log_lines_.spare += 1;
-  if (keys_[row.id].newest_committed < row.version && !rows_.at(row.version).queued)
+  if (!is_overtaken(row) && !rows_.at(row.version).queued)
     fail(row, "left the dead letters, though neither it nor a later row was committed");
 }
 

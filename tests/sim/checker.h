@@ -62,6 +62,7 @@ class Checker final : public Observer {
   /// Whether anything has happened that may call for a rewind or a gap. A crash is not enough.
   bool loss_possible = false;
   bool versioned = false;
+  bool drops_unmatched = false;
   /// The status that each consumer reports to, and whether it keeps a journal.
   struct Consumer {
     const deliver::QueueHandle* handle;
@@ -96,6 +97,11 @@ class Checker final : public Observer {
   bool spend_one(Allowance& allowance, double per_second);
   /// Each of the queue's keys has its due row in the destination, among the letters, or in a gap.
   void require_nothing_lost(const QueueMachine& queue, bool with_shared_keys);
+  /// `row` has been committed to its key `id`.
+  void written(const DestinationMachine& to, const QueueMachine& origin, const Row& row, int id,
+               bool rewinding);
+  /// Whether it, or a later row, has been committed to each of its keys.
+  bool is_overtaken(const Row& row);
   void excuse_after(const QueueMachine& queue, int version);
   /// Whether its due row is among the letters, in a gap, or beyond the documented limits.
   [[nodiscard]] bool is_accounted_for(const Key& key) const;

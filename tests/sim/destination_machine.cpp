@@ -6,6 +6,7 @@ namespace weeklyd::sim {
 namespace {
 
 using deliver::Checkpoint;
+using deliver::CheckpointName;
 
 class FakeDestination final : public deliver::Destination {
  public:
@@ -27,10 +28,10 @@ class FakeDestination final : public deliver::Destination {
   FakeSession& session() override { return session_; }
 
   std::unique_ptr<deliver::Writer> writer_for(const deliver::Shape& /*shape*/,
-                                              const config::ColumnRules& rules) override {
+                                              const config::Destination& to) override {
     return session_.call(Call::kWriter, [&] {
       context_.require_table();
-      return make_writer(context_, rules);
+      return make_writer(context_, to);
     });
   }
 
@@ -46,8 +47,9 @@ class FakeDestination final : public deliver::Destination {
       for (const Row& row : transaction_.rows)
         machine_.data.apply(row, pipeline_.columns.versioned);
       if (!transaction_.checkpoint) return;
-      checkpoints()[{transaction_.identity, table()}] = *transaction_.checkpoint;
-      find(transaction_.identity, table());  // For the trace.
+      checkpoints()[{transaction_.name.identity, transaction_.name.table}] =
+          *transaction_.checkpoint;
+      find(transaction_.name);  // For the trace.
     });
   }
 
@@ -65,18 +67,17 @@ class FakeDestination final : public deliver::Destination {
     });
   }
 
-  std::optional<Checkpoint> read_checkpoint(const std::string& identity,
-                                            const std::string& name) override {
-    return session_.call(Call::kReadCheckpoint, [&] { return find(identity, name); });
+  std::optional<Checkpoint> read_checkpoint(const CheckpointName& name) override {
+    return session_.call(Call::kReadCheckpoint, [&] { return find(name); });
   }
 
-  std::optional<std::string> checkpointed_table(const std::string& identity) override {
+  std::optional<std::string> checkpointed_table(const CheckpointName& name) override {
     return session_.call(Call::kReadCheckpoint, [&] {
       std::optional<std::string> best;
       std::pair<bool, std::uint64_t> best_rank;
       for (const auto& [key, checkpoint] : checkpoints()) {
-        const std::pair rank(key.second == table(), checkpoint.seq);
-        if (key.first != identity || (best && rank <= best_rank)) continue;
+        const std::pair rank(key.second == name.table, checkpoint.seq);
+        if (key.first != name.identity || (best && rank <= best_rank)) continue;
         best = key.second;
         best_rank = rank;
       }
@@ -84,19 +85,19 @@ class FakeDestination final : public deliver::Destination {
     });
   }
 
-  void move_checkpoint(const std::string& identity, const std::string& former) override {
+  void move_checkpoint(const CheckpointName& name, const std::string& former) override {
     session_.call(Call::kMoveCheckpoint, [&] {
       session_.require_writable();
-      if (auto node = checkpoints().extract({identity, former}))
-        checkpoints().try_emplace({identity, table()}, node.mapped());
+      if (auto node = checkpoints().extract({name.identity, former}))
+        checkpoints().try_emplace({name.identity, name.table}, node.mapped());
     });
   }
 
-  void start_checkpoint(const std::string& identity, const std::optional<Checkpoint>& expected,
+  void start_checkpoint(const CheckpointName& name, const std::optional<Checkpoint>& expected,
                         const Checkpoint& next) override {
     outcome_ = nullptr;
     try {
-      session_.call(Call::kCheckpoint, [&] { swap(identity, expected, next); });
+      session_.call(Call::kCheckpoint, [&] { swap(name, expected, next); });
     } catch (const Interrupted&) {
       throw;
     } catch (const std::runtime_error&) {
@@ -110,7 +111,7 @@ class FakeDestination final : public deliver::Destination {
     if (outcome_) std::rethrow_exception(outcome_);
   }
 
-  std::size_t purge(std::size_t most) override {
+  std::size_t purge(const config::DestinationTable& /*table*/, std::size_t most) override {
     return session_.call(Call::kPurge, [&] {
       const std::size_t purged = std::min(most, machine_.expired_rows);
       machine_.expired_rows -= purged;
@@ -119,35 +120,35 @@ class FakeDestination final : public deliver::Destination {
   }
 
  private:
-  [[nodiscard]] const std::string& table() const { return pipeline_.to.name; }
   decltype(DestinationData::checkpoints)& checkpoints() { return machine_.data.checkpoints; }
 
-  std::optional<Checkpoint> find(const std::string& identity, const std::string& name) {
-    const auto found = checkpoints().find({identity, name});
+  std::optional<Checkpoint> find(const CheckpointName& name) {
+    const auto found = checkpoints().find({name.identity, name.table});
     if (found == checkpoints().end()) return std::nullopt;
     const Checkpoint& it = found->second;
     machine_.scheduler.trace.detail([&] {
-      return fmt::format("checkpoint of {:.4}: {} {:.4}{} after {:.4}{}", identity, it.seq,
+      return fmt::format("checkpoint of {:.4}: {} {:.4}{} after {:.4}{}", name.identity, it.seq,
                          it.token, it.token.substr(std::min<std::size_t>(it.token.size(), 32)),
                          it.previous, it.incomplete ? ", incomplete" : "");
     });
     return it;
   }
 
-  void swap(const std::string& identity, const std::optional<Checkpoint>& expected,
+  void swap(const CheckpointName& name, const std::optional<Checkpoint>& expected,
             const Checkpoint& next) {
     if (!session_.in_transaction)
       machine_.scheduler.fail("a checkpoint was set outside a transaction");
     session_.require_writable();
-    context_.await_locks(
-        [&](const Transaction& other) { return other.checkpoint && other.identity == identity; });
-    const auto found = find(identity, table());
+    context_.await_locks([&](const Transaction& other) {
+      return other.checkpoint && other.name.identity == name.identity;
+    });
+    const auto found = find(name);
     const bool same = found && expected ? found->token == expected->token &&
                                               found->incomplete == expected->incomplete
                                         : !found && !expected;
     if (!same || settled_ != machine_.made_at)
       throw Outdated("the destination's checkpoint is not the expected one");
-    transaction_.identity = identity;
+    transaction_.name = name;
     transaction_.checkpoint = next;
   }
 
@@ -164,9 +165,11 @@ class FakeDestination final : public deliver::Destination {
 }  // namespace
 
 void DestinationData::apply(const Row& row, bool versioned) {
-  rows.resize(std::max<std::size_t>(rows.size(), row.id + 1));
-  Stored& stored = rows[row.id];
-  if (replaces(row, stored, versioned)) stored = {row.version, row.gone};
+  for (const int key : row.keys()) {
+    rows.resize(std::max(rows.size(), place_of(key) + 1));
+    Stored& stored = rows[place_of(key)];
+    if (replaces(row, stored, versioned)) stored = {row.version, row.gone};
+  }
 }
 
 void DestinationMachine::remake_table() {
@@ -194,7 +197,7 @@ void WriterContext::await_locks(const std::function<bool(const Transaction&)>& b
 }
 
 void WriterContext::require_table() const {
-  if (machine.table != pipeline.to.name)
+  if (pipeline.to.find(machine.table) == nullptr)
     session.refuse(machine.error(ErrorClass::NeedsPerson, code::kNoSuchTable, "no such table"));
 }
 

@@ -17,15 +17,17 @@ struct DestinationData {
     bool gone = true;
   };
 
-  [[nodiscard]] Stored at(int id) const {
-    return std::size_t(id) < rows.size() ? rows[id] : Stored();
+  /// `key` is one of Row::keys().
+  [[nodiscard]] Stored at(int key) const {
+    return place_of(key) < rows.size() ? rows[place_of(key)] : Stored();
   }
+  static std::size_t place_of(int key) { return key < 0 ? 2 * ~key + 1 : 2 * key; }
   static bool replaces(const Row& row, const Stored& stored, bool versioned) {
     return row.version >= stored.version || !(stored.gone ? row.gone : versioned);
   }
   void apply(const Row& row, bool versioned);
 
-  std::vector<Stored> rows;  ///< By key.
+  std::vector<Stored> rows;  ///< By place_of().
   /// By the queue's identity and the table's name.
   std::map<std::pair<std::string, std::string>, deliver::Checkpoint> checkpoints;
 };
@@ -36,7 +38,7 @@ struct Transaction {
   const bool* open;  ///< Null once its client has gone.
   std::vector<Row> rows{};
   TimePoint written_at{};  ///< When it had the locks of its rows.
-  std::string identity{};
+  deliver::CheckpointName name{};
   std::optional<deliver::Checkpoint> checkpoint{};
 
   [[nodiscard]] bool holds_locks() const { return link->alive() && (open == nullptr || *open); }
@@ -56,6 +58,9 @@ struct DestinationMachine : Machine {
   TimePoint parents_lost_until{};  ///< Until then, no child row is accepted.
   int blocked_key = 0;             ///< A write that has it is denied, until the next.
   TimePoint blocked_until{};
+  TimePoint
+      second_broken_until{};  ///< Until then, the second table refuses all, and does not say why.
+  std::size_t most_routed = SIZE_MAX;  ///< As if more rows took too much memory.
   std::size_t expired_rows = 0;
   std::list<Transaction> transactions;  ///< One for each session.
   std::set<int> refused_once;           ///< The versions that a passing fault has refused.
@@ -81,6 +86,6 @@ struct WriterContext {
   void require_table() const;
 };
 std::unique_ptr<deliver::Writer> make_writer(const WriterContext& context,
-                                             const config::ColumnRules& rules);
+                                             const config::Destination& to);
 
 }  // namespace weeklyd::sim

@@ -26,7 +26,8 @@ Faults::Faults(World& world)
                             &Faults::slow_replica,       &Faults::alter_table,
                             &Faults::fill_disk,          &Faults::damage_entry,
                             &Faults::damage_letter,      &Faults::clone_queue_host,
-                            &Faults::restore_queue_host, &Faults::flood}) {
+                            &Faults::restore_queue_host, &Faults::flood,
+                            &Faults::break_second_table}) {
     mix_.insert(mix_.end(), random_.of({0, 0, 1, 4}), start);
   }
   mix_.insert(mix_.end(), 3, &Faults::back_up_destination);
@@ -57,7 +58,8 @@ void Faults::heal() {
   }
   for (Machine& machine : world_.destination.machines) machine.heal();
   DestinationMachine& primary = world_.primary();
-  primary.read_only_until = primary.parents_lost_until = primary.blocked_until = {};
+  primary.read_only_until = primary.parents_lost_until = primary.blocked_until =
+      primary.second_broken_until = {};
   world_.destination.replica_lags_until = world_.destination.replica_stopped_until = {};
   for (QueueHost& host : world_.hosts) {
     host.machine.heal();
@@ -137,6 +139,13 @@ void Faults::block_key() {
   machine.blocked_key = any_host().first_key + static_cast<int>(random_.below(8));
   machine.blocked_until = world_.scheduler.now() + length;
   announce(machine, fmt::format("denies writes to key {}", machine.blocked_key), length);
+}
+
+void Faults::break_second_table() {
+  if (!world_.has_two_tables()) return;
+  const Duration length = draw_length();
+  announce(world_.primary(), "its second table refuses every row", length);
+  world_.primary().second_broken_until = world_.scheduler.now() + length;
 }
 
 void Faults::crash_server() {

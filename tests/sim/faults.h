@@ -21,6 +21,7 @@ class Faults {
 
   void break_calls();
   void block_key();
+  void break_second_table();
   void crash_server();
   void freeze_server();
   void make_read_only();

@@ -48,7 +48,7 @@ class FakeLetterStore final : public deliver::DeadLetterStore {
              at != letters_.end() && at->first <= last && page.size() < 20; ++at) {
           const auto& [id, letter] = *at;
           seen = id;
-          if ((!filter.ids || std::ranges::count(*filter.ids, id) > 0) &&
+          if ((!filter.ids || std::ranges::contains(*filter.ids, id)) &&
               filter.code.value_or(letter.code) == letter.code)
             page.push_back({.id = id, .code = letter.code, .payload = letter.payload});
         }

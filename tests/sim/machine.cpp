@@ -7,43 +7,15 @@
 namespace weeklyd::sim {
 
 std::string_view name_of(Call call) {
-  static constexpr auto kNames = std::to_array<std::string_view>({"connect",
-                                                                  "roll back",
-                                                                  "lock",
-                                                                  "unlock",
-                                                                  "confirm lock",
-                                                                  "claim",
-                                                                  "look for claim",
-                                                                  "look for pause",
-                                                                  "open queue",
-                                                                  "read",
-                                                                  "depth",
-                                                                  "rehearse",
-                                                                  "start removal",
-                                                                  "remove",
-                                                                  "journal tables",
-                                                                  "read journal",
-                                                                  "write state",
-                                                                  "write gap",
-                                                                  "write head",
-                                                                  "append",
-                                                                  "trim",
-                                                                  "letter tables",
-                                                                  "read letters",
-                                                                  "add letters",
-                                                                  "drop letters",
-                                                                  "make writer",
-                                                                  "write",
-                                                                  "verify",
-                                                                  "ask keys",
-                                                                  "begin",
-                                                                  "commit",
-                                                                  "look for dump",
-                                                                  "read checkpoint",
-                                                                  "move checkpoint",
-                                                                  "set checkpoint",
-                                                                  "purge",
-                                                                  "any call"});
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"connect",        "roll back",      "lock",           "unlock",          "confirm lock",
+       "claim",          "look for claim", "look for pause", "open queue",      "read",
+       "depth",          "rehearse",       "start removal",  "remove",          "journal tables",
+       "read journal",   "write state",    "write gap",      "write head",      "append",
+       "trim",           "letter tables",  "read letters",   "add letters",     "drop letters",
+       "make writer",    "evaluate",       "write",          "verify",          "ask keys",
+       "begin",          "commit",         "look for dump",  "read checkpoint", "move checkpoint",
+       "set checkpoint", "purge",          "any call"});
   static_assert(kNames.size() == static_cast<std::size_t>(Call::kAny) + 1);
   return kNames.at(static_cast<std::size_t>(call));
 }

@@ -33,6 +33,7 @@ enum class Call {
   kAddLetters,
   kDropLetters,
   kWriter,
+  kEvaluate,
   kWrite,
   kVerify,
   kAskKeys,

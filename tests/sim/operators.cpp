@@ -9,7 +9,8 @@ Operators::Operators(World& world)
     : world_(world), random_(world.random), mix_(3, &Operators::clear_gap) {
   for (const auto action :
        {&Operators::pause, &Operators::replay_somehow, &Operators::retry_letters,
-        &Operators::reload, &Operators::toggle_journal, &Operators::rename_destination})
+        &Operators::reload, &Operators::toggle_journal, &Operators::rename_destination,
+        &Operators::reorder_tables})
     mix_.insert(mix_.end(), random_.of({0, 0, 1, 2}), action);
 }
 
@@ -64,12 +65,15 @@ void Operators::replay_somehow(QueueHost& host) {
   deliver::ReplayRequest request{.accept_dead = random_.one_in(3)};
   if (random_.one_in(3)) request.rate = 200;
   if (random_.one_in(3)) request.since = random_.between(0s, 20s);
+  if (request.since && world_.has_two_tables() && !random_.one_in(3)) request.table = kSecondTable;
   world_.checker.loss_possible |= request.since.has_value();
   replay(host, request);
 }
 
 void Operators::replay(QueueHost& host, const deliver::ReplayRequest& request) {
-  run(host, request.since ? "replay since " + format_duration(*request.since) : "replay",
+  run(host,
+      request.since ? "replay since " + format_duration(*request.since) + ' ' + request.table
+                    : "replay",
       [this, &host, request] {
         const bool through_daemon = random_.one_in(2);
         const auto handle =
@@ -127,6 +131,14 @@ void Operators::toggle_journal(QueueHost& host) {
   reload(host);
 }
 
+void Operators::reorder_tables(QueueHost& host) {
+  if (!world_.has_two_tables()) return;
+  host.pipeline = std::make_shared<config::Pipeline>(*host.pipeline);
+  std::ranges::reverse(host.pipeline->to.tables);
+  world_.scheduler.note("the tables change places");
+  reload(host);
+}
+
 void Operators::rename_destination(QueueHost& /*host*/) {
   const std::string name = fmt::format("weekly{}", random_.next() % 1'000'000);
   world_.checker.loss_possible = true;
@@ -137,7 +149,9 @@ void Operators::rename_destination(QueueHost& /*host*/) {
   }
   for (QueueHost& host : world_.hosts) {
     host.pipeline = std::make_shared<config::Pipeline>(*host.pipeline);
-    host.pipeline->to.name = name;
+    for (config::DestinationTable& table : host.pipeline->to.tables) {
+      if (table.name != kSecondTable) table.name = name;
+    }
     reload(host);
   }
 }

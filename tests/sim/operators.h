@@ -23,6 +23,7 @@ class Operators {
   void clear_gap(QueueHost& host);
   void reload(QueueHost& host);
   void toggle_journal(QueueHost& host);
+  void reorder_tables(QueueHost& host);
   void rename_destination(QueueHost& host);
   /// Runs `command`, which may deliver rows, and may fail as any command may.
   void run(QueueHost& host, const std::string& name, std::function<void()> command);

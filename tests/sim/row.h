@@ -9,6 +9,8 @@
 
 namespace weeklyd::sim {
 
+constexpr const char* kSecondTable = "second";
+
 /// A row of the simulated tables: (id, version, gone, title). No two have the same version.
 struct Row {
   /// What the destination does with it. It is the first letter of the title, and the rest is
@@ -18,6 +20,7 @@ struct Row {
     kBad = 'b',      ///< Refused as too long.
     kUnclear = 'u',  ///< Refused with an error that does not say whose fault it is.
     kChild = 'c',    ///< Refused for lack of its parent.
+    kBroken = 'x',   ///< An expression fails for it.
   };
 
   int id = 0;
@@ -25,15 +28,33 @@ struct Row {
   bool gone = false;
   Fate fate = kGood;
   int until = 0;  ///< In seconds of the run. From then on it is accepted, whatever its fate.
+  /// Those that it matches: 1 for the first, 2 for kSecondTable. Unless it is 1, it ends the title.
+  int tables = 1;
+
+  /// Its keys: `id` in the first table, and the complement of that in the second.
+  [[nodiscard]] std::vector<int> keys() const {
+    std::vector<int> keys;
+    if ((tables & 1) != 0) keys.push_back(id);
+    if ((tables & 2) != 0) keys.push_back(~id);
+    return keys;
+  }
 
   static Row at(Rows rows, std::size_t row) {
     const auto number = [](std::string_view text) { return parse_number<int>(text).value_or(0); };
     const auto text = [&](std::size_t column) { return rows.value(row, column).value_or("?"); };
-    return {number(text(0)), number(text(1)), text(2) == "1", Fate(text(3)[0]),
-            number(text(3).substr(1))};
+    const std::string_view title = text(3);
+    const std::size_t slash = title.find('/');
+    return {number(text(0)),
+            number(text(1)),
+            text(2) == "1",
+            Fate(title[0]),
+            number(title.substr(1, slash - 1)),
+            slash == std::string_view::npos ? 1 : number(title.substr(slash + 1))};
   }
 
-  [[nodiscard]] std::string title() const { return char(fate) + std::to_string(until); }
+  [[nodiscard]] std::string title() const {
+    return char(fate) + std::to_string(until) + (tables == 1 ? "" : "/" + std::to_string(tables));
+  }
 
   /// Any further columns are NULL.
   void append_to(RowBuffer& buffer) const {

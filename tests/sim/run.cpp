@@ -87,7 +87,8 @@ void recover(World& world, Faults& faults, Operators& operators) {
   operators.finish();
   // Only a later row with another key can show that an unclear error is the fault of its row.
   for (QueueHost& host : world.hosts) {
-    for (const int id : {0, 1}) world.enqueue(host, {.id = id});
+    for (const int id : {0, 1})
+      world.enqueue(host, {.id = id, .tables = world.has_two_tables() ? 3 : 1});
   }
   // A flood is the one hold that is meant to wait for a person.
   const auto accept_floods = [&] {

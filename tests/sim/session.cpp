@@ -11,8 +11,7 @@ FakeSession::FakeSession(Machine& machine, deliver::OnWait on_wait)
           Link{machine, machine.boot, machine.scheduler.now(), machine.scheduler.current()})) {
   machine.observer.connected();
   link_->closed = !machine.up();
-  call(
-      Call::kConnect, [] {}, 2 * machine.round_trip);
+  call(Call::kConnect, [] {}, 2 * machine.round_trip);
 }
 
 FakeSession::~FakeSession() {

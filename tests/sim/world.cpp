@@ -18,15 +18,17 @@ World::World(std::uint64_t seed, bool verbose, Counts& counts)
         destination.machines.emplace_back(scheduler, checker, pipeline_.to.server, i);
     machine.round_trip = round_trip;
     machine.row_cost = row_cost;
+    if (has_two_tables() && random.one_in(8)) machine.most_routed = 2000;
     machine.read_only_until = i == 0 ? TimePoint() : TimePoint::max();
   }
   checker.versioned = pipeline_.columns.versioned;
+  checker.drops_unmatched = pipeline_.to.unmatched == config::Unmatched::Drop;
   checker.restored(primary());
-  scheduler.note(fmt::format("world: {}, {}, journal {}, round trip {}us, {}us a row, cap {}",
-                             pipeline_.columns.versioned ? "versions" : "no versions",
-                             pipeline_.columns.delete_when ? "deletes" : "no deletes",
-                             pipeline_.journal ? "on" : "off", round_trip / 1us, row_cost / 1us,
-                             pipeline_.max_rows_per_second.value_or(0)));
+  scheduler.note(fmt::format(
+      "world: {} tables, {}, {}, journal {}, round trip {}us, {}us a row, cap {}",
+      pipeline_.to.tables.size(), pipeline_.columns.versioned ? "versions" : "no versions",
+      pipeline_.columns.delete_when ? "deletes" : "no deletes", pipeline_.journal ? "on" : "off",
+      round_trip / 1us, row_cost / 1us, pipeline_.max_rows_per_second.value_or(0)));
   for (int count = random.of({1, 1, 2, 3}); count > 0; --count) {
     QueueHost& host = add_host();
     for (Daemon& daemon : host.daemons) start(host, daemon);
@@ -42,15 +44,21 @@ config::Server World::draw_server(const std::string& name, std::size_t addresses
 
 void World::draw_pipeline() {
   pipeline_.name = "p";
-  pipeline_.to = {draw_server("weekly", random.of({1, 2})), "weekly"};
   pipeline_.columns.versioned = random.one_in(2);
-  if (random.one_in(2)) pipeline_.columns.delete_when = "gone";
+  if (random.one_in(2)) pipeline_.columns.delete_when = {"gone"};
+  pipeline_.to = {draw_server("weekly", random.of({1, 2})), {{"weekly", pipeline_.columns}}};
+  if (random.one_in(4)) pipeline_.to.tables[0].retention = {"posted_at", 168h};
+  if (random.one_in(3)) {
+    pipeline_.to.tables[0].columns.where = {"tables"};
+    pipeline_.to.tables.push_back(pipeline_.to.tables[0]);
+    pipeline_.to.tables[1].name = kSecondTable;
+    pipeline_.to.unmatched = random.of({config::Unmatched::Dead, config::Unmatched::Drop});
+  }
   pipeline_.journal = config::Journal{.keep = random.of<Duration>({48h, 48h, 20s}),
                                       .max_size = random.of({4096 * kMiB, 4096 * kMiB, 8 * kKiB})};
   if (random.one_in(6)) pipeline_.journal.reset();
   if (random.one_in(6)) pipeline_.max_rows_per_second = random.of({60, 2000});
   if (random.one_in(4)) pipeline_.replicas = {draw_server("replica", 1)};
-  if (random.one_in(4)) pipeline_.retention = {"posted_at", 168h};
 }
 
 QueueHost& World::add_host() {
@@ -91,6 +99,8 @@ void World::produce(QueueHost& host, int count) {
     if (random.one_in(rows_.odds_of_bad)) row.fate = Row::kBad;
     if (random.one_in(rows_.odds_of_unclear)) row.fate = Row::kUnclear;
     if (random.one_in(rows_.odds_of_child)) row.fate = Row::kChild;
+    if (has_two_tables()) row.tables = random.one_in(40) ? 0 : random.of({1, 1, 2, 3});
+    if (has_two_tables() && random.one_in(rows_.odds_of_bad)) row.fate = Row::kBroken;
     if (row.fate != Row::kGood)
       row.until = random.one_in(row.fate == Row::kChild ? 30 : 2)
                       ? kNever

@@ -63,6 +63,7 @@ class World {
   DestinationMachine& primary() { return destination.machines.at(primary_index); }
   /// Whether every row so far is in a journal, so that the destination may be made to lose some.
   [[nodiscard]] bool journals_are_on() const;
+  [[nodiscard]] bool has_two_tables() const { return pipeline_.to.tables.size() > 1; }
   [[nodiscard]] int seconds() const {
     return static_cast<int>((scheduler.now() - Scheduler::kStart) / 1s);
   }

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "core/error.h"
 #include "support/daemon.h"
 #include "support/diaries.h"
 #include "support/proxy.h"
@@ -30,6 +31,15 @@ class Site : public ::testing::Test {
 
   /// `more` is further keys of the pipeline, as in "ignore: [a], version: v".
   [[nodiscard]] std::string yaml(const std::string& more = "") const;
+  /// The same, with this `to`.
+  [[nodiscard]] std::string yaml_to(const std::string& to, const std::string& more = "") const {
+    return replaced(yaml(more), "{server: weekly, table: weekly_diary}", to);
+  }
+  /// The same, with further `keys` in the one entry of `to`.
+  [[nodiscard]] std::string shaped(const std::string& keys, const std::string& more = "") const {
+    return yaml_to("{server: weekly, table: weekly_diary, " + keys + '}', more);
+  }
+  void start_with(const std::string& text) { daemon = std::make_unique<Daemon>(text); }
   void start(const std::string& more = "") { daemon = std::make_unique<Daemon>(yaml(more)); }
   /// With the daemon's own file if it has been started.
   Outcome command(const Lines& words, const std::string& more = "") {
@@ -68,6 +78,8 @@ class Site : public ::testing::Test {
   bool comes_to_have(long rows) {
     return eventually([&] { return destination().count("weekly_diary") == rows; });
   }
+  /// The reasons of the dead letters, oldest first.
+  Lines reasons() { return queue()("SELECT error_message FROM weeklyd_dead_letters ORDER BY id"); }
   /// Has the daemon read `text` as its file.
   void reload(const std::string& text);
   /// Leaves the user only the grants in sql/, with the tables that those are for.
@@ -91,6 +103,15 @@ class EachEngine : public Site, public ::testing::WithParamInterface<Engine> {
   EachEngine() : Site(GetParam()) {}
 };
 
+/// A Site with a Q4M queue, for MariaDB and for MySQL 8.4 as the destination.
+class EachDestination : public Site, public ::testing::WithParamInterface<Flavour> {
+ protected:
+  EachDestination() : Site(Engine::Q4m) {}
+  void SetUp() override {
+    if (GetParam() == Flavour::MySql && !weekly.become("8.4")) GTEST_SKIP() << "it needs MySQL 8.4";
+  }
+};
+
 inline void PrintTo(Engine engine, std::ostream* out) {
   *out << (engine == Engine::Q4m ? "Q4M" : "InnoDB");
 }
@@ -99,6 +120,10 @@ inline void PrintTo(Engine engine, std::ostream* out) {
 inline auto named(const Lines& names) {
   return [names](const auto& info) { return names.at(info.index); };
 }
+
+#define FOR_EACH_DESTINATION(suite)                                                      \
+  INSTANTIATE_TEST_SUITE_P(, suite, ::testing::Values(Flavour::MariaDb, Flavour::MySql), \
+                           named({"MariaDB", "MySQL"}))
 
 #define FOR_EACH_ENGINE(suite) \
   INSTANTIATE_TEST_SUITE_P(, suite, ::testing::Values(Engine::Q4m, Engine::InnoDb))

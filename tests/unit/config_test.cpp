@@ -141,6 +141,17 @@ TEST_F(Config, EachMistakeIsNamedWithItsLine) {
       {"    to:", "      - {server: queue, table: b}\n    delete_when: d\n    to:",
        "several queues"},
       {"table: diary_queue}", "table: diary_queue, ids: producers}", "did you mean 'producer'?"},
+      {"weekly_diary}", "a, where: id < RAND()}",
+       ":15: pipelines.diary.to.where: must come from the row alone"},
+      {"weekly_diary}", "a, set: {b: 1; DO 2}}",
+       ":15: pipelines.diary.to.set.b: must be one expression"},
+      {"weekly_diary}", "a, set: {b: IF(c, 1, 2)}}", "needs double quotes"},
+      {"weekly_diary}", "a, set: {b: (SELECT MAX(b) FROM a)}}", "which this pipeline writes"},
+      {"    to:", "    where: a\n    to:", "belongs under 'to'"},
+      {"{server: weekly, table: weekly_diary}",
+       "[{server: weekly, table: a}, {server: queue, table: b}]", "must be on one server"},
+      {"{server: weekly, table: weekly_diary}",
+       "[{server: weekly, table: a}, {server: weekly, table: a}]", "a is repeated"},
       {"pipelines:", "metrics: 9417\npipelines:", "must be an IPv4 address and a port"},
       {"    to:", "    journal: no\n    to:", "must be 'off', or limits"},
       {"    to:", "    journal: {max_size: 4G}\n    to:", "'4G' is not a size"},
@@ -163,8 +174,10 @@ TEST_F(Config, TheSampleLoads) {
 }
 
 TEST_F(Config, EveryKeyIsDocumented) {
-  const std::string manual = read_file(source_path("docs/configuration.md"));
-  for (const char* sibling : {"pipelines:", "password:", "from:", "table: diary_queue"}) {
+  const std::string manual =
+      read_file(source_path("docs/configuration.md")) + read_file(source_path("docs/shaping.md"));
+  for (const char* sibling :
+       {"pipelines:", "password:", "from:", "table: diary_queue", "table: weekly_diary"}) {
     // The complaint about an unknown key lists the valid ones.
     const std::string said = complaint(replaced(kClean, sibling, "x" + std::string(sibling)));
     const std::size_t list = said.find("valid here: ");

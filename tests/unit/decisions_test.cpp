@@ -25,8 +25,8 @@ deliver::Attempt attempt_of(const std::string& rows) {
 /// The row at which delivery must stop, or -1.
 int stops_at(const std::string& rows, const deliver::RefusalHistory& history = {},
              bool other_keys = true) {
-  const auto obstacle =
-      judge(attempt_of(rows), &history, [&](std::size_t, std::size_t) { return other_keys; });
+  const auto obstacle = judge(attempt_of(rows), &history,
+                              [&](std::size_t, const deliver::Refusal&) { return other_keys; });
   return obstacle ? static_cast<int>(obstacle->row) : -1;
 }
 

@@ -49,7 +49,7 @@ TEST(Batching, EveryRowIsSentOnceInOrderAndWithinTheLimit) {
     const mysql::Statements statements(
         mysql::map_columns({.columns = columns},
                            {"t", "InnoDB", true, {columns[0]}, {{"PRIMARY", {"k"}, true}}},
-                           {.delete_when = "gone"}),
+                           {.delete_when = config::Expression{"gone"}}),
         0min);
     const auto queued = *rc::gen::container<std::vector<std::pair<std::string, bool>>>(
         rc::gen::pair(awkward_text(), rc::gen::arbitrary<bool>()));

@@ -52,7 +52,7 @@ TEST(Room, AServerThatNeverFreesWhatIsTrimmedCostsOnlyAFewMebibytesOfEntries) {
 TEST(WaitingLetters, OneIsTriedSoonAndThenEverMoreRarelyForAnHour) {
   deliver::WaitingLetters letters;
   const TimePoint start(1h);
-  letters.add({{"key"}, std::nullopt, {true, 7}}, start, start);
+  letters.add({{{{"key"}}}, {true, 7}}, start, start);
   std::vector<Duration> tries;
   TimePoint now = start;
   for (; letters.expired(std::nullopt, 1).empty(); now += 100ms) {
@@ -68,7 +68,7 @@ TEST(WaitingLetters, OneIsTriedSoonAndThenEverMoreRarelyForAnHour) {
 TEST(WaitingLetters, OneThatGrewOldDuringAPauseIsTriedBeforeItIsGivenUp) {
   deliver::WaitingLetters letters;
   const TimePoint now(5h);
-  letters.add({{"key"}, std::nullopt, {true, 7}}, now - 2h, now);
+  letters.add({{{{"key"}}}, {true, 7}}, now - 2h, now);
   EXPECT_EQ(letters.take_due(now, 1).size(), 1);
   EXPECT_THAT(letters.expired(std::nullopt, 1), ::testing::IsEmpty());
   EXPECT_EQ(letters.take_due(now + 5s, 1).size(), 1);
@@ -78,8 +78,7 @@ TEST(WaitingLetters, OneThatGrewOldDuringAPauseIsTriedBeforeItIsGivenUp) {
 TEST(WaitingLetters, EachGetsItsTurnWhenOnlyAFewCanBeTried) {
   deliver::WaitingLetters letters;
   TimePoint now(1h);
-  for (const std::uint64_t id : {1, 2, 3})
-    letters.add({{"key"}, std::nullopt, {true, id}}, now, now);
+  for (const std::uint64_t id : {1, 2, 3}) letters.add({{{{"key"}}}, {true, id}}, now, now);
   for (const std::uint64_t id : {3, 2, 1, 3})
     EXPECT_THAT(letters.take_due(now += 1min, 1), ::testing::ElementsAre(id));
 }

@@ -19,9 +19,9 @@ constexpr int kNever = 1'000'000'000;
 class Scenario : public ::testing::Test, sim::Observer {
  protected:
   Scenario() {
-    pipeline.to = {server("weekly"), "weekly"};
     pipeline.from = {{{queue.config, "q"}}};
     pipeline.columns.versioned = false;
+    pipeline.to = {server("weekly"), {{"weekly", pipeline.columns}}};
     cluster.machines.emplace_back(scheduler, observer(), pipeline.to.server, 0);
     env.on_log = [this](std::string_view line) { log.emplace_back(line); };
   }
@@ -214,6 +214,42 @@ TEST_F(Scenario, EntriesThatARewindLosesStayAGapWhenABackupArrives) {
   EXPECT_THAT(gap().value().describe(), ::testing::StartsWith("from the beginning"));
 }
 
+TEST_F(Scenario, ALetterForTwoTablesIsLeftToTheOperatorIfALaterRowHasOnlyOne) {
+  pipeline.to.tables.push_back({sim::kSecondTable, pipeline.columns});
+  for (const int id : {1, 2}) queue.data.rows.push_back({id, ++version, false, Row::kChild, 30, 3});
+  deliver({1});
+  const int newest = version;
+  queue.data.rows.push_back({.id = 2, .version = ++version, .tables = 3});
+  pass(5min);
+  EXPECT_EQ(weekly().data.at(1).version, newest);
+  ASSERT_EQ(queue.data.letters.size(), 1);
+  EXPECT_EQ(queue.data.letters.begin()->second.row.id, 1);
+}
+
+TEST_F(Scenario, AFillGoesOnInABackupFromItsMiddleAndRepeatsNothingWhileItIsHeld) {
+  pipeline.to.tables.push_back({sim::kSecondTable, pipeline.columns});
+  pipeline.max_rows_per_second = 60;
+  for (int id = 0; id < 300; ++id)
+    queue.data.rows.push_back({.id = id, .version = ++version, .tables = 3});
+  deliver({});
+  pass(10s);
+  weekly().data.rows.clear();
+  std::optional<deliver::Replay> replay(
+      std::in_place, env, deliver::QueueHandles{handle},
+      deliver::ReplayRequest{.since = 1h, .table = sim::kSecondTable});
+  pass(3s);
+  replay.reset();
+  const sim::DestinationData backup = weekly().data;
+  ASSERT_TRUE(has(~0) && !has(~299));
+  weekly().blocked_key = 280;
+  weekly().blocked_until = scheduler.now() + 1h;
+  pass(61min);
+  EXPECT_TRUE(has(~299));
+  EXPECT_EQ(rows_committed, 600);
+  restore(backup);
+  EXPECT_TRUE(has(~299) && !has(0) && !has(299));
+}
+
 TEST_F(Scenario, ADamagedEntryIsLoggedOnceHoweverLongTheRewindIsHeld) {
   deliver({1});
   queue.data.entries.at(1).payload = "damaged";
@@ -225,7 +261,7 @@ TEST_F(Scenario, ADamagedEntryIsLoggedOnceHoweverLongTheRewindIsHeld) {
 }
 
 TEST_F(Scenario, RivalsThatTakeTurnsAtAFaultAndAPurgeThatLosesItsSessionLogLittle) {
-  pipeline.retention = {"posted_at", 1h};
+  pipeline.to.tables[0].retention = {"posted_at", 1h};
   deliver({1});
   start(queue);
   weekly().lasting_faults.push_back({Fault::kCut, Call::kPurge, false, scheduler.now() + 5h});

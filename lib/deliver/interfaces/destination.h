@@ -17,16 +17,21 @@ struct Checkpoint {
   bool incomplete = false;  ///< The destination is known to lack rows from before this.
 };
 
-/// A session with the server of a pipeline's destination table.
+/// A checkpoint is kept under a queue's identity and a table's name.
+struct CheckpointName {
+  std::string identity;
+  std::string table;
+};
+
+/// A session with the server of a pipeline's destination tables.
 class Destination {
  public:
   virtual ~Destination() = default;
 
   virtual Session& session() = 0;
 
-  /// Throws Error if rows of this `shape` have no safe place in the table.
-  virtual std::unique_ptr<Writer> writer_for(const Shape& shape,
-                                             const config::ColumnRules& rules) = 0;
+  /// Throws Error if rows of this `shape` have no safe place in the tables of `to`.
+  virtual std::unique_ptr<Writer> writer_for(const Shape& shape, const config::Destination& to) = 0;
   /// For a transaction with no rows. Writer::write() begins its own.
   virtual void begin() = 0;
   virtual void commit() = 0;
@@ -35,24 +40,23 @@ class Destination {
   /// Why the tables must be left alone for now, since a dump may be loading; ask again after a
   /// rest. It must have found no reason before a checkpoint is used.
   virtual std::optional<std::string> dump_under_way() = 0;
-  /// The checkpoint of a queue's `identity`, under the name that the `table` had at the time.
-  virtual std::optional<Checkpoint> read_checkpoint(const std::string& identity,
-                                                    const std::string& table) = 0;
-  /// The table under which `identity` has a checkpoint: ours if it is there, else the one that has
-  /// come furthest.
-  virtual std::optional<std::string> checkpointed_table(const std::string& identity) = 0;
-  /// From the `former` table to ours.
-  virtual void move_checkpoint(const std::string& identity, const std::string& former) = 0;
+  virtual std::optional<Checkpoint> read_checkpoint(const CheckpointName& name) = 0;
+  /// The table under which that identity has a checkpoint: the named one if it is there, else the
+  /// one that has come furthest.
+  virtual std::optional<std::string> checkpointed_table(const CheckpointName& name) = 0;
+  /// From the `former` table to the named one.
+  virtual void move_checkpoint(const CheckpointName& name, const std::string& former) = 0;
+
   /// Within a transaction that has written its rows, starts to replace `expected` by `next`.
-  virtual void start_checkpoint(const std::string& identity,
+  virtual void start_checkpoint(const CheckpointName& name,
                                 const std::optional<Checkpoint>& expected,
                                 const Checkpoint& next) = 0;
   /// Throws Outdated if the checkpoint was another, or a dump has made a table anew.
   virtual void finish_checkpoint() = 0;
 
-  /// Deletes up to `most` rows that are past the pipeline's retention, and returns how many. Of all
+  /// Deletes up to `most` rows that are past the retention of `table`, and returns how many. Of all
   /// sessions, only the first to call this deletes any, for as long as it lasts.
-  virtual std::size_t purge(std::size_t most) = 0;
+  virtual std::size_t purge(const config::DestinationTable& table, std::size_t most) = 0;
 };
 
 }  // namespace weeklyd::deliver

@@ -19,8 +19,13 @@ struct Window {
   std::vector<double> enqueued_at{};
   double server_time = 0;
   TimePoint read_at{};  ///< When that clock showed `server_time`.
+  /// For each row, its primary key as the queue stores it, if `rows` has that in another form.
+  std::optional<RowBuffer> stored_keys{};
 
-  [[nodiscard]] std::size_t bytes() const { return Rows(rows).bytes() + fingerprints.size(); }
+  [[nodiscard]] std::size_t bytes() const {
+    return Rows(rows).bytes() + fingerprints.size() +
+           (stored_keys ? Rows(*stored_keys).bytes() : 0);
+  }
   /// Of some of its rows, which are not none.
   [[nodiscard]] std::string_view fingerprints_of(Rows some) const {
     const std::size_t each = fingerprints.size() / rows.size();

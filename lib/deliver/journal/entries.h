@@ -45,8 +45,14 @@ class Entries {
   /// Returns whether it could be stored.
   bool note_trouble();
 
-  /// The next entries that a rewind owes.
-  EntryRows read_owed(std::size_t rows) { return read_after(store(), rewound_, rows); }
+  /// If that entry is gone, only its number is known.
+  Entry find(std::uint64_t seq) {
+    return seq == state_.trimmed.seq ? state_.trimmed : store().find(seq).value_or(Entry{seq});
+  }
+  /// See read_after().
+  EntryRows read(const Entry& previous, std::size_t rows) {
+    return read_after(store(), previous, rows);
+  }
   /// Of the last commit; none if it has no entry.
   RowBuffer last_rows() {
     return read_after(store(), {.seq = head_.seq - (state_.hole ? 0 : 1)}, 1).rows;

@@ -12,6 +12,8 @@ std::optional<std::string> Journal::open() {
   had_outage_ = had_outage_ && !entries_.note_trouble();
 
   current_.reset();
+  const config::DestinationTable* recorded = to_.find(entries_.destination());
+  table_ = (recorded != nullptr ? *recorded : to_.tables[0]).name;
   if (entries_.state().was_off) {
     commit_checkpoint(checkpoint_within({}, entries_.head()));
     entries_.turned_on();
@@ -34,6 +36,7 @@ std::optional<std::string> Journal::open() {
   // After a fork there is no checkpoint to watch until one is written.
   if (!current_ && !rewinding() && entries_.head().seq > 0)
     commit_checkpoint(checkpoint_within({}, entries_.head()));
+  fills_.open();
   open_ = true;
   return std::nullopt;
 }
@@ -41,18 +44,18 @@ std::optional<std::string> Journal::open() {
 Found Journal::find_checkpoints() {
   Destination& destination = connections_.destination();
   const JournalState& state = entries_.state();
-  if (const auto table = destination.checkpointed_table(state.identity); table && table != table_) {
-    destination.move_checkpoint(state.identity, *table);
+  if (const auto table = destination.checkpointed_table(name()); table && table != table_) {
+    destination.move_checkpoint(name(), *table);
     log_.info(
         fmt::format("{} goes on from the checkpoint of {}; to give it earlier rows, use 'weeklyd "
                     "replay --since'",
                     table_, *table));
   }
-  Found found{.own = destination.read_checkpoint(state.identity, table_)};
+  Found found{.own = destination.read_checkpoint(name())};
   if (!found.own && !state.former_identity.empty()) {
     found.former = destination.read_checkpoint(
-        state.former_identity,
-        destination.checkpointed_table(state.former_identity).value_or(table_));
+        {state.former_identity,
+         destination.checkpointed_table({state.former_identity, table_}).value_or(table_)});
   }
   return found;
 }
@@ -81,7 +84,7 @@ void Journal::compare(const Found& found) {
 }
 
 void Journal::check_when_idle(const Queue& queue) {
-  const auto found = connections_.destination().read_checkpoint(entries_.state().identity, table_);
+  const auto found = connections_.destination().read_checkpoint(name());
   // A rewind reuses tokens, so a backup may differ from a rewound blank server in the flag alone.
   if ((found ? found->token : "") != token() ||
       (found && current_ && found->incomplete != current_->incomplete))
@@ -95,11 +98,11 @@ void Journal::check_when_idle(const Queue& queue) {
 }
 
 void Journal::start_checkpoint(std::optional<Checkpoint> known) {
-  invariant(known || (open_ && !rewinding()), "no new row goes before those that a rewind owes");
+  invariant(known || (open_ && !owes_entries()), "no new row goes before those that a rewind owes");
   next_ =
       known ? std::move(*known) : checkpoint_after(entries_.head(), env_.token(), env_.unix_time());
   next_->incomplete = entries_.state().gap.has_value();
-  connections_.destination().start_checkpoint(entries_.state().identity, current_, *next_);
+  connections_.destination().start_checkpoint(name(), current_, *next_);
   sent_ = next_->token;
 }
 
@@ -128,12 +131,22 @@ std::uint64_t Journal::rows_owed() const {
   return rewinding() ? entries_.head().total_rows - entries_.rewound().total_rows : 0;
 }
 
-void Journal::rewind_by(Duration age, bool order_matters) {
-  redelivered_.clear();
-  const JournalView view = entries_.view();
+std::string Journal::rewind_by(Duration age, const std::string& only, const Writer::Plan& plan) {
+  const config::DestinationTable* table = to_.find(only);
+  if (table == nullptr && !only.empty())
+    return fmt::format("the daemon writes to no table {}; reload it", only);
+  JournalView view = entries_.view();
   const UnixTime since = view.now - std::chrono::ceil<std::chrono::seconds>(age);
-  entries_.apply(decide_replay(view, since, order_matters));
-  log_.info("asked to deliver again all since " + format_time(since));
+  const auto cursor =
+      table == nullptr ? std::nullopt : std::exchange(view.state.cursor, std::nullopt);
+  Decision decision = decide_replay(view, since, plan.order_matters());
+  const auto fill_from = table == nullptr ? std::nullopt : std::exchange(decision.cursor, cursor);
+  if (table == nullptr) redelivered_.clear();
+  entries_.apply(decision);
+  if (fill_from) fills_.start(*table, *fill_from);
+  log_.info(fmt::format("asked to deliver again all since {}{}", format_time(since),
+                        only.empty() ? "" : ", to " + only));
+  return "";
 }
 
 void Journal::redelivered(const Entry& through) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deliver/journal/entries.h"
+#include "deliver/journal/fills.h"
 
 namespace weeklyd::deliver {
 
@@ -11,10 +11,11 @@ class Journal {
   /// The `pipeline` must have a journal.
   Journal(Env& env, const config::Pipeline& pipeline, Connections& connections, const Log& log)
       : env_(env),
-        table_(pipeline.to.name),
+        to_(pipeline.to),
         connections_(connections),
         log_(log),
-        entries_(env, pipeline.journal.value(), connections, log) {}
+        entries_(env, pipeline.journal.value(), connections, log),
+        fills_(env, to_, connections, entries_, log) {}
 
   /// Compares the two, and starts a rewind if the destination has lost rows. Returns why that has
   /// to wait, if it has; until it has not, nothing else may be called. Cheap after that.
@@ -43,9 +44,12 @@ class Journal {
   [[nodiscard]] bool recorded() const { return entries_.ends_with(token()); }
 
   [[nodiscard]] bool rewinding() const { return entries_.state().cursor.has_value(); }
+  /// To a rewind or a fill. No new row may go meanwhile.
+  [[nodiscard]] bool owes_entries() const { return rewinding() || fills_.under_way(); }
   [[nodiscard]] std::uint64_t rows_owed() const;
-  /// Lowers the cursor to before the entries of the last `age`.
-  void rewind_by(Duration age, bool order_matters);
+  /// Lowers the cursor to before the entries of the last `age`; or starts a fill from there, if
+  /// `only` names a table. Returns why it cannot, if it cannot.
+  std::string rewind_by(Duration age, const std::string& only, const Writer::Plan& plan);
   /// A batch of a rewind has been committed, and its dead letters too. Raises the cursor to the
   /// last entry that is `through`.
   void redelivered(const Entry& through);
@@ -54,17 +58,21 @@ class Journal {
   [[nodiscard]] std::size_t rows_done_in(const Entry* entry) const;
 
   Entries& entries() { return entries_; }
+  Fills& fills() { return fills_; }
 
  private:
   /// Moves the queue's checkpoint to the destination's present name, if it is under another.
   Found find_checkpoints();
+  [[nodiscard]] CheckpointName name() const { return {entries_.state().identity, table_}; }
   void compare(const Found& found);
 
   Env& env_;
-  const std::string& table_;
+  const config::Destination& to_;
   Connections& connections_;
   const Log& log_;
   Entries entries_;
+  Fills fills_;
+  std::string table_;  ///< Its name is on the one checkpoint, which stands for all the tables.
   bool loaded_ = false;
   bool open_ = false;
   std::optional<Checkpoint> current_;   ///< The destination's, under our identity.

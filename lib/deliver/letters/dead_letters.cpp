@@ -10,20 +10,27 @@ namespace {
 
 using Refused = DeadLetterStore::Refused;
 
-/// With no positions yet.
-std::vector<WaitingLetters::Row> keyed(Writer& writer, Rows rows) {
-  const std::optional<std::size_t> column = writer.plan().version;
-  std::vector<WaitingLetters::Row> keys;
-  for (Key& key : writer.keys(rows)) {
-    const Value version = column ? rows.value(keys.size(), *column) : std::nullopt;
-    keys.push_back({std::move(key), std::optional<std::string>(version), {}});
+/// The first `count` rows of `routing`, with no positions yet.
+std::vector<WaitingLetters::Row> keyed(Writer& writer, const Routing& routing, std::size_t count) {
+  std::vector<WaitingLetters::Row> keyed(count);
+  for (std::size_t table = 0; table < routing.tables(); ++table) {
+    const Writer::TablePlan& plan = writer.plan().tables.at(table);
+    std::vector<Key> keys = writer.keys(table, routing.in(table, 0, count));
+    auto key = keys.begin();
+    for (std::size_t row = 0; row < count; ++row) {
+      const Rows values = routing.in(table, row);
+      if (values.empty()) continue;
+      key->image.insert(0, plan.name + '\0');
+      const Value version = plan.version ? values.value(0, *plan.version) : std::nullopt;
+      keyed[row].places.push_back({std::move(*key++), std::optional<std::string>(version), table});
+    }
   }
-  return keys;
+  return keyed;
 }
 
 std::vector<Refused> letters_of(Rows batch, const Attempt& attempt) {
   std::vector<Refused> letters;
-  for (const auto& [row, error] : attempt.refusals)
+  for (const auto& [row, error, table] : attempt.refusals)
     letters.push_back({batch.only(row), error.code(), error.origin().message});
   return letters;
 }
@@ -81,11 +88,13 @@ void DeadLetters::open(Tables& tables) {
   for (const auto& letter : store().waiting()) stored.emplace(ids.emplace_back(letter.id), letter);
   visit(tables, ids, [&](const LetterBatch& batch, Writer& writer) {
     auto id = batch.ids.begin();
-    for (WaitingLetters::Row& row : keyed(writer, Rows(batch.rows))) {
-      const auto& letter = stored.at(*id++);
-      row.position = {letter.retry == Retry::FromQueue, letter.id};
-      waiting_.add(std::move(row), env_.now() - letter.age, env_.now());
-    }
+    route_all(writer, Rows(batch.rows), [&](const Routing& routing, std::size_t /*first*/) {
+      for (WaitingLetters::Row& row : keyed(writer, routing, routing.size())) {
+        const auto& letter = stored.at(*id++);
+        row.position = {letter.retry == Retry::FromQueue, letter.id};
+        waiting_.add(std::move(row), env_.now() - letter.age, env_.now());
+      }
+    });
   });
   known_for_ = {connections_.tenure(), definition};
 }
@@ -125,14 +134,14 @@ void DeadLetters::require_room(Rows batch, const Attempt& attempt) {
   if (failed_) store().rehearse_add(letters_of(batch, attempt));
 }
 
-void DeadLetters::record(Writer& writer, Rows batch, const Attempt& attempt, bool from_queue) {
+void DeadLetters::record(Writer& writer, Rows batch, const Attempt& attempt, Retry retry) {
   if (attempt.refusals.empty() && waiting_.size() == 0) return;
   auto known_for = std::exchange(known_for_, std::nullopt);
   std::vector<Refused> letters = letters_of(batch, attempt);
   std::size_t waiting = waiting_.size();
   for (Refused& letter : letters) {
     if (!may_be_early(letter.code) || waiting >= WaitingLetters::kMost) continue;
-    letter.retry = from_queue ? Retry::FromQueue : Retry::FromJournal;
+    letter.retry = retry;
     ++waiting;
   }
   failed_ = !letters.empty();
@@ -140,9 +149,9 @@ void DeadLetters::record(Writer& writer, Rows batch, const Attempt& attempt, boo
   failed_ = false;
 
   Overtaken overtaken;
-  auto rows = keyed(writer, batch.take(waiting > 0 ? batch.size() : 0));
+  auto rows = keyed(writer, *attempt.routing, waiting > 0 ? batch.size() : 0);
   for (std::size_t row = 0, letter = 0; row < rows.size(); ++row) {
-    rows[row].position.from_queue = from_queue;
+    rows[row].position.from_queue = retry == Retry::FromQueue;
     if (attempt.refusal_of(row) == nullptr) {
       waiting_.overtake(rows[row], writer.plan(), overtaken);
     } else if (letters[letter++].retry != Retry::No) {
@@ -158,7 +167,7 @@ void DeadLetters::retried(Writer& writer, Rows batch, std::span<const std::uint6
                           const Attempt& attempt) {
   Overtaken settled;
   std::vector<Refused> hopeless;
-  auto rows = keyed(writer, batch.take(attempt.accepted() > 0 ? batch.size() : 0));
+  auto rows = keyed(writer, *attempt.routing, attempt.accepted() > 0 ? batch.size() : 0);
   for (std::size_t row = 0; row < batch.size(); ++row) {
     if (const Refusal* refusal = attempt.refusal_of(row)) {
       const Error& error = refusal->error;
@@ -175,10 +184,10 @@ void DeadLetters::retried(Writer& writer, Rows batch, std::span<const std::uint6
   drop(settled);
 }
 
-void DeadLetters::yield_to(Writer& writer, Rows batch, const Attempt& attempt) {
+void DeadLetters::yield_to(Writer& writer, const Attempt& attempt) {
   if (waiting_.size() == 0) return;
   Overtaken overtaken;
-  const auto rows = keyed(writer, batch);
+  const auto rows = keyed(writer, *attempt.routing, attempt.rows);
   for (std::size_t row = 0; row < rows.size(); ++row) {
     if (attempt.refusal_of(row) == nullptr) waiting_.overtake(rows[row], writer.plan(), overtaken);
   }

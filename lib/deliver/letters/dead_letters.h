@@ -45,22 +45,22 @@ class DeadLetters {
 
   /// Before the commit of `batch`. Throws if its letters could not be stored afterwards.
   void require_room(Rows batch, const Attempt& attempt);
-  /// After the commit: stores the letters of `batch`, and drops those that it supersedes. Its rows
-  /// are `from_queue`, or else from the journal.
-  void record(Writer& writer, Rows batch, const Attempt& attempt, bool from_queue);
+  /// After the commit: stores the letters of `batch`, and drops those that it supersedes. Those
+  /// that may only have come too early get `retry`.
+  void record(Writer& writer, Rows batch, const Attempt& attempt, Retry retry);
   /// After waiting letters have been tried again. `ids` has one for each row of `batch`.
   void retried(Writer& writer, Rows batch, std::span<const std::uint64_t> ids,
                const Attempt& attempt);
   /// After an operator's retry of letters, whose order among the waiting ones is not known: leaves
   /// the waiting letters of the accepted keys to the operator too.
-  void yield_to(Writer& writer, Rows batch, const Attempt& attempt);
+  void yield_to(Writer& writer, const Attempt& attempt);
   /// Leaves waiting letters to the operator.
   void give_up(const LetterIds& ids);
 
   /// The journal lacks rows that may have overtaken the letters of its rewinds, and that a later
   /// restore may bring back. Leaves those letters to the operator, if order matters.
   void pass_hole(Tables& tables) {
-    if (tables.writer().plan().order_matters) give_up(waiting_.from_journal());
+    if (tables.writer().plan().order_matters()) give_up(waiting_.from_journal());
   }
   /// Shows `on_batch` those of `ids` that are still there, and gives up those that are unusable.
   void visit(Tables& tables, std::span<const std::uint64_t> ids, const OnBatch& on_batch);

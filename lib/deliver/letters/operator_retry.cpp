@@ -5,25 +5,42 @@
 namespace weeklyd::deliver {
 namespace {
 
-/// Leaves out, and reports, the letters that might undo a later change.
-LetterBatch without_doubtful(const LetterBatch& letters, Writer& writer,
-                             const config::Pipeline& pipeline, const RetryRequest& request) {
-  const Rows rows(letters.rows);
-  const std::vector<bool> rivals = writer.find_rivals(rows);
-  LetterBatch safe(rows.columns());
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    const std::uint64_t id = letters.ids[row];
-    if (rivals[row]) {
-      request.on_kept(
-          id,
-          "its key is already there, in a row that may be newer; --overwrite replaces that row");
-    } else if (pipeline.columns.delete_when && !writer.deletes(rows, row)) {
-      request.on_kept(id,
-                      "its key may have been deleted since; --overwrite writes it all the same");
-    } else {
-      safe.add(id, rows.only(row));
+/// For each row of `routing`, why it might undo a later change; empty if it cannot.
+std::vector<std::string> doubts_about(const Routing& routing, Writer& writer) {
+  std::vector<std::string> doubts(routing.size());
+  for (std::size_t table = 0; table < routing.tables(); ++table) {
+    const Writer::TablePlan& plan = writer.plan().tables.at(table);
+    const std::string subject = routing.tables() > 1 ? "table " + plan.name + ": " : "";
+    const std::vector<bool> rivals =
+        writer.find_rivals(table, routing.in(table, 0, routing.size()));
+    for (std::size_t row = 0; row < routing.size(); ++row) {
+      const Rows values = routing.in(table, row);
+      if (values.empty() || routing.failure(row) != nullptr) continue;
+      if (rivals[routing.in(table, 0, row).size()]) {
+        doubts[row] =
+            subject +
+            "its key is already there, in a row that may be newer; --overwrite replaces that row";
+      } else if (plan.deletes && !writer.deletes(table, values)) {
+        doubts[row] =
+            subject + "its key may have been deleted since; --overwrite writes it all the same";
+      }
     }
   }
+  return doubts;
+}
+
+/// Leaves out, and reports, the letters that might undo a later change.
+LetterBatch without_doubtful(const LetterBatch& letters, Writer& writer,
+                             const RetryRequest& request) {
+  const Rows rows(letters.rows);
+  LetterBatch safe(rows.columns());
+  route_all(writer, rows, [&](const Routing& routing, std::size_t row) {
+    for (const std::string& doubt : doubts_about(routing, writer)) {
+      doubt.empty() ? safe.add(letters.ids[row], rows.only(row))
+                    : request.on_kept(letters.ids[row], doubt);
+      ++row;
+    }
+  });
   return safe;
 }
 
@@ -33,6 +50,9 @@ void open_journal(Journal& journal, Connections& connections) {
     throw std::runtime_error(
         "the destination has lost rows; retry when the rewind is over, as it is after 'weeklyd "
         "replay'");
+  if (journal.fills().under_way())
+    throw std::runtime_error(
+        "a table is being filled; retry when that is over, as it is after 'weeklyd replay'");
 }
 
 }  // namespace
@@ -61,11 +81,10 @@ void retry_letters(Env& env, Hosts& hosts, const config::Pipeline& pipeline,
   Loop loop(env, connections, throttle, journal.get(), &dead_letters, {});
 
   const auto deliver = [&](const LetterBatch& all, Writer& writer) {
-    const LetterBatch letters =
-        request.overwrite ? all : without_doubtful(all, writer, pipeline, request);
+    const LetterBatch letters = request.overwrite ? all : without_doubtful(all, writer, request);
     BufferSource source(
         Source::Kind::DeadLetters, writer, letters.rows, [&](Rows batch, const Attempt& attempt) {
-          dead_letters.yield_to(writer, batch, attempt);
+          dead_letters.yield_to(writer, attempt);
           LetterIds written;
           for (std::size_t row = 0; row < batch.size(); ++row) {
             const std::uint64_t id = letters.ids[batch.offset() + row];

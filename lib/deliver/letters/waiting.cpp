@@ -20,32 +20,51 @@ void WaitingLetters::add(Row letter, TimePoint failed_at, TimePoint now) {
   const std::uint64_t id = letter.position.id;
   const auto [added, fresh] =
       letters_.try_emplace(id, Letter{std::move(letter), failed_at, now, now});
-  if (fresh) by_key_.emplace(added->second.row.key.image, id);
+  if (!fresh) return;
+  for (const Place& place : added->second.row.places) by_key_.emplace(place.key.image, id);
 }
 
 void WaitingLetters::remove(std::uint64_t id) {
   const auto letter = letters_.find(id);
   if (letter == letters_.end()) return;
-  auto entry = by_key_.equal_range(letter->second.row.key.image).first;
-  while (entry->second != id) ++entry;
-  by_key_.erase(entry);
+  for (const Place& place : letter->second.row.places) {
+    auto entry = by_key_.equal_range(place.key.image).first;
+    while (entry->second != id) ++entry;
+    by_key_.erase(entry);
+  }
   letters_.erase(letter);
 }
 
 void WaitingLetters::overtake(const Row& row, const Writer::Plan& plan, Overtaken& overtaken) {
-  if (plan.counted_key) return;  // Then neither row can replace the other.
-  LetterIds ids;
-  for (auto [entry, end] = by_key_.equal_range(row.key.image); entry != end; ++entry) {
-    const Row& letter = letters_.at(entry->second).row;
-    if (letter.position.rank() >= row.position.rank() ||
-        (plan.version && is_older(row.version, letter.version, plan.version_type))) {
-      continue;
+  struct Overlap {
+    std::size_t replaced = 0;  ///< Of the letter's places.
+    bool could_undo = false;
+  };
+  std::map<std::uint64_t, Overlap> overlaps;
+  for (const Place& ours : row.places) {
+    const Writer::TablePlan& table = plan.tables.at(ours.table);
+    if (table.counted_key) continue;  // Then neither row can replace the other.
+    for (auto [entry, end] = by_key_.equal_range(ours.key.image); entry != end; ++entry) {
+      const Row& letter = letters_.at(entry->second).row;
+      const Place& theirs = *std::ranges::find_if(
+          letter.places, [&](const Place& place) { return place.key.image == ours.key.image; });
+      if (letter.position.rank() >= row.position.rank() ||
+          (table.version && is_older(ours.version, theirs.version, table.version_type))) {
+        continue;
+      }
+      Overlap& overlap = overlaps[entry->second];
+      const bool same_key = theirs.key.spelling == ours.key.spelling;
+      overlap.replaced += same_key ? 1 : 0;
+      overlap.could_undo |= !same_key || table.order_matters() ||
+                            !is_older(theirs.version, ours.version, table.version_type);
     }
-    (letter.key.spelling == row.key.spelling ? overtaken.superseded : overtaken.doubtful)
-        .push_back(entry->second);
-    ids.push_back(entry->second);
   }
-  for (const std::uint64_t id : ids) remove(id);
+  for (const auto& [id, overlap] : overlaps) {
+    const bool whole = overlap.replaced == letters_.at(id).row.places.size();
+    if (!whole && !overlap.could_undo) continue;
+    (whole ? overtaken.superseded : overtaken.doubtful).push_back(id);
+    remove(id);
+  }
 }
 
 LetterIds WaitingLetters::take_due(TimePoint now, std::size_t most) {

@@ -30,11 +30,18 @@ class WaitingLetters {
 
     [[nodiscard]] auto rank() const { return std::pair(from_queue, id); }
   };
+  /// A row's key in one of the tables that it goes to.
+  struct Place {
+    Key key;  ///< Its image starts with the table's name.
+    std::optional<std::string> version{};
+    std::size_t table = 0;
+  };
+
   struct Row {
-    Key key;
-    std::optional<std::string> version;
+    std::vector<Place> places;
     Position position;
   };
+
   struct Overtaken {
     LetterIds superseded;  ///< To write them now would only undo the later row.
     LetterIds doubtful;    ///< That may be so. They are for the operator.
@@ -51,7 +58,8 @@ class WaitingLetters {
   void add(Row letter, TimePoint failed_at, TimePoint now);
   void remove(std::uint64_t id);
 
-  /// `row` has been committed. Adds the letters before it to `overtaken`, and removes them.
+  /// `row` has been committed. Adds the letters before it to `overtaken`, and removes them. One
+  /// that it overtakes in only some of its tables is doubtful, unless versions protect those.
   void overtake(const Row& row, const Writer::Plan& plan, Overtaken& overtaken);
 
   /// Up to `most` letters whose turn has come, in order. Their next turns are set.

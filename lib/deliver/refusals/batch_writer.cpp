@@ -18,8 +18,8 @@ std::size_t through_first_accepted(const Attempt& attempt) {
 
 }  // namespace
 
-std::variant<Attempt, Error> BatchWriter::write(Writer& writer, Rows rows, std::size_t count,
-                                                bool accept_floods) {
+std::expected<Attempt, Error> BatchWriter::write(Writer& writer, Rows rows, std::size_t count,
+                                                 bool accept_floods) {
   if (accept_floods || definition_ != writer.plan().definition) {
     definition_ = writer.plan().definition;
     history_ = {};
@@ -30,14 +30,13 @@ std::variant<Attempt, Error> BatchWriter::write(Writer& writer, Rows rows, std::
   floods_accepted_ = accept_floods;
   began_ = env_.now();
   refused_alone_.clear();
-  if (hold_ && env_.now() < review_at_ && refused_alone(0)) return *hold_;
+  if (hold_ && env_.now() < review_at_ && refused_alone(0)) return std::unexpected(*hold_);
   hold_.reset();
   return settle(count);
 }
 
-std::variant<Attempt, Error> BatchWriter::settle(std::size_t count) {
-  const std::size_t reach =
-      floods_accepted_ ? rows_.size() : std::min(rows_.size(), RefusalHistory::kSpan);
+std::expected<Attempt, Error> BatchWriter::settle(std::size_t count) {
+  const std::size_t reach = floods_accepted_ ? rows_.size() : rows_within_reach().size();
   const std::size_t wanted = count;
   std::size_t widest = count;
   bool looked_ahead = count >= reach || floods_accepted_;
@@ -47,7 +46,7 @@ std::variant<Attempt, Error> BatchWriter::settle(std::size_t count) {
     Attempt attempt = write(rows_.take(count));
     const auto obstacle = obstacle_in(attempt);
     const std::vector<std::size_t> untried = untried_alone(attempt);
-    const bool suspect = !looked_ahead && attempt.refusals.size() * 2 > attempt.rows;
+    const bool suspect = !looked_ahead && mostly_refused(attempt);
     const std::size_t enough = std::max(wanted, through_first_accepted(attempt));
     const bool surplus = attempt.rows > enough && !trimmed;
     if (!obstacle && untried.empty() && !suspect && !surplus) return attempt;
@@ -58,7 +57,7 @@ std::variant<Attempt, Error> BatchWriter::settle(std::size_t count) {
     } else if (obstacle && obstacle->row > 0) {
       count = obstacle->row;
     } else if (obstacle) {
-      if (is_flood(*obstacle) || widest >= reach) return hold_for(*obstacle);
+      if (is_flood(*obstacle) || widest >= reach) return std::unexpected(hold_for(*obstacle));
       count = widest *= 2;  // The row that vouches for it may be just beyond the batch.
     } else if (surplus) {
       untrimmed = std::exchange(count, enough);  // More would break the rate cap.
@@ -71,7 +70,7 @@ std::variant<Attempt, Error> BatchWriter::settle(std::size_t count) {
     } else {
       looked_ahead = true;
       const auto flood = flood_ahead();
-      if (flood && flood->row == 0) return hold_for(*flood);
+      if (flood && flood->row == 0) return std::unexpected(hold_for(*flood));
       if (flood) count = std::min(count, flood->row);
     }
   }
@@ -83,7 +82,7 @@ Attempt BatchWriter::write(Rows rows) {
     try {
       Attempt attempt =
           writer_->write(rows, floods_accepted_ ? rows.size() : RefusalHistory::kTolerated + 1);
-      for (auto& [row, error] : attempt.refusals) {
+      for (auto& [row, error, table] : attempt.refusals) {
         if (floods_accepted_ && error.code() == code::kNoPartition) {
           error = error.as(ErrorClass::Row);
         }
@@ -100,15 +99,17 @@ Attempt BatchWriter::write(Rows rows) {
 
 std::optional<Obstacle> BatchWriter::obstacle_in(const Attempt& attempt) const {
   return judge(attempt, floods_accepted_ ? nullptr : &history_,
-               [&](std::size_t accepted, std::size_t refused) {
-                 return !writer_->deletes(rows_, accepted) &&
-                        !writer_->same_key(rows_, accepted, refused);
+               [&](std::size_t accepted, const Refusal& refusal) {
+                 const std::size_t table = refusal.table.value();
+                 const Rows row = attempt.routing->in(table, accepted);
+                 return !row.empty() && !writer_->deletes(table, row) &&
+                        !writer_->same_key(table, row, attempt.routing->in(table, refusal.row));
                });
 }
 
 std::vector<std::size_t> BatchWriter::untried_alone(const Attempt& attempt) const {
   std::vector<std::size_t> rows;
-  for (const auto& [row, error] : attempt.refusals) {
+  for (const auto& [row, error, table] : attempt.refusals) {
     if (error.kind() == ErrorClass::Unclear && !refused_alone_.contains(row)) rows.push_back(row);
   }
   return rows;
@@ -122,7 +123,7 @@ bool BatchWriter::refused_alone(std::size_t row) {
 }
 
 std::optional<Obstacle> BatchWriter::flood_ahead() {
-  auto obstacle = obstacle_in(write(rows_.take(RefusalHistory::kSpan)));
+  auto obstacle = obstacle_in(write(rows_within_reach()));
   connections_.destination().roll_back();
   return obstacle && is_flood(*obstacle) ? obstacle : std::nullopt;
 }

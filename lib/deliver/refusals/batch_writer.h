@@ -1,7 +1,7 @@
 #pragma once
 
+#include <expected>
 #include <set>
-#include <variant>
 
 #include "deliver/connections.h"
 #include "deliver/refusals/verdict.h"
@@ -22,8 +22,8 @@ class BatchWriter {
   /// Aims at the first `count` of `rows`, and may settle fewer or more. Returns what it wrote, with
   /// the transaction open; or, with none open, why not even the first row can be settled. With
   /// `accept_floods`, no number of refused rows is too many, and one with no partition is bad.
-  std::variant<Attempt, Error> write(Writer& writer, Rows rows, std::size_t count,
-                                     bool accept_floods);
+  std::expected<Attempt, Error> write(Writer& writer, Rows rows, std::size_t count,
+                                      bool accept_floods);
   /// What write() returned has been committed.
   void committed(const Attempt& attempt) {
     if (!floods_accepted_) history_.record(attempt);
@@ -31,7 +31,10 @@ class BatchWriter {
   void forgive(std::size_t rows) { history_.forgive(rows); }
 
  private:
-  std::variant<Attempt, Error> settle(std::size_t count);
+  std::expected<Attempt, Error> settle(std::size_t count);
+  [[nodiscard]] Rows rows_within_reach() const {
+    return rows_.take(RefusalHistory::reach(writer_->plan().tables.size()));
+  }
   /// Retries contention for a while.
   Attempt write(Rows rows);
   [[nodiscard]] std::optional<Obstacle> obstacle_in(const Attempt& attempt) const;
@@ -46,7 +49,7 @@ class BatchWriter {
   Connections& connections_;
   OnRetry on_retry_;
 
-  std::string definition_;  ///< The destination table's, under which the next three were learnt.
+  std::string definition_;  ///< The tables', under which the next three were learnt.
   RefusalHistory history_;
   std::optional<Error> hold_;  ///< Why the row at the head is being held.
   TimePoint review_at_;        ///< Until then, only that row is tried.

@@ -12,37 +12,73 @@ const Refusal* first_unproven(const Attempt& attempt, const Vouches& vouches) {
   for (const Refusal& refusal : attempt.refusals) {
     bool proven = refusal.error.kind() == ErrorClass::Row;
     for (std::size_t later = refusal.row + 1; !proven && later < attempt.rows; ++later) {
-      proven = !refused[later] && vouches(later, refusal.row);
+      proven = !refused[later] && vouches(later, refusal);
     }
     if (!proven) return &refusal;
   }
   return nullptr;
 }
 
+/// An attempt as one table sees it, or with none, as a whole.
+struct Share {
+  std::optional<std::size_t> table;
+  std::size_t rows;
+  std::vector<std::pair<std::size_t, const Refusal*>> refusals{};  ///< Each after so many rows.
+};
+
+std::vector<Share> shares_of(const Attempt& attempt) {
+  std::vector<Share> shares = {{std::nullopt, attempt.rows}};
+  const Routing* routing = attempt.routing.get();
+  const bool several = routing != nullptr && routing->tables() > 1;
+  for (std::size_t table = 0; several && table < routing->tables(); ++table)
+    shares.push_back({table, routing->in(table, 0, attempt.rows).size()});
+  for (const Refusal& refusal : attempt.refusals) {
+    shares[0].refusals.emplace_back(refusal.row, &refusal);
+    if (!several || !refusal.table) continue;
+    shares[1 + *refusal.table].refusals.emplace_back(
+        routing->in(*refusal.table, 0, refusal.row).size(), &refusal);
+  }
+  return shares;
+}
+
 }  // namespace
 
 void RefusalHistory::record(const Attempt& attempt) {
-  for (const Refusal& refusal : attempt.refusals) refused_.push_back(rows_ + refusal.row);
-  while (refused_.size() > kTolerated) refused_.pop_front();
-  rows_ += attempt.rows;
+  for (const Share& share : shares_of(attempt)) {
+    Tally& tally = tallies_[share.table];
+    for (const auto& [row, refusal] : share.refusals) tally.refused.push_back(tally.rows + row);
+    while (tally.refused.size() > kTolerated) tally.refused.pop_front();
+    tally.rows += share.rows;
+  }
 }
 
 void RefusalHistory::forgive(std::size_t rows) {
-  for (; rows > 0 && !refused_.empty(); --rows) refused_.pop_front();
+  for (auto& [table, tally] : tallies_) {
+    for (std::size_t n = 0; n < rows && !tally.refused.empty(); ++n) tally.refused.pop_front();
+  }
 }
 
 const Refusal* RefusalHistory::flood_in(const Attempt& attempt) const {
-  const std::size_t earlier = refused_.size();
-  const auto position = [&](std::size_t n) {
-    return n < earlier ? refused_[n] : rows_ + attempt.refusals[n - earlier].row;
-  };
-  for (std::size_t last = kTolerated; last < earlier + attempt.refusals.size(); ++last) {
-    const std::size_t first = last - kTolerated;
-    if (position(last) - position(first) < kSpan) {
-      return &attempt.refusals[std::max(first, earlier) - earlier];
+  const Refusal* flood = nullptr;
+  for (const Share& share : shares_of(attempt)) {
+    const auto known = tallies_.find(share.table);
+    Tally tally = known == tallies_.end() ? Tally() : known->second;
+    const std::size_t earlier = tally.refused.size();
+    for (const auto& [row, refusal] : share.refusals) tally.refused.push_back(tally.rows + row);
+    for (std::size_t first = 0; first + kTolerated < tally.refused.size(); ++first) {
+      if (tally.refused[first + kTolerated] - tally.refused[first] >= kSpan) continue;
+      const Refusal* start = share.refusals[std::max(first, earlier) - earlier].second;
+      if (flood == nullptr || start->row < flood->row) flood = start;
+      break;
     }
   }
-  return nullptr;
+  return flood;
+}
+
+bool mostly_refused(const Attempt& attempt) {
+  return std::ranges::any_of(shares_of(attempt), [](const Share& share) {
+    return share.refusals.size() * 2 > share.rows;
+  });
 }
 
 std::optional<Obstacle> judge(const Attempt& attempt, const RefusalHistory* history,

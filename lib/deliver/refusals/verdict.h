@@ -8,11 +8,14 @@
 /// Whether the rows that a destination refused are bad rows, or signs of an outage. No I/O.
 namespace weeklyd::deliver {
 
-/// Which of the latest rows were refused.
+/// Which of the latest rows were refused: of all rows, and of each table's own, so that the rows of
+/// one table do not dilute the flood of another.
 class RefusalHistory {
  public:
   static constexpr std::size_t kSpan = 1000;
   static constexpr std::size_t kTolerated = 500;
+  /// How many rows may have to be tried to judge the first, if they go to so many `tables`.
+  static constexpr std::size_t reach(std::size_t tables) { return tables > 1 ? 8 * kSpan : kSpan; }
 
   void record(const Attempt& attempt);
   /// So many of the refused rows have arrived after all.
@@ -23,9 +26,16 @@ class RefusalHistory {
   [[nodiscard]] const Refusal* flood_in(const Attempt& attempt) const;
 
  private:
-  std::uint64_t rows_ = 0;
-  std::deque<std::uint64_t> refused_;  ///< The latest kTolerated, numbered as `rows_` counts.
+  struct Tally {
+    std::uint64_t rows = 0;
+    std::deque<std::uint64_t> refused{};  ///< The latest kTolerated, numbered as `rows` counts.
+  };
+
+  std::map<std::optional<std::size_t>, Tally> tallies_;  ///< By table; under none, for all rows.
 };
+
+/// Whether `attempt` refused over half of its rows, or of those of one table.
+bool mostly_refused(const Attempt& attempt);
 
 /// A row that may neither be written nor become a dead letter. Those before it are not in doubt.
 struct Obstacle {
@@ -33,8 +43,8 @@ struct Obstacle {
   Error why;
 };
 
-/// Whether accepting the first row shows that refusing the second was about that row alone.
-using Vouches = std::function<bool(std::size_t accepted, std::size_t refused)>;
+/// Whether accepting a row shows that a refusal was about the refused row alone.
+using Vouches = std::function<bool(std::size_t accepted, const Refusal& refusal)>;
 
 /// Empty if `attempt` may be committed, with its refusals as dead letters. With no `history`, no
 /// number of them is too many.

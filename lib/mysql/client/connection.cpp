@@ -28,11 +28,41 @@ void set_option(MYSQL* mysql, mysql_option option, T value) {
 
 unsigned whole(std::chrono::seconds seconds) { return static_cast<unsigned>(seconds.count()); }
 
+std::string type_holding(const MYSQL_FIELD& field) {
+  const unsigned digits = std::min(field.decimals, 6U);
+  switch (field.type) {
+    case MYSQL_TYPE_NULL:
+      return "";
+    case MYSQL_TYPE_BIT:
+      return "bit(64)";
+    case MYSQL_TYPE_JSON:
+      return "json";
+    case MYSQL_TYPE_FLOAT:
+    case MYSQL_TYPE_DOUBLE:
+      return "double";
+    case MYSQL_TYPE_NEWDECIMAL:
+      return "decimal(65," + std::to_string(field.decimals) + ')';
+    case MYSQL_TYPE_DATE:
+      return "date";
+    case MYSQL_TYPE_TIME:
+      return "time(" + std::to_string(digits) + ')';
+    case MYSQL_TYPE_DATETIME:
+    case MYSQL_TYPE_TIMESTAMP:
+      return "datetime(" + std::to_string(digits) + ')';
+    default:
+      break;
+  }
+  constexpr unsigned kBinary = 63;
+  if (IS_NUM(field.type)) return (field.flags & UNSIGNED_FLAG) != 0 ? "bigint unsigned" : "bigint";
+  return field.charsetnr == kBinary ? "longblob" : "longtext";
+}
+
 void describe_columns(MYSQL_RES* set, Result& result) {
   for (const MYSQL_FIELD& field : std::span(mysql_fetch_fields(set), mysql_num_fields(set))) {
     constexpr unsigned kCounter = AUTO_INCREMENT_FLAG | PRI_KEY_FLAG;
     if ((field.flags & kCounter) == kCounter) result.counter = result.names.size();
     result.names.emplace_back(field.name);
+    result.types.push_back(type_holding(field));
     result.shape += fmt::format("{} {} {} {} {} {},", field.name, static_cast<int>(field.type),
                                 field.length, field.decimals, field.charsetnr,
                                 field.flags & (NOT_NULL_FLAG | UNSIGNED_FLAG | ZEROFILL_FLAG));
@@ -166,7 +196,7 @@ std::vector<Record> Connection::rows_unless(std::initializer_list<unsigned> code
   try {
     return rows(sql);
   } catch (const Error& error) {
-    if (std::ranges::find(codes, error.code()) == codes.end()) throw;
+    if (!std::ranges::contains(codes, error.code())) throw;
     failed_ = failed_before;
     return {};
   }
@@ -341,6 +371,7 @@ Result Connection::read_result(const RowSink& sink) {
     throw;
   }
   if (mysql_errno(mysql) != 0) fail();
+  result.warnings = mysql_warning_count(mysql);
   return result;
 }
 

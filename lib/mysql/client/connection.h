@@ -51,10 +51,13 @@ struct Record {
 struct Result {
   std::vector<std::string> names;
   std::string shape;  ///< Names, types and character sets of the columns; only for comparing.
+  /// For each column, a type that holds its values, as it would be declared; "" if all are NULL.
+  std::vector<std::string> types;
   std::vector<Record> rows;
   std::optional<std::size_t> counter;  ///< The column that is an auto-increment primary key.
   std::uint64_t affected = 0;          ///< For an UPDATE, the rows that it found, changed or not.
   std::uint64_t inserted_id = 0;
+  unsigned warnings = 0;  ///< Of a statement with rows.
 };
 
 /// One session, set up so that no global setting of the server can change a value: strict mode,

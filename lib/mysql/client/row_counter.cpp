@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "mysql/client/sql.h"
+
 namespace weeklyd::mysql {
 namespace {
 
@@ -11,8 +13,11 @@ constexpr std::uint64_t kRangeRows = 10'000;
 
 }  // namespace
 
-RowCounter::RowCounter(Connection& connection, std::string rows, std::string key)
-    : connection_(connection), rows_(std::move(rows)), key_(std::move(key)) {}
+RowCounter::RowCounter(Connection& connection, std::string rows, Column key)
+    : connection_(connection),
+      rows_(std::move(rows)),
+      column_(std::move(key)),
+      key_(quote_name(column_.name)) {}
 
 std::optional<std::uint64_t> RowCounter::count(Duration budget) {
   const TimePoint deadline = Clock::now() + budget;
@@ -29,11 +34,14 @@ std::optional<std::uint64_t> RowCounter::count(Duration budget) {
     doubtful_ = doubtful_ > 0 ? doubtful_ - 1 : changed ? ranges_.size() - 2 : 0;
   }
   for (;;) {
-    const auto boundary =
-        connection_.rows(fmt::format("SELECT {0} {1} ORDER BY {0} LIMIT 1 OFFSET {2}", key_,
-                                     rows_of(ranges_.size()), kRangeRows - 1));
+    const auto boundary = connection_.rows(
+        fmt::format("SELECT {0} {1} AND {0} IS NOT NULL ORDER BY {0} LIMIT 1 OFFSET {2}", key_,
+                    rows_of(ranges_.size()), kRangeRows - 1));
     if (boundary.empty()) break;
-    ranges_.push_back({boundary[0].text(), kRangeRows});
+    Range& range = ranges_.emplace_back(Range{"", kRangeRows});
+    append_typed(range.last_key, boundary[0].text(), column_.type);
+    // More rows may have the same value.
+    if (!column_.auto_increment()) range.rows = recount(ranges_.size() - 1);
     if (Clock::now() > deadline) return std::nullopt;
   }
   std::uint64_t total = recount(ranges_.size());
@@ -44,7 +52,8 @@ std::optional<std::uint64_t> RowCounter::count(Duration budget) {
 std::string RowCounter::rows_of(std::size_t index) const {
   std::string sql = rows_;
   if (index > 0) sql += fmt::format(" AND {} > {}", key_, ranges_[index - 1].last_key);
-  if (index < ranges_.size()) sql += fmt::format(" AND {} <= {}", key_, ranges_[index].last_key);
+  if (index < ranges_.size())
+    sql += fmt::format(" AND ({0} <= {1} OR {0} IS NULL)", key_, ranges_[index].last_key);
   return sql;
 }
 

@@ -11,16 +11,16 @@ namespace weeklyd::mysql {
 /// recounts one per call. If that one has changed, it recounts them all. Borrows `connection`.
 class RowCounter {
  public:
-  /// `rows` is "FROM ... WHERE ...", and `key` a quoted integer column that an index puts those
+  /// `rows` is "FROM ... WHERE ...", and `key` a column that an index puts those
   /// rows in order of.
-  RowCounter(Connection& connection, std::string rows, std::string key);
+  RowCounter(Connection& connection, std::string rows, Column key);
 
   /// Empty if it needs more than `budget`, and so another call.
   std::optional<std::uint64_t> count(Duration budget);
 
  private:
   struct Range {
-    std::string last_key;
+    std::string last_key;  ///< As SQL.
     std::uint64_t rows;
   };
 
@@ -30,7 +30,8 @@ class RowCounter {
 
   Connection& connection_;
   std::string rows_;
-  std::string key_;
+  Column column_;
+  std::string key_;  ///< Its name, quoted.
   std::deque<Range> ranges_;
   std::size_t turn_ = 0;
   std::size_t doubtful_ = 0;  ///< So many turns must pass before the sum is believed.

@@ -1,6 +1,10 @@
 #include "mysql/client/sql.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "core/text.h"
 
 namespace weeklyd::mysql {
 
@@ -53,6 +57,40 @@ void append_typed(std::string& sql, std::string_view value, const Type& type, Es
                  : charset == "utf8mb3"       ? "utf8mb4"
                                               : charset,
                  escaping);
+}
+
+std::string exactly(const std::string& sql, const Type& type) {
+  // A FLOAT is shown with six digits, and a FLOAT(M,D) with D decimals; as a DOUBLE it is whole.
+  if (type.family == Family::Real) return fmt::format("CONCAT({} + 0e0)", sql);
+  if (type.base == "bit") return fmt::format("({} + 0)", sql);
+  // These are stored in one form and shown in another.
+  if (type.base == "json" || type.base == "uuid" || type.base.starts_with("inet"))
+    return fmt::format("CONCAT({})", sql);
+  return sql;
+}
+
+std::string one_of_sql(std::span<const std::string> columns, std::size_t rows,
+                       const std::function<void(std::string& sql, std::size_t row,
+                                                std::size_t column)>& append_value) {
+  // Not every server looks up the keys of an IN with several columns.
+  const bool single = columns.size() == 1;
+  std::string sql = single ? columns[0] + " IN (" : "(";
+  for (std::size_t row = 0; row < rows; ++row) {
+    if (row > 0) sql += single ? "," : " OR ";
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+      if (!single) sql.append(column == 0 ? "" : " AND ").append(columns[column]).append(1, '=');
+      append_value(sql, row, column);
+    }
+  }
+  return sql += ')';
+}
+
+std::string describe_value(const std::string& name, Value value, const Type& type) {
+  constexpr std::size_t kLongest = 200;
+  const std::string_view bytes = value.value_or("NULL");
+  const std::string text = to_utf8(bytes, type.charset).value_or(std::string(bytes));
+  return fmt::format("{0}={1}{2}{3}{1}", name, value && type.is_string() ? "'" : "",
+                     printable(text.substr(0, kLongest)), text.size() > kLongest ? "..." : "");
 }
 
 std::string literal(std::string_view bytes, std::string_view charset) {

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include <functional>
+
 #include "core/column.h"
 
 /// Quoting, for sessions as Connection sets them up.
@@ -32,6 +34,18 @@ bool is_numeral(std::string_view text);
 
 /// As append_literal(). With no `charset`, the text must be UTF-8 as MySQL allows it in names.
 std::string literal(std::string_view bytes, std::string_view charset = {});
+
+/// An expression that reads `sql`, which is of `type`, as a text that loses nothing.
+std::string exactly(const std::string& sql, const Type& type);
+
+/// A condition that holds where the quoted `columns` have one of some rows' values, which
+/// `append_value` spells. There must be a row.
+std::string one_of_sql(
+    std::span<const std::string> columns, std::size_t rows,
+    const std::function<void(std::string& sql, std::size_t row, std::size_t column)>& append_value);
+
+/// "name='ann'", for people. A long value is cut short.
+std::string describe_value(const std::string& name, Value value, const Type& type);
 
 /// How many characters `bytes` are in `charset`.
 std::size_t character_count(std::string_view bytes, const std::string& charset);

@@ -93,6 +93,33 @@ void create_tables(Connection& connection, std::string_view purpose, std::string
   }
 }
 
+std::string account_of(Connection& connection) {
+  const std::string user = connection.row("SELECT CURRENT_USER()").text();
+  const std::size_t at = user.rfind('@');
+  return literal(user.substr(0, at)) + "@" + literal(user.substr(at + 1));
+}
+
+bool sees_triggers(Connection& connection, const std::string& table) {
+  return !connection
+              .rows(fmt::format(
+                  "SELECT 1 FROM information_schema.USER_PRIVILEGES WHERE {0} UNION SELECT 1 FROM "
+                  "information_schema.SCHEMA_PRIVILEGES WHERE {0} AND DATABASE() LIKE TABLE_SCHEMA "
+                  "UNION SELECT 1 FROM information_schema.TABLE_PRIVILEGES WHERE {0} AND "
+                  "TABLE_SCHEMA = DATABASE() AND TABLE_NAME = {1}",
+                  "PRIVILEGE_TYPE = 'TRIGGER' AND GRANTEE = " + literal(account_of(connection)),
+                  literal(table)))
+              .empty();
+}
+
+std::string keep_times_sql(const Columns& columns) {
+  std::string kept;
+  for (const Column& column : columns) {
+    if (column.extra.find("on update") != std::string::npos)
+      kept += fmt::format(", {0} = {0}", quote_name(column.name));
+  }
+  return kept;
+}
+
 std::string rehearsal_sql(std::string_view sql) {
   return fmt::format("PREPARE rehearsal FROM {}; DEALLOCATE PREPARE rehearsal", literal(sql));
 }

@@ -40,6 +40,15 @@ std::vector<std::string> column_names_in(std::string_view definition);
 /// Runs the `definition` of tables that weeklyd keeps for `purpose`. A refusal says what to do.
 void create_tables(Connection& connection, std::string_view purpose, std::string_view definition);
 
+/// The session's account, quoted: 'user'@'host'.
+std::string account_of(Connection& connection);
+
+/// Whether the session has a grant that shows it the triggers of `table`.
+bool sees_triggers(Connection& connection, const std::string& table);
+
+/// For an UPDATE: ", c = c" for each of `columns` that would otherwise get the present time.
+std::string keep_times_sql(const Columns& columns);
+
 /// Statements that have the server check `sql`, grants included, without running it.
 std::string rehearsal_sql(std::string_view sql);
 

@@ -44,7 +44,7 @@ bool can_repeat(const Column& column) {
       defaults_to_now(column) ||
       (type.family == Family::Timestamp ? column.nullable && !column.default_value
        : value.empty()                  ? true
-       : type.is_number()               ? is_numeral(value)
+       : type.is_number() ? is_numeral(value)
                           : type.family != Family::Bytes && !type.base.ends_with("text") &&
                                 value.find_first_of("(`'") == std::string::npos);
   // MariaDB's JSON is a LONGTEXT with a CHECK, and a comment in a type hides an attribute.

@@ -11,18 +11,21 @@ namespace weeklyd::mysql {
 namespace {
 
 using deliver::Checkpoint;
+using deliver::CheckpointName;
 
 class Destination final : public deliver::Destination {
  public:
   Destination(std::shared_ptr<Connection> connection, const config::Pipeline& pipeline,
               DumpDetector::Passed* settled)
-      : connection_(std::move(connection)), pipeline_(pipeline), settled_(settled) {}
+      : connection_(std::move(connection)),
+        settled_(settled),
+        dumps_(*connection_, pipeline.to.names()) {}
 
   deliver::Session& session() override { return *connection_; }
 
   std::unique_ptr<deliver::Writer> writer_for(const deliver::Shape& shape,
-                                              const config::ColumnRules& rules) override {
-    return std::make_unique<Writer>(*connection_, table_, shape, rules);
+                                              const config::Destination& to) override {
+    return std::make_unique<Writer>(*connection_, shape, to);
   }
 
   void begin() override { connection_->run("BEGIN"); }
@@ -34,41 +37,40 @@ class Destination final : public deliver::Destination {
 
   std::optional<std::string> dump_under_way() override { return dumps_.unsettled(*settled_); }
 
-  std::optional<Checkpoint> read_checkpoint(const std::string& identity,
-                                            const std::string& table) override {
+  std::optional<Checkpoint> read_checkpoint(const CheckpointName& name) override {
     const auto rows = connection_->rows_unless(
         {code::kNoSuchTable},
         fmt::format("SELECT seq, token, previous, delivered_at, incomplete FROM {} WHERE "
                     "queue_identity = {} AND destination_table = {}",
-                    kCheckpointTable, literal(identity, "binary"), literal(table)));
+                    kCheckpointTable, literal(name.identity, "binary"), literal(name.table)));
     if (rows.empty()) return std::nullopt;
     const Record& row = rows[0];
     return Checkpoint{row.number(0), row.text(1), row.text(2), row.time(3), row.number(4) != 0};
   }
 
-  std::optional<std::string> checkpointed_table(const std::string& identity) override {
+  std::optional<std::string> checkpointed_table(const CheckpointName& name) override {
     const auto rows = connection_->rows_unless(
         {code::kNoSuchTable},
         fmt::format("SELECT destination_table FROM {} WHERE queue_identity = {}"
                     " ORDER BY destination_table = {} DESC, seq DESC LIMIT 1",
-                    kCheckpointTable, literal(identity, "binary"), literal(table_)));
+                    kCheckpointTable, literal(name.identity, "binary"), literal(name.table)));
     return rows.empty() ? std::nullopt : std::optional(rows[0].text());
   }
 
-  void move_checkpoint(const std::string& identity, const std::string& former) override {
+  void move_checkpoint(const CheckpointName& name, const std::string& former) override {
     connection_->run(fmt::format(
         "UPDATE {} SET destination_table = {} WHERE queue_identity = {} AND destination_table = {}",
-        kCheckpointTable, literal(table_), literal(identity, "binary"), literal(former)));
+        kCheckpointTable, literal(name.table), literal(name.identity, "binary"), literal(former)));
   }
 
-  void start_checkpoint(const std::string& identity, const std::optional<Checkpoint>& expected,
+  void start_checkpoint(const CheckpointName& name, const std::optional<Checkpoint>& expected,
                         const Checkpoint& next) override {
     const std::string values =
         fmt::format("seq = {}, token = {}, previous = {}, delivered_at = {}, incomplete = {:d}",
                     next.seq, literal(next.token, "binary"), literal(next.previous, "binary"),
                     seconds_of(next.delivered_at), next.incomplete);
-    const std::string queue = "queue_identity = " + literal(identity, "binary");
-    const std::string table = "destination_table = " + literal(table_);
+    const std::string queue = "queue_identity = " + literal(name.identity, "binary");
+    const std::string table = "destination_table = " + literal(name.table);
     const std::string swap =
         expected
             ? fmt::format("UPDATE {} SET {} WHERE {} AND {} AND token = {} AND incomplete = {:d}",
@@ -90,20 +92,18 @@ class Destination final : public deliver::Destination {
     throw Outdated("the destination's checkpoint is not the expected one");
   }
 
-  std::size_t purge(std::size_t most) override {
-    if (!purge_lock_) purge_lock_.emplace(*connection_, table_ + " retention");
-    return purge_lock_->acquire(0s)
-               ? Expired(*connection_, table_, pipeline_.retention.value()).purge(most)
-               : 0;
+  std::size_t purge(const config::DestinationTable& table, std::size_t most) override {
+    Lock& lock =
+        purge_locks_.try_emplace(table.name, *connection_, table.name + " retention").first->second;
+    return lock.acquire(0s) ? Expired(*connection_, table.name, table.retention.value()).purge(most)
+                            : 0;
   }
 
  private:
   std::shared_ptr<Connection> connection_;
-  const config::Pipeline& pipeline_;
-  const std::string& table_ = pipeline_.to.name;
   DumpDetector::Passed* settled_;
-  DumpDetector dumps_{*connection_, table_};
-  std::optional<Lock> purge_lock_;
+  DumpDetector dumps_;
+  std::map<std::string, Lock> purge_locks_;
 };
 
 }  // namespace

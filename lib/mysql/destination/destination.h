@@ -5,7 +5,7 @@
 
 namespace weeklyd::mysql {
 
-/// Borrows `pipeline`, and `settled`, which only dump_under_way() needs.
+/// Borrows `settled`, which only dump_under_way() needs.
 std::unique_ptr<deliver::Destination> open_destination(std::shared_ptr<Connection> connection,
                                                        const config::Pipeline& pipeline,
                                                        DumpDetector::Passed* settled = nullptr);

@@ -50,27 +50,39 @@ std::vector<Creation> creations_in(const std::vector<Result>& reply) {
   return tables;
 }
 
+long newest_of(const std::vector<Creation>& tables) {
+  long newest = 0;
+  for (const Creation& made : tables)
+    newest = std::max(newest, made.table == kCheckpointTable ? 0 : made.time);
+  return newest;
+}
+
 }  // namespace
 
 std::string DumpDetector::age_sql(bool of_checkpoints) const {
-  return creation_sql(table_) + (of_checkpoints ? "; " + creation_sql(kCheckpointTable) : "");
+  std::vector<std::string> queries;
+  std::ranges::transform(tables_, std::back_inserter(queries), creation_sql);
+  if (of_checkpoints) queries.push_back(creation_sql(kCheckpointTable));
+  return join(queries, "; ");
 }
 
 std::optional<std::string> DumpDetector::unsettled(Passed& passed) {
   if (last_look_) calm_ += Clock::now() - *last_look_;
-  // The locks wait out a dump that is loading either table.
-  connection_.run("BEGIN;" + hold_sql(table_));
+  // The locks wait out a dump that is loading any of the tables.
+  std::string holds = "BEGIN";
+  for (const std::string& table : tables_) holds += ';' + hold_sql(table);
+  connection_.run(holds);
   const bool there = !connection_
                           .rows_unless({code::kNoSuchTable, code::kTableDenied},
                                        hold_sql(kCheckpointTable) + "; SELECT 1")
                           .empty();
   const std::vector<Creation> tables = creations_in(connection_.run(age_sql(there) + "; COMMIT"));
   const auto recent = std::ranges::find(tables, true, &Creation::recent);
-  if (std::exchange(created_, tables.at(0).time) != tables[0].time || recent != tables.end())
-    calm_ = {};
+  const long newest = newest_of(tables);
+  if (std::exchange(created_, newest) != newest || recent != tables.end()) calm_ = {};
   // Another pipeline may have made the checkpoints' table while ours was still being loaded.
-  const bool loaded = there && (passed == created_ || (tables.at(1).time >= created_ &&
-                                                       (!tables[1].ours || has_checkpoint())));
+  const bool loaded = there && (passed == created_ || (tables.at(tables_.size()).time >= created_ &&
+                                                       (!tables.back().ours || has_checkpoint())));
   last_look_ = Clock::now();
 
   if (recent != tables.end()) {
@@ -85,17 +97,18 @@ std::optional<std::string> DumpDetector::unsettled(Passed& passed) {
 }
 
 void DumpDetector::require_settled(const std::vector<Result>& reply) const {
-  for (const Creation& made : creations_in(reply)) {
-    if (made.recent || (made.table != kCheckpointTable && made.time != created_))
-      throw Outdated(fmt::format("table {} has been created or altered", made.table));
-  }
+  const std::vector<Creation> tables = creations_in(reply);
+  if (newest_of(tables) != created_ || std::ranges::any_of(tables, &Creation::recent))
+    throw Outdated(fmt::format("table {} has been created or altered", join(tables_, " or ")));
 }
 
 bool DumpDetector::has_checkpoint() {
+  std::vector<std::string> names;
+  for (const std::string& table : tables_) names.push_back(literal(table));
   return !connection_
               .rows_unless({code::kNoSuchTable},
-                           fmt::format("SELECT 1 FROM {} WHERE destination_table = {} LIMIT 1",
-                                       kCheckpointTable, literal(table_)))
+                           fmt::format("SELECT 1 FROM {} WHERE destination_table IN ({}) LIMIT 1",
+                                       kCheckpointTable, join(names, ", ")))
               .empty();
 }
 

@@ -135,7 +135,7 @@ Change time_change(std::string_view value, const Type& to) {
 
 /// An ENUM or SET matches loosely, takes digits for a position, and sorts what it is given.
 bool spelt_as_members(std::string_view value, const Type& to) {
-  if (to.base == "enum") return std::ranges::find(to.members, value) != to.members.end();
+  if (to.base == "enum") return std::ranges::contains(to.members, value);
   if (value.empty()) return true;
   for (const std::string& member : to.members) {
     if (value == member) return true;
@@ -194,6 +194,14 @@ std::optional<Numeral> Numeral::parse(std::string_view text) {
   digits.resize(kept);
   digits.erase(0, digits.find_first_not_of('0'));
   return number;
+}
+
+std::string plain_image(std::string_view value, const Type& type) {
+  if (const auto number = type.is_number() ? Numeral::parse(value) : std::nullopt)
+    return fmt::format("{}{}e{}", value.starts_with('-') ? "-" : "", number->digits,
+                       number->exponent);
+  if (type.is_temporal()) value = value.substr(0, value.find_last_not_of("0.: ") + 1);
+  return std::string(value);
 }
 
 bool compatible(const Type& from, const Type& to) {

@@ -25,6 +25,9 @@ struct Numeral {
   bool operator==(const Numeral&) const = default;
 };
 
+/// The same for all the spellings that a value has had, as its column's type changed.
+std::string plain_image(std::string_view value, const Type& type);
+
 /// Whether it takes no guess, such as a time zone, to put the one type into the other.
 bool compatible(const Type& from, const Type& to);
 

@@ -6,21 +6,14 @@
 
 #include <algorithm>
 
+#include "core/row_format.h"
 #include "core/units.h"
+#include "deliver/refusals/splitter.h"
 #include "mysql/client/sql.h"
 #include "mysql/destination/fit.h"
 
 namespace weeklyd::mysql {
 namespace {
-
-/// The same for all the spellings that a value has had, as its column's type changed.
-std::string plain_image(std::string_view value, const Type& type) {
-  if (const auto number = type.is_number() ? Numeral::parse(value) : std::nullopt)
-    return fmt::format("{}{}e{}", value.starts_with('-') ? "-" : "", number->digits,
-                       number->exponent);
-  if (type.is_temporal()) value = value.substr(0, value.find_last_not_of("0.: ") + 1);
-  return std::string(value);
-}
 
 /// What the column's collation compares, for each row.
 std::vector<std::string> weights(Connection& connection, const Copy& copy, Rows rows) {
@@ -56,23 +49,34 @@ std::vector<std::string> weights(Connection& connection, const Copy& copy, Rows 
 
 }  // namespace
 
+Routing Writer::route(Rows rows) {
+  Routing routing = layout_.route(rows);
+  if (layout_.plain()) return routing;
+  head_ = {md5(encode_rows(rows.take(1))), "no key, since it goes to no table"};
+  for (std::size_t table = tables_.size(); table-- > 0;) {
+    if (const Rows row = routing.in(table, 0); !row.empty())
+      head_.second = fmt::format("{} in {}", key_in(table, row), plan_.tables[table].name);
+  }
+  return routing;
+}
+
 std::string Writer::describe_key(Rows rows) const {
+  if (layout_.plain()) return key_in(0, rows);
+  return head_.first == md5(encode_rows(rows.take(1))) ? head_.second : "no key yet";
+}
+
+std::string Writer::key_in(std::size_t table, Rows row) const {
   std::vector<std::string> parts;
-  for (const Copy& copy : statements_.mapping().copies) {
-    if (!copy.key) continue;
-    const Value value = rows.value(0, copy.index);
-    const std::string_view bytes = value.value_or("NULL");
-    const std::string text = to_utf8(bytes, copy.from.type.charset).value_or(std::string(bytes));
-    parts.push_back(fmt::format("{0}={1}{2}{1}", copy.from.name,
-                                value && copy.from.type.is_string() ? "'" : "",
-                                printable(text.substr(0, 200))));
+  for (const Copy& copy : tables_[table].mapping().copies) {
+    if (copy.key)
+      parts.push_back(describe_value(copy.from.name, row.value(0, copy.index), copy.from.type));
   }
   return join(parts, ", ");
 }
 
-std::vector<deliver::Key> Writer::keys(Rows rows) {
+std::vector<deliver::Key> Writer::keys(std::size_t table, Rows rows) {
   std::vector<deliver::Key> keys(rows.size());
-  for (const Copy& copy : statements_.mapping().copies) {
+  for (const Copy& copy : tables_[table].mapping().copies) {
     if (!copy.key || rows.empty()) continue;
     const std::vector<std::string> texts =
         copy.to.collation.empty() ? std::vector<std::string>() : weights(connection_, copy, rows);
@@ -87,24 +91,47 @@ std::vector<deliver::Key> Writer::keys(Rows rows) {
   return keys;
 }
 
+std::vector<bool> Writer::find_rivals(std::size_t table, Rows rows) {
+  const Statements& statements = tables_[table];
+  std::vector<bool> found;
+  deliver::Splitter splitter(rows.size());
+  while (found.size() < rows.size()) {
+    const Rows some = rows.drop(found.size()).take(std::min<std::size_t>(splitter.next(), 200));
+    std::string sql;
+    for (std::size_t row = 0; row < some.size(); ++row) {
+      // A row that cannot be written has no rival.
+      sql += (statements.objection(some, row) ? "DO 0" : statements.find_rival(some, row)) + ';';
+    }
+    try {
+      for (const Result& result : connection_.run(sql)) found.push_back(!result.rows.empty());
+      splitter.accepted(some.size());
+    } catch (const Error& error) {
+      // Text that the key's character set lacks cannot even be compared with it.
+      if (error.code() != code::kCollationClash && error.kind() != ErrorClass::Row) throw;
+      splitter.refused(some.size());
+      if (some.size() == 1) found.push_back(false);
+    }
+  }
+  return found;
+}
+
 std::string Writer::renumbering(const std::string& queue_table, const Columns& columns) {
-  const Mapping& mapping = statements_.mapping();
-  const Copy& counter = mapping.copies.at(mapping.counted_key.value());
-  const std::uint64_t highest =
-      connection_
-          .row(fmt::format("SELECT MAX({}{}) FROM {}", quote_name(counter.to.name),
-                           counter.to.type.base.ends_with("int") ? "" : " DIV 1",
-                           quote_name(mapping.table)))
-          .number();
-  std::string kept;
-  for (const Column& column : columns) {
-    if (column.extra.find("on update") != std::string::npos)
-      kept += fmt::format(", {0} = {0}", quote_name(column.name));
+  std::string name;
+  std::uint64_t highest = 0;
+  for (const Mapping& mapping : layout_.mappings()) {
+    if (!mapping.counted_key) continue;
+    const Copy& counter = mapping.copies.at(*mapping.counted_key);
+    if (counter.computed) return "";
+    name = counter.from.name;
+    const Record found = connection_.row(fmt::format(
+        "SELECT MAX({}{}) FROM {}", quote_name(counter.to.name),
+        counter.to.type.base.ends_with("int") ? "" : " DIV 1", quote_name(mapping.table)));
+    highest = std::max(highest, found.number());
   }
   return fmt::format(
       "LOCK TABLES {0} WRITE; UPDATE {0} SET {1} = {1} + {2}{4} ORDER BY {1} DESC; ALTER TABLE {0} "
       "AUTO_INCREMENT = {3}; UNLOCK TABLES;",
-      quote_name(queue_table), quote_name(counter.from.name), highest, highest + 1, kept);
+      quote_name(queue_table), quote_name(name), highest, highest + 1, keep_times_sql(columns));
 }
 
 }  // namespace weeklyd::mysql

@@ -18,18 +18,42 @@ struct Finding {
 
   Severity severity = Severity::Error;
   std::string problem{};
-  std::string fix{};  ///< SQL, for the server that the finding is about; may be empty.
+  std::string fix{};          ///< SQL, for the server that the finding is about; may be empty.
+  bool about_source = false;  ///< Though it was made in mapping columns.
 };
 
 using deliver::Shape;
 
-/// One source column and the destination column that it goes to.
+/// An entry of `set`.
+struct Computed {
+  Column column{};  ///< With the destination's name, and the expression's type.
+  std::string place{};
+  std::optional<std::string> varying_part{};
+  std::optional<std::size_t> copy_of{};  ///< If the expression is only this source column's name.
+  bool from_counter = false;             ///< It uses the source's `sequence`.
+};
+
+/// What expressions add to the rows that one table gets.
+struct Derived {
+  std::vector<Computed> set{};
+  bool deletes = false;  ///< `delete_when` is a condition, and no column.
+  /// For each source column, or for none: whether an expression or another table takes it.
+  std::vector<bool> placed{};
+
+  /// The `source`'s, then those of `set`, then the value of `delete_when`.
+  [[nodiscard]] Columns columns_after(Columns source) const;
+};
+
+/// A column of the rows, and the destination column that it goes to.
 struct Copy {
-  std::size_t index = 0;  ///< In the source.
+  std::size_t index = 0;  ///< In Derived::columns_after().
   Column from{};
   Column to{};
   bool key = false;
   bool version = false;
+  bool insert_only = false;
+  bool computed = false;
+  bool varies = false;  ///< It may have another value when its row is delivered again.
 
   /// The destination may take keys for equal that the queue tells apart, such as 'a' and 'A'.
   [[nodiscard]] bool merges_keys() const;
@@ -39,7 +63,7 @@ struct Copy {
 struct Mapping {
   std::string table{};
   std::vector<Copy> copies{};                ///< The version, if there is one, is last.
-  std::optional<std::size_t> delete_when{};  ///< In the source.
+  std::optional<std::size_t> delete_when{};  ///< As Copy::index.
   /// Columns that need a value, and that came after stored rows were stored. A new row gets what
   /// the ALTER gave the rows of its time: zero, or empty.
   Columns latecomers{};
@@ -53,14 +77,19 @@ struct Mapping {
 
   /// Whether an older row that comes late could undo a newer one.
   [[nodiscard]] bool order_matters() const { return delete_when || !copies.back().version; }
-
-  /// The source's DATETIME columns that must be read as instants, since they go to a TIMESTAMP.
-  [[nodiscard]] std::vector<std::size_t> instants() const;
 };
 
 /// Decides where each column goes. Asks no server.
-Mapping map_columns(const Shape& source, const Table& destination,
-                    const config::ColumnRules& rules);
+Mapping map_columns(const Shape& source, const Table& destination, const config::ColumnRules& rules,
+                    const Derived& derived = {});
+
+/// The name in `delete_when`, if that is no more than a column's name.
+std::optional<std::string> deleting_column(const config::ColumnRules& rules, const Shape& source);
+
+/// Whether a value of that column, a number or a time, is neither zero nor NULL.
+inline bool means_deletion(Value value) {
+  return value.value_or("").find_first_of("123456789") != std::string_view::npos;
+}
 
 // Pieces of the statements that findings suggest. weeklyd never runs them.
 

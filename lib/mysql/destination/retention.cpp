@@ -64,7 +64,7 @@ std::uint64_t Expired::count() {
 
 std::size_t Expired::purge(std::size_t most) {
   const auto key = std::ranges::find_if(table_.indexes, [](const Index& index) {
-    return index.unique && std::ranges::count(index.columns, "") == 0;
+    return index.unique && !std::ranges::contains(index.columns, "");
   });
   if (key == table_.indexes.end()) throw needs_person(table_.name + " has no unique key");
   std::vector<std::string> names;

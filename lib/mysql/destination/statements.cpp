@@ -24,7 +24,7 @@ std::string upsert_guard(Guard guard, const std::vector<Copy>& copies) {
   for (const Copy& copy : copies) {
     const std::string name = quote_name(copy.to.name);
     if (copy.key) any_key = name;
-    if (copy.key != (guard == Guard::OwnKey)) continue;
+    if (copy.key != (guard == Guard::OwnKey) || copy.varies) continue;
     const std::string sent = fmt::format("VALUES({})", name);
     const bool exactly = copy.key ? copy.merges_keys() : copy.to.type.family == Family::Text;
     same.push_back(exactly ? same_bytes(name, sent) : fmt::format("{} <=> {}", name, sent));
@@ -45,7 +45,8 @@ std::string assignments(const Mapping& mapping) {
       "{}VALUES({}) >= {}", last.to.nullable ? version + " IS NULL OR " : "", version, version);
   for (const Copy& copy : mapping.copies) {
     // Any key but a number must be assigned: text may differ in case, and a time may be ON UPDATE.
-    if (copy.key && copy.to.type.is_number() && &copy != &last) continue;
+    if (copy.key && copy.to.type.is_number() && &copy != &last && !last.insert_only) continue;
+    if (copy.insert_only) continue;
     const std::string name = quote_name(copy.to.name);
     parts.push_back(last.version ? fmt::format("{0} = IF({1}, VALUES({0}), {0})", name, not_older)
                                  : fmt::format("{0} = VALUES({0})", name));
@@ -112,14 +113,12 @@ Statements Statements::trusting_collation() const {
 }
 
 bool Statements::deletes(Rows rows, std::size_t row) const {
-  return mapping_.delete_when &&
-         rows.value(row, *mapping_.delete_when).value_or("").find_first_of("123456789") !=
-             std::string_view::npos;
+  return mapping_.delete_when && means_deletion(rows.value(row, *mapping_.delete_when));
 }
 
-bool Statements::same_key(Rows rows, std::size_t a, std::size_t b) const {
+bool Statements::same_key(Rows a, Rows b) const {
   return std::ranges::all_of(mapping_.copies, [&](const Copy& copy) {
-    return !copy.key || rows.value(a, copy.index) == rows.value(b, copy.index);
+    return !copy.key || a.value(0, copy.index) == b.value(0, copy.index);
   });
 }
 

@@ -36,7 +36,7 @@ class Statements {
   [[nodiscard]] std::string find_spelling(Rows rows, std::size_t row) const;
 
   [[nodiscard]] bool deletes(Rows rows, std::size_t row) const;
-  [[nodiscard]] bool same_key(Rows rows, std::size_t a, std::size_t b) const;
+  [[nodiscard]] bool same_key(Rows a, Rows b) const;
   [[nodiscard]] const Mapping& mapping() const { return mapping_; }
 
  private:

@@ -2,24 +2,21 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "mysql/client/sql.h"
 
 namespace weeklyd::mysql {
 namespace {
 
-/// `sql`, unless `merged`, which fails the statement.
-std::string kept_key(std::string_view sql, std::string_view merged) {
-  return fmt::format("IF({}, {}, NULL)", guard_sql(Guard::KeyKept, merged), sql);
-}
-
 /// Two instants have one reading in the hour that comes twice.
-std::string wall_clock(std::string_view instant, bool guarded) {
+std::string wall_clock(std::string_view instant, bool of_key) {
   const std::string given = literal(instant);
   const std::string reading = fmt::format("CONVERT_TZ({}, '+00:00', @@global.time_zone)", given);
-  return guarded
-             ? kept_key(reading, fmt::format("CONVERT_TZ({}, @@global.time_zone, '+00:00') <> {}",
-                                             reading, given))
-             : reading;
+  return of_key ? guarded(reading, Guard::KeyKept,
+                          fmt::format("CONVERT_TZ({}, @@global.time_zone, '+00:00') <> {}", reading,
+                                      given))
+                : reading;
 }
 
 /// Some character sets have two codes for what others have one for.
@@ -31,8 +28,9 @@ bool may_merge_codes(const Type& from, const Type& to) {
 std::string recoded_key(std::string_view value, const Type& from, const Type& to) {
   std::string given;
   append_typed(given, value, from);
-  return kept_key(given, fmt::format("HEX(CONVERT(CONVERT({0} USING {1}) USING {2})) <> HEX({0})",
-                                     given, to.charset, from.charset));
+  return guarded(given, Guard::KeyKept,
+                 fmt::format("HEX(CONVERT(CONVERT({0} USING {1}) USING {2})) <> HEX({0})", given,
+                             to.charset, from.charset));
 }
 
 }  // namespace
@@ -71,8 +69,12 @@ void ValueSql::start_variable(std::string& sql) {
 }
 
 std::string guard_sql(Guard guard, std::string_view violations) {
-  const int number = static_cast<int>(guard);
+  const int number = std::to_underlying(guard);
   return fmt::format("~{} + {} * ({})", number, number + 1, violations);
+}
+
+std::string guarded(std::string_view sql, Guard guard, std::string_view violated) {
+  return fmt::format("IF({}, {}, NULL)", guard_sql(guard, violated), sql);
 }
 
 std::optional<Guard> failed_guard(const Error& error) {
@@ -82,10 +84,9 @@ std::optional<Guard> failed_guard(const Error& error) {
     return std::nullopt;
   // MySQL puts the number in brackets.
   const std::size_t digit = message.find_first_not_of('(', mark + 1);
-  for (const Guard guard : {Guard::OwnKey, Guard::SameRow, Guard::Member, Guard::KeyKept}) {
-    if (digit != std::string::npos && message[digit] == '0' + static_cast<int>(guard)) return guard;
-  }
-  return std::nullopt;
+  const int number = digit == std::string::npos ? -1 : message[digit] - '0';
+  if (number < 0 || number > std::to_underlying(Guard::Instant)) return std::nullopt;
+  return static_cast<Guard>(number);
 }
 
 }  // namespace weeklyd::mysql

@@ -50,10 +50,18 @@ enum class Guard {
   SameRow,  ///< It also has the same values.
   Member,   ///< An ENUM or SET has taken the value as it is spelt.
   KeyKept,  ///< A key that is converted would convert back to itself.
+  // In an expression of the user's:
+  Json,        ///< A document is whole.
+  Seconds,     ///< FROM_UNIXTIME() has a time for its argument.
+  Characters,  ///< CONVERT() has replaced no character by '?'.
+  Instant,     ///< A time that is bound for a TIMESTAMP exists in the server's zone.
 };
 
 /// An expression that is true, or fails the statement if `violations` is over zero.
 std::string guard_sql(Guard guard, std::string_view violations);
+
+/// `sql`, unless `violated`, which fails the statement.
+std::string guarded(std::string_view sql, Guard guard, std::string_view violated);
 
 /// The guard that raised `error`, if one did.
 std::optional<Guard> failed_guard(const Error& error);

@@ -4,32 +4,10 @@
 
 #include "mysql/client/row_counter.h"
 #include "mysql/client/sql.h"
-#include "mysql/queue/queue.h"
+#include "mysql/queue/order.h"
 
 namespace weeklyd::mysql {
 namespace {
-
-std::size_t find_key(const Description& description, const std::string& label) {
-  const Table& table = description.table;
-  const std::string problem =
-      fmt::format("InnoDB queue {} needs an auto-increment primary key for its order", label);
-  if (table.engine.empty()) {  // A view has no indexes, but its results say what each column is.
-    if (const auto key = description.definition.counter) return *key;
-    throw needs_person(problem + ", and this view shows none");
-  }
-  const bool keyed = !table.indexes.empty() && table.indexes[0].name == "PRIMARY";
-  if (keyed && table.indexes[0].columns.size() == 1) {
-    const auto key = find_column(table.columns, table.indexes[0].columns[0]);
-    if (key && table.columns[*key].auto_increment()) return *key;
-  }
-  if (keyed || std::ranges::any_of(table.columns, &Column::auto_increment)) {
-    throw needs_person(
-        problem + ", of one column; this table has another key, so give the producers a new table");
-  }
-  throw needs_person(fmt::format(
-      "{}: ALTER TABLE {} ADD queue_id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY;",
-      problem, quote_name(table.name)));
-}
 
 /// READ COMMITTED takes no gap locks, which producers would wait for. A statement-based binary log
 /// forbids it; REPEATABLE READ is then the next best. Neither sees an uncommitted insert.
@@ -40,20 +18,37 @@ void set_isolation(Connection& connection) {
                              statement_log ? "REPEATABLE READ" : "READ COMMITTED"));
 }
 
-/// An InnoDB table whose primary key is one auto-increment column. It is polled. Keys may commit
-/// out of order, so there is no cursor: every read starts from the lowest key.
+/// An InnoDB table with a primary key. It is polled. Rows may commit out of order, so there is no
+/// cursor: every read starts from the first.
 class InnoDbQueue final : public Queue {
  public:
-  InnoDbQueue(Connection& connection, Description described, const config::Table& table)
+  InnoDbQueue(Connection& connection, Description described, const config::Queue& config)
       : Queue(connection, std::move(described)),
-        key_(find_key(description(), table.label())),
-        quoted_key_(quote_name(columns()[key_].name)),
-        config_(table),
-        counter_(connection, fmt::format("FROM {} WHERE 1", quoted_name()), quoted_key_) {
+        order_(find_order(description(), config)),
+        config_(config.table),
+        counter_(connection, fmt::format("FROM {} WHERE 1", quoted_name()), column_to_count_by()) {
     set_isolation(connection);
   }
 
-  [[nodiscard]] std::optional<std::size_t> sequence_column() const override { return key_; }
+  [[nodiscard]] deliver::Shape shape() const override {
+    deliver::Shape shape = Queue::shape();
+    const std::size_t ordering = order_.sorted_by[0];
+    shape.sequence = order_.counter;
+    shape.ties = order_.ties;
+    shape.bookkeeping = {columns()[ordering].name};
+    if (order_.primary_key.size() == 1)
+      shape.bookkeeping.push_back(columns()[order_.primary_key[0]].name);
+    const Family family = columns()[ordering].type.family;
+    if (!shape.enqueued_at && (family == Family::Timestamp || family == Family::DateTime))
+      shape.enqueued_at = ordering;
+    return shape;
+  }
+
+  [[nodiscard]] std::string missing_index() const override {
+    if (is_view() || !order_.index.empty()) return "";
+    return fmt::format("ALTER TABLE {} ADD INDEX ({});", quoted_name(),
+                       join(quoted(order_.sorted_by), ", "));
+  }
 
   Window await(WindowSize& size, const Preview& preview, const std::stop_token& stop) override {
     const TimePoint deadline = Clock::now() + 1s;
@@ -68,7 +63,7 @@ class InnoDbQueue final : public Queue {
   }
 
   std::optional<std::uint64_t> depth(Duration budget) override { return counter_.count(budget); }
-  [[nodiscard]] bool sure_when_empty() const override { return true; }
+  [[nodiscard]] bool is_q4m() const override { return false; }
 
   void rehearse_removal() override {
     Queue::rehearse_removal();
@@ -83,21 +78,48 @@ class InnoDbQueue final : public Queue {
   }
 
  private:
-  [[nodiscard]] std::string oldest_first() const override { return " ORDER BY " + quoted_key_; }
-
-  [[nodiscard]] std::string delete_statement(Rows rows, const std::string& guard) const override {
-    // Each key is named, and looked up: a range or a scan would meet rows that producers have not
-    // committed. The guard is for a key that was reused after a TRUNCATE, or a row since updated.
-    std::string sql = fmt::format("DELETE {0} FROM {0}{1} WHERE {2} IN (", quoted_name(),
-                                  is_view() ? "" : " FORCE INDEX (PRIMARY)", quoted_key_);
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      sql.append(row == 0 ? "" : ",").append(rows.value(row, key_).value_or("NULL"));
-    }
-    return sql.append(") AND ").append(guard);
+  [[nodiscard]] std::vector<std::string> quoted(std::span<const std::size_t> indexes) const {
+    std::vector<std::string> names;
+    for (const std::size_t index : indexes)
+      names.push_back(quote_name(table().columns[index].name));
+    return names;
   }
 
-  std::size_t key_;
-  std::string quoted_key_;
+  [[nodiscard]] const Column& column_to_count_by() const {
+    const Column& key = table().columns[order_.primary_key[0]];
+    const bool by_key =
+        order_.index.empty() && key.type.members.empty() && key.type.family != Family::Real;
+    return by_key ? key : table().columns[order_.sorted_by[0]];
+  }
+
+  [[nodiscard]] std::string oldest_first() const override {
+    // For a large window, the server would rather sort the whole table.
+    const bool forced = !order_.index.empty() && order_.index != "PRIMARY";
+    return fmt::format("{} ORDER BY {}",
+                       forced ? " FORCE INDEX (" + quote_name(order_.index) + ')' : "",
+                       join(quoted(order_.sorted_by), ", "));
+  }
+
+  [[nodiscard]] std::span<const std::size_t> primary_key() const override {
+    return order_.primary_key;
+  }
+
+  [[nodiscard]] std::string delete_statement(const Window& window, Rows rows,
+                                             const std::string& guard) const override {
+    // Each key is named, and looked up: a range or a scan would meet rows that producers have not
+    // committed. The guard is for a key that was reused after a TRUNCATE, or a row since updated.
+    const auto append_key = [&](std::string& sql, std::size_t row, std::size_t part) {
+      const std::size_t column = order_.primary_key[part];
+      const Value value = window.stored_keys ? window.stored_keys->value(rows.offset() + row, part)
+                                             : rows.value(row, column);
+      append_typed(sql, value.value_or(""), table().columns[column].type);
+    };
+    return fmt::format("DELETE {0} FROM {0}{1} WHERE {2} AND {3}", quoted_name(),
+                       is_view() ? "" : " FORCE INDEX (PRIMARY)",
+                       one_of_sql(quoted(order_.primary_key), rows.size(), append_key), guard);
+  }
+
+  QueueOrder order_;
   const config::Table config_;
   RowCounter counter_;
   TimePoint last_row_ = Clock::now();
@@ -114,8 +136,8 @@ std::string cascades_sql(const config::Table& table) {
 }
 
 std::unique_ptr<Queue> open_innodb(Connection& connection, Description description,
-                                   const config::Table& table) {
-  return std::make_unique<InnoDbQueue>(connection, std::move(description), table);
+                                   const config::Queue& config) {
+  return std::make_unique<InnoDbQueue>(connection, std::move(description), config);
 }
 
 }  // namespace weeklyd::mysql

@@ -63,8 +63,11 @@ std::unique_ptr<Queue> open(Connection& connection, const config::Queue& config,
   description.table = describe(connection, name);
   require_all_visible(description, config, pipeline.columns);
   description.shape.enqueued_at = find_enqueue_column(description.table.columns, pipeline.columns);
-  return (type == QueueType::Q4m ? open_q4m : open_innodb)(connection, std::move(description),
-                                                           config.table);
+  if (type == QueueType::InnoDb) return open_innodb(connection, std::move(description), config);
+  if (config.order_by)
+    throw needs_person(config.table.label() +
+                       " is a Q4M table, which has an order of its own; remove 'order_by'");
+  return open_q4m(connection, std::move(description), config.table);
 }
 
 }  // namespace weeklyd::mysql

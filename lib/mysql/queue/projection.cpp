@@ -10,19 +10,6 @@
 namespace weeklyd::mysql {
 namespace {
 
-std::string exact_expression(const Column& column) {
-  std::string name = quote_name(column.name);
-  const Type& type = column.type;
-  // A FLOAT is shown with six digits, and a FLOAT(M,D) with D decimals; as a DOUBLE it is whole.
-  if (type.family == Family::Real) return fmt::format("CONCAT({} + 0e0)", name);
-  if (type.base == "bit") return fmt::format("({} + 0)", name);
-  // These are stored in one form and shown in another.
-  if (type.base == "json" || type.base == "uuid" || type.base.starts_with("inet")) {
-    return fmt::format("CONCAT({})", name);
-  }
-  return name;
-}
-
 /// A time that the zone skips, or that CONVERT_TZ cannot place, gets a suffix: no TIMESTAMP takes
 /// it then, and the dead letter still shows it.
 std::string instant_expression(const Column& column) {
@@ -79,7 +66,8 @@ Projection::Projection(Columns columns, std::span<const std::size_t> instants) {
   std::vector<std::string> parts;
   for (const Column& column : columns) {
     stored_at_.push_back(expressions_.size());
-    parts.push_back(fingerprint_part(column, expressions_.emplace_back(exact_expression(column))));
+    parts.push_back(fingerprint_part(
+        column, expressions_.emplace_back(exactly(quote_name(column.name), column.type))));
   }
   for (const std::size_t index : instants) {
     Column& column = columns[index];

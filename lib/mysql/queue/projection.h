@@ -27,6 +27,8 @@ class Projection {
     return expressions_[column];
   }
 
+  /// Where fingerprinted_list() has `column` as it is stored.
+  [[nodiscard]] std::size_t stored_at(std::size_t column) const { return stored_at_[column]; }
   /// An expression for the bytes of data in a row.
   [[nodiscard]] std::string size_expression() const;
 

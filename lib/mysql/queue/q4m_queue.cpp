@@ -50,7 +50,7 @@ class Q4mQueue final : public Queue {
                     .text());
   }
 
-  [[nodiscard]] std::optional<std::size_t> sequence_column() const override { return std::nullopt; }
+  [[nodiscard]] bool is_q4m() const override { return true; }
 
   Window await(WindowSize& size, const Preview& preview, const std::stop_token& /*stop*/) override {
     // FOR UPDATE takes a metadata lock: an ALTER beside a waiter would lose later inserts.
@@ -83,7 +83,8 @@ class Q4mQueue final : public Queue {
   /// Q4M returns rows in the order of their inserts, and ORDER BY corrupts its TEXT values.
   [[nodiscard]] std::string oldest_first() const override { return ""; }
 
-  [[nodiscard]] std::string delete_statement(Rows rows, const std::string& guard) const override {
+  [[nodiscard]] std::string delete_statement(const Window& /*window*/, Rows rows,
+                                             const std::string& guard) const override {
     return fmt::format("DELETE FROM {} WHERE {} LIMIT {}", quoted_name(), guard, rows.size());
   }
 

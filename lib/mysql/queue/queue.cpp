@@ -18,7 +18,6 @@ Queue::Queue(Connection& connection, Description description)
 deliver::Shape Queue::shape() const {
   deliver::Shape shape = description_.shape;
   shape.columns = columns();
-  shape.sequence = sequence_column();
   return shape;
 }
 
@@ -40,7 +39,12 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
   constexpr std::size_t kPreviewBytes = 5 * kMiB;
   Window window = empty_window();
   const std::size_t asked = size.rows();
-  const std::optional<std::size_t> time = description_.shape.enqueued_at;
+  const std::optional<std::size_t> time = shape().enqueued_at;
+  const std::span<const std::size_t> key = primary_key();
+  std::vector<Value> stored_key(key.size());
+  if (std::ranges::any_of(
+          key, [this](std::size_t column) { return projection_.stored_at(column) != column; }))
+    window.stored_keys.emplace(std::make_shared<const Columns>(key.size()));
   std::size_t skipped_bytes = 0;
   bool previewed = false;
   const auto keep = [&](std::span<const Value> values) {
@@ -51,6 +55,12 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
       window.rows.append(values.first(columns().size()));
       // Here, where this thread mostly waits for the server, it costs no time.
       projection_.append_fingerprint(window.fingerprints, values);
+      if (window.stored_keys) {
+        std::ranges::transform(key, stored_key.begin(), [&](std::size_t column) {
+          return values[projection_.stored_at(column)];
+        });
+        window.stored_keys->append(stored_key);
+      }
       if (time) window.enqueued_at.push_back(seconds_in(values[*time], columns()[*time].type));
       return;
     }
@@ -81,11 +91,22 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
 }
 
 std::size_t Queue::removal_limit() const {
-  constexpr std::size_t kKeyBytes = 21;
+  std::size_t key_bytes = 0;
+  for (const std::size_t index : primary_key()) {
+    const Column& column = table().columns[index];
+    key_bytes +=
+        (column.type.is_string() ? std::min<std::size_t>(4 * column.type.size, 6 * kKiB) : 21) +
+        column.name.size() + 20;
+  }
   const std::size_t limit = connection_.statement_limit();
   const std::size_t fixed = projection_.fingerprint_expression().size() + kKiB;
-  return std::max<std::size_t>(
-      (limit - std::min(limit, fixed)) / (Projection::kMatchBytesPerRow + kKeyBytes), 1);
+  const std::size_t fitting =
+      (limit - std::min(limit, fixed)) / (Projection::kMatchBytesPerRow + key_bytes);
+  // With more keys than its optimizer has memory for, a server would scan the table.
+  const std::size_t parts = primary_key().size();
+  const std::size_t looked_up =
+      parts == 0 ? fitting : 4 * kMiB / (key_bytes + (parts == 1 ? 200 : 1000 * parts));
+  return std::max<std::size_t>(std::min(fitting, looked_up), 1);
 }
 
 void Queue::start_removal(const Window& window, Rows rows) {
@@ -93,7 +114,7 @@ void Queue::start_removal(const Window& window, Rows rows) {
   connection_.send(fmt::format("BEGIN; SELECT 1 FROM {} LIMIT 0 FOR UPDATE; {}", quoted_name(),
                                description_.show_definition));
   const std::string guard = projection_.matching(window.fingerprints_of(rows));
-  const std::string sql = delete_statement(rows, guard) + "; COMMIT";
+  const std::string sql = delete_statement(window, rows, guard) + "; COMMIT";
   require_unchanged(connection_.receive().back());
   connection_.send(sql);
 }

@@ -36,8 +36,10 @@ class Queue : public deliver::Queue {
   [[nodiscard]] bool is_view() const override { return table().engine.empty(); }
   /// The columns as read() returns them.
   [[nodiscard]] const Columns& columns() const { return *projection_.columns(); }
-  /// The column that only gives the rows their order, if there is one.
-  [[nodiscard]] virtual std::optional<std::size_t> sequence_column() const = 0;
+  [[nodiscard]] virtual bool is_q4m() const = 0;
+  /// If each read sorts the whole table: the statement that would spare it that.
+  [[nodiscard]] virtual std::string missing_index() const { return ""; }
+
   void read_as_instants(std::span<const std::size_t> columns) override;
 
   Window read(WindowSize& size, const Preview& preview) override {
@@ -46,9 +48,6 @@ class Queue : public deliver::Queue {
   void start_removal(const Window& window, Rows rows) override;
   std::size_t finish_removal() override;
   [[nodiscard]] std::size_t removal_limit() const override;
-
-  /// Whether a depth() of 0 shows that it is empty.
-  [[nodiscard]] virtual bool sure_when_empty() const { return false; }
 
   /// Empty if no row is to be seen.
   std::optional<Head> head(std::optional<std::size_t> enqueue_column);
@@ -73,8 +72,10 @@ class Queue : public deliver::Queue {
  private:
   /// What follows the table's name to get its rows oldest first.
   [[nodiscard]] virtual std::string oldest_first() const = 0;
-  /// Deletes `rows`, and only where `guard` holds.
-  [[nodiscard]] virtual std::string delete_statement(Rows rows, const std::string& guard) const = 0;
+  [[nodiscard]] virtual std::span<const std::size_t> primary_key() const { return {}; }
+  /// Deletes `rows` of `window`, and only where `guard` holds.
+  [[nodiscard]] virtual std::string delete_statement(const Window& window, Rows rows,
+                                                     const std::string& guard) const = 0;
 
   void require_unchanged(const Result& definition) const;
 
@@ -93,7 +94,7 @@ std::unique_ptr<Queue> open(Connection& connection, const config::Queue& config,
 std::unique_ptr<Queue> open_q4m(Connection& connection, Description description,
                                 const config::Table& table);
 std::unique_ptr<Queue> open_innodb(Connection& connection, Description description,
-                                   const config::Table& table);
+                                   const config::Queue& config);
 
 /// A query for the tables whose rows a DELETE from `table` would remove or change. A server shows
 /// only those on which the user has a grant.

@@ -98,7 +98,7 @@ DeadLetterStore::DeadLetterStore(Connection& connection, std::string pipeline,
       counter_(connection,
                "FROM weeklyd_dead_letters FORCE INDEX (queue_table) WHERE queue_table = " +
                    literal(queue_table_),
-               "id") {}
+               {.name = "id", .type = Type::parse("bigint", ""), .extra = "auto_increment"}) {}
 
 void DeadLetterStore::create() { ensure(connection_, dead_letter_tables()); }
 

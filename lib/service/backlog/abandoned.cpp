@@ -21,7 +21,7 @@ bool trim(mysql::Connection& connection, const std::string& table) {
   const auto head = journal->read_head();
   // A daemon may have come and gone since the first look.
   if (!state || !head || mysql::PauseMark(connection, table).age() ||
-      std::ranges::count(mysql::unserved_queues(connection, kUnserved), table) == 0) {
+      !std::ranges::contains(mysql::unserved_queues(connection, kUnserved), table)) {
     return false;
   }
   if (!deliver::trim_oldest(*journal, *state, head->newest,

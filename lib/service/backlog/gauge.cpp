@@ -29,8 +29,8 @@ deliver::Backlog Gauge::read(FirstSeen& first_seen, const Removed& removed, Dura
   for (const TimePoint deadline = Clock::now() + budget;; std::this_thread::sleep_for(3ms)) {
     removed_before = removed();
     backlog.rows = queue_->depth(budget);
-    head = backlog.rows == 0 && queue_->sure_when_empty() ? std::nullopt
-                                                          : queue_->head(enqueue_column_);
+    // Q4M's count can go wrong.
+    head = backlog.rows == 0 && !queue_->is_q4m() ? std::nullopt : queue_->head(enqueue_column_);
     backlog.read_at = Clock::now();
     if (!backlog.rows || (backlog.rows > 0) == head.has_value() || backlog.read_at > deadline)
       break;

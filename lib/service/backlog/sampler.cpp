@@ -81,8 +81,8 @@ class Session {
     reading.due = Clock::now() + 1s;
     try {
       if (!reading.gauge) reading.gauge.emplace(connection, queue.pipeline, queue.queue);
-      deliver::Backlog backlog = reading.gauge->read(
-          reading.first_seen, [&] { return totals().removed; }, budget);
+      deliver::Backlog backlog =
+          reading.gauge->read(reading.first_seen, [&] { return totals().removed; }, budget);
       reading.flow.update(backlog, totals().delivered());
       publish(queue, backlog);
     } catch (const Outdated&) {

@@ -91,10 +91,12 @@ StatusView view_of(const service::Snapshot& snapshot) {
 std::string encode(const Request& request) {
   const auto* replay = std::get_if<deliver::ReplayRequest>(&request);
   if (replay == nullptr) return dump({{"command", "status"}});
-  return dump({{"command", "replay"},
+  // A daemon that knows nothing of `table` must refuse, and not deliver to all its tables.
+  return dump({{"command", replay->table.empty() ? "replay" : "fill"},
                {"pipelines", replay->pipelines},
                {"rate", or_null(replay->rate)},
                {"accept_dead", replay->accept_dead},
+               {"table", or_null(replay->table)},
                {"since_seconds", replay->since ? Json(to_seconds(*replay->since)) : Json()}});
 }
 
@@ -102,10 +104,12 @@ Request decode_request(std::string_view line) {
   return decode(line, [](const Json& json) -> Request {
     const std::string command = text_at(json, "command");
     if (command == "status") return StatusRequest();
-    if (command != "replay") throw std::runtime_error("this daemon knows no such command");
+    if (command != "replay" && command != "fill")
+      throw std::runtime_error("this daemon knows no such command");
     deliver::ReplayRequest request{
         .pipelines = json.at("pipelines").get<std::vector<std::string>>(),
-        .accept_dead = optional_at<bool>(json, "accept_dead").value_or(false)};
+        .accept_dead = optional_at<bool>(json, "accept_dead").value_or(false),
+        .table = text_at(json, "table")};
     if (const auto rate = optional_at<double>(json, "rate")) {
       if (*rate < 1 || *rate > config::kHighestRate)
         throw std::runtime_error("the rate is out of range");
@@ -169,6 +173,7 @@ std::string encode(const deliver::ReplayReport& report) {
                {"done", report.done},
                {"written", report.written},
                {"dead", report.dead},
+               {"dropped", report.dropped},
                {"redelivered", report.redelivered},
                {"gaps", report.gaps},
                {"waiting_for", report.waiting_for},
@@ -182,6 +187,7 @@ deliver::ReplayReport decode_report(std::string_view line) {
                                  .done = json.at("done"),
                                  .written = json.at("written"),
                                  .dead = json.at("dead"),
+                                 .dropped = optional_at<std::uint64_t>(json, "dropped").value_or(0),
                                  .redelivered = json.at("redelivered"),
                                  .gaps = json.at("gaps").get<std::vector<std::string>>(),
                                  .waiting_for = text_at(json, "waiting_for"),

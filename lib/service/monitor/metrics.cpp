@@ -45,7 +45,7 @@ void add_queue(Families& out, const deliver::QueueStatus& queue) {
                 totals.latencies);
   for (const auto& [outcome, rows] :
        {std::pair("written", totals.written), std::pair("dead", totals.dead),
-        std::pair("redelivered", totals.redelivered)}) {
+        std::pair("dropped", totals.dropped), std::pair("redelivered", totals.redelivered)}) {
     out.counter("weeklyd_rows_total", "Rows by what became of them.", with("outcome", outcome),
                 rows);
   }

@@ -29,7 +29,7 @@ void attempt(Section& section, Test test, Fix create_table) {
 
 class Checker {
  public:
-  explicit Checker(const config::Config& config) : config_(config) {}
+  Checker(const config::Config& config, std::size_t sample) : config_(config), sample_(sample) {}
 
   std::vector<Section> run() && {
     for (const config::Server& server : config_.servers) {
@@ -76,38 +76,58 @@ class Checker {
     sections_.push_back(std::move(section));
   }
 
-  /// A pipeline's destination, as the checks of its queues have left it so far.
-  struct Destination {
-    std::shared_ptr<mysql::Connection> connection;
+  /// An entry of `to`, as the checks of the pipeline's queues have left it so far.
+  struct Entry {
+    const config::DestinationTable& config;
     Section section;
     mysql::Table& fixed;   ///< With the fixes that have been printed.
     mysql::Table table{};  ///< With no columns if it cannot be read.
+    bool missing = false;
+  };
+
+  struct Destination {
+    std::shared_ptr<mysql::Connection> connection;
+    std::vector<Entry> entries{};
     std::optional<deliver::Shape> first_source{};
   };
 
   void check_pipeline(const config::Pipeline& pipeline) {
-    Destination to{
-        connect(pipeline.to.server),
-        {.subject = "destination " + pipeline.to.label(), .server = pipeline.to.server.name},
-        fixed_[pipeline.to.location()]};
-    const auto open = [&] {
-      check_grants(*to.connection, destination_need(pipeline), to.section);
-      if (pipeline.journal) check_own_tables(*to.connection, checkpoint_tables(), to.section);
-      to.table = mysql::describe(*to.connection, pipeline.to.name);
-      if (to.fixed.columns.empty()) to.fixed = to.table;
-      check_engine(pipeline, to.table, to.section);
-    };
-    bool missing = false;
-    if (to.connection) {
-      attempt(to.section, open, [&] {
-        missing = true;
-        return "";
-      });
+    Destination to{connect(pipeline.to.server)};
+    for (const config::DestinationTable& table : pipeline.to.tables) {
+      const config::Table place = pipeline.to.locate(table);
+      to.entries.push_back(
+          {table,
+           {.subject = "destination " + place.label(), .server = place.server.name},
+           fixed_[place.location()]});
+      if (to.connection) open_entry(pipeline, *to.connection, to.entries.back());
     }
     for (const config::Queue& queue : pipeline.from) check_source(pipeline, queue, to);
-    if (missing && to.first_source)
-      to.section.findings.back().fix = create_destination_sql(*to.first_source, pipeline);
-    if (to.connection) add(std::move(to.section));
+    for (Entry& entry : to.entries) {
+      if (entry.missing && to.first_source)
+        entry.section.findings.back().fix = create_destination_sql(*to.first_source, entry.config);
+      if (to.connection) add(std::move(entry.section));
+    }
+  }
+
+  static void open_entry(const config::Pipeline& pipeline, mysql::Connection& connection,
+                         Entry& entry) {
+    const auto open = [&] {
+      check_grants(connection, destination_need(entry.config), entry.section);
+      if (pipeline.journal && &entry.config == pipeline.to.tables.data())
+        check_own_tables(connection, checkpoint_tables(), entry.section);
+      entry.table = mysql::describe(connection, entry.config.name);
+      if (entry.fixed.columns.empty()) entry.fixed = entry.table;
+      if (pipeline.to.tables.size() == 1) return check_engine(pipeline, entry.table, entry.section);
+      if (mysql::would_see_trigger(connection, entry.table.name)) return;
+      entry.section.note(
+          "this user cannot see whether it has triggers, so rows for different tables go strictly "
+          "in turn, which is several times slower",
+          grant_sql({entry.table.name, {"TRIGGER"}}, account_of(connection)));
+    };
+    attempt(entry.section, open, [&] {
+      entry.missing = true;
+      return "";
+    });
   }
 
   static void check_engine(const config::Pipeline& pipeline, const mysql::Table& table,
@@ -131,69 +151,92 @@ class Checker {
     const auto open = [&] {
       if (!check_beside_queue(*connection, pipeline, config, section)) return;
       queue = mysql::open(*connection, config, pipeline);
-      check_queue(*queue, pipeline, config, section);
+      check_queue(*queue, config, section);
       if (pipeline.journal) owed = columns_owed(*connection, config);
     };
     attempt(section, open, [&] {
       const bool q4m =
           config.type != config::QueueType::InnoDb && setting(*connection, "queue_mmap_max");
-      return create_queue_sql(config, q4m, pipeline.columns, to.table);
+      const config::ColumnRules& rules = to.entries[0].config.columns;
+      // Expressions do not say which columns they need.
+      if (to.entries.size() > 1 || rules.where || !rules.set.empty()) return std::string();
+      return create_queue_sql(config, q4m, rules, to.entries[0].table);
     });
-    add(std::move(section));
-    if (!queue) return;
-    if (!to.first_source) {
+    if (queue && !to.first_source) {
       to.first_source = queue->shape();
       to.first_source->equal = {};  // Its connection ends here.
     }
-    if (to.table.columns.empty()) return;
-    attempt(
-        to.section, [&] { check_delivery(*queue, owed, pipeline, config, to); }, [] { return ""; });
+    if (queue && std::ranges::none_of(to.entries,
+                                      [](Entry& entry) { return entry.table.columns.empty(); })) {
+      const auto deliver = [&] {
+        if (check_mappings(queue->shape(), pipeline, to, section))
+          check_delivery(*queue, owed, pipeline, config, to, section);
+      };
+      attempt(to.entries[0].section, deliver, [] { return ""; });
+    }
+    add(std::move(section));
+  }
+
+  /// Returns whether nothing is wrong with any table so far.
+  static bool check_mappings(const deliver::Shape& source, const config::Pipeline& pipeline,
+                             Destination& to, Section& of_queue) {
+    const mysql::Layout layout(*to.connection, source, pipeline.to);
+    bool sound = true;
+    auto mapping = layout.mappings().begin();
+    for (Entry& entry : to.entries) {
+      for (const mysql::Finding& finding : mapping->findings)
+        (finding.about_source ? of_queue : entry.section).findings.push_back(finding);
+      // Advice on the rest would be built on sand.
+      const bool mapped = mapping->findings.empty() && !mapping->copies.empty();
+      if (mapped) {
+        entry.section.summary = summary_of(*mapping);
+        check_columns(source, *mapping, entry.config.columns, entry.fixed, entry.section);
+        check_unwritten(*to.connection, *mapping, entry.fixed, entry.section);
+      }
+      sound = sound && mapped && entry.section.sound();
+      ++mapping;
+    }
+    return sound;
   }
 
   /// Opens the way from `queue` with the daemon's own code, and has its statements prepared.
-  static void check_delivery(mysql::Queue& queue, const std::optional<Columns>& owed,
-                             const config::Pipeline& pipeline, const config::Queue& config,
-                             Destination& to) {
-    const deliver::Shape source = queue.shape();
-    const mysql::Mapping mapping = mysql::map_columns(source, to.table, pipeline.columns);
-    std::ranges::copy(mapping.findings, std::back_inserter(to.section.findings));
-    if (!mapping.findings.empty()) return;  // Advice on the rest would be built on sand.
-    to.section.summary = summary_of(mapping);
-    check_columns(source, mapping, pipeline.columns, to.fixed, to.section);
-    check_unwritten(*to.connection, mapping, to.fixed, to.section);
-    if (!to.section.sound()) return;
+  void check_delivery(mysql::Queue& queue, const std::optional<Columns>& owed,
+                      const config::Pipeline& pipeline, const config::Queue& config,
+                      Destination& to, Section& of_queue) const {
     deliver::require_distinct(queue.connection(), config.table, *to.connection, pipeline.to);
     deliver::open_writer(queue, *mysql::open_destination(to.connection, pipeline), pipeline);
-    const auto rehearse = [&](const deliver::Shape& shape) {
-      mysql::Writer(*to.connection, pipeline.to.name, shape, pipeline.columns).rehearse();
-    };
-    rehearse(queue.shape());
-    if (owed) rehearse(queue.shape().as_stored(*owed, pipeline.columns));
+    mysql::Writer writer(*to.connection, queue.shape(), pipeline.to);
+    writer.rehearse();
+    if (sample_ > 0) of_queue.sample = sample(queue, writer, sample_);
+    if (owed)
+      mysql::Writer(*to.connection, queue.shape().as_stored(*owed, pipeline.columns), pipeline.to)
+          .rehearse();
   }
 
   void examine(const std::string& subject, const config::Server& server,
                const std::function<void(Section&)>& test, const std::string& create_table = "") {
     Section section{.subject = subject, .server = server.name};
-    attempt(
-        section, [&] { test(section); }, [&] { return create_table; });
+    attempt(section, [&] { test(section); }, [&] { return create_table; });
     add(std::move(section));
   }
 
   void check_upkeep(const config::Pipeline& pipeline) {
-    const auto destination =
-        pipeline.retention || pipeline.reconcile ? connect(pipeline.to.server) : nullptr;
-    if (!destination) return;
-    if (pipeline.retention) {
-      examine("retention in " + pipeline.to.label(), pipeline.to.server,
-              [&](Section& section) { check_retention(*destination, pipeline, section); });
+    if (!connections_[pipeline.to.server.name]) return;
+    for (const config::DestinationTable& table : pipeline.to.tables) {
+      if (!table.retention) continue;
+      examine(
+          "retention in " + pipeline.to.locate(table).label(), pipeline.to.server,
+          [&](Section& section) { check_retention(*connect(pipeline.to.server), table, section); });
     }
-    if (!pipeline.reconcile) return;
-    const config::Table& manager = pipeline.reconcile->manager;
-    examine("manager " + manager.label(), manager.server,
-            [&](Section& section) { check_manager(*pipeline.reconcile, limits_, section); });
-    for (const config::DiaryNode& node : pipeline.reconcile->nodes) {
-      examine("node " + node.name, node.server,
-              [&](Section& section) { check_node(pipeline, node, limits_, section); });
+    for (const config::Reconcile& settings : pipeline.reconcile) {
+      if (const auto& manager = settings.manager) {
+        examine("manager " + manager->table.label(), manager->table.server,
+                [&](Section& section) { check_manager(settings, limits_, section); });
+      }
+      for (const config::DiaryNode& node : settings.nodes) {
+        examine("node " + node.name, node.server,
+                [&](Section& section) { check_node(pipeline, settings, node, limits_, section); });
+      }
     }
   }
 
@@ -221,6 +264,7 @@ class Checker {
   }
 
   const config::Config& config_;
+  std::size_t sample_;
   mysql::HandshakeLimits limits_;
   std::map<std::string, std::unique_ptr<mysql::Connection>> connections_;
   std::map<std::string, mysql::Table> fixed_;  ///< By location, since pipelines may share one.
@@ -229,6 +273,8 @@ class Checker {
 
 }  // namespace
 
-std::vector<Section> check(const config::Config& config) { return Checker(config).run(); }
+std::vector<Section> check(const config::Config& config, std::size_t sample) {
+  return Checker(config, sample).run();
+}
 
 }  // namespace weeklyd::check

@@ -15,10 +15,11 @@ struct Section {
   std::string server{};   ///< Where its fixes are to be run.
   std::string summary{};  ///< What is right about it; may be empty.
   std::vector<mysql::Finding> findings{};
+  std::vector<std::string> sample{};  ///< Lines about a queue's oldest rows. They quote values.
 
   [[nodiscard]] bool sound() const {
-    return std::ranges::count(findings, mysql::Finding::Severity::Error,
-                              &mysql::Finding::severity) == 0;
+    return !std::ranges::contains(findings, mysql::Finding::Severity::Error,
+                                  &mysql::Finding::severity);
   }
   void error(std::string problem, std::string fix = "") {
     findings.push_back({mysql::Finding::Severity::Error, std::move(problem), std::move(fix)});
@@ -31,6 +32,7 @@ struct Section {
   }
 };
 
-std::vector<Section> check(const config::Config& config);
+/// It shows what the oldest `sample` rows of each queue would become.
+std::vector<Section> check(const config::Config& config, std::size_t sample = 0);
 
 }  // namespace weeklyd::check

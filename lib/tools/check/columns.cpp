@@ -14,7 +14,7 @@ namespace {
 bool in_index(const mysql::Table& table, const Column& column,
               bool (*wanted)(const mysql::Index&)) {
   return std::ranges::any_of(table.indexes, [&](const mysql::Index& index) {
-    return wanted(index) && std::ranges::count(index.columns, column.name) > 0;
+    return wanted(index) && std::ranges::contains(index.columns, column.name);
   });
 }
 
@@ -119,6 +119,7 @@ Filler filler_of(mysql::Connection& connection, const mysql::Mapping& mapping,
 void check_columns(const deliver::Shape& source, const mysql::Mapping& mapping,
                    const config::ColumnRules& rules, mysql::Table& destination, Section& section) {
   for (const mysql::Copy& copy : mapping.copies) {
+    if (copy.computed) continue;  // Its type says little about its values.
     check_width(copy, source, destination, section);
     if (copy.key && copy.to.type.family == Family::Bytes && !copy.from.collation.empty() &&
         !copy.from.case_sensitive()) {

@@ -18,15 +18,15 @@ std::string add_index_sql(const std::string& table, const std::string& column) {
 
 }  // namespace
 
-void check_retention(mysql::Connection& destination, const config::Pipeline& pipeline,
+void check_retention(mysql::Connection& destination, const config::DestinationTable& table,
                      Section& section) {
-  const config::Retention& retention = pipeline.retention.value();
-  mysql::Expired expired(destination, pipeline.to.name, retention);
+  const config::Retention& retention = table.retention.value();
+  mysql::Expired expired(destination, table.name, retention);
   if (!expired.indexed()) {
     section.warn(
         fmt::format("retention column {} has no index, so each purge reads the whole table",
                     retention.column),
-        add_index_sql(pipeline.to.name, retention.column));
+        add_index_sql(table.name, retention.column));
   }
   section.summary = fmt::format("it would purge {} now", count_of(expired.count(), "row"));
 }
@@ -46,7 +46,7 @@ void check_pot(mysql::Connection& connection, const config::Idgen& idgen, Sectio
 void check_manager(const config::Reconcile& settings, mysql::HandshakeLimits& limits,
                    Section& section) {
   const auto unknown =
-      reconcile::Manager(*mysql::connect_to_read(settings.manager.server, limits), settings)
+      reconcile::Manager(*mysql::connect_to_read(settings.manager->table.server, limits), settings)
           .unknown_nodes();
   if (!unknown.empty())
     section.error(
@@ -54,19 +54,20 @@ void check_manager(const config::Reconcile& settings, mysql::HandshakeLimits& li
   section.summary = "every node that it names is known";
 }
 
-void check_node(const config::Pipeline& pipeline, const config::DiaryNode& node,
-                mysql::HandshakeLimits& limits, Section& section) {
-  const config::Reconcile& settings = pipeline.reconcile.value();
+void check_node(const config::Pipeline& pipeline, const config::Reconcile& settings,
+                const config::DiaryNode& node, mysql::HandshakeLimits& limits, Section& section) {
   const auto connection = mysql::connect_to_read(node.server, limits);
-  const reconcile::NodeReader reader(
-      *connection, pipeline, node,
-      mysql::describe(*mysql::connect_to_read(pipeline.to.server, limits), pipeline.to.name), 0s);
+  const auto destination = mysql::connect_to_read(pipeline.to.server, limits);
+  const reconcile::NodeReader reader(*connection, *destination, pipeline, settings, node,
+                                     std::nullopt);
   if (!reader.indexed()) {
     section.warn(
-        fmt::format("column {} has no index, so each chunk reads the whole table", settings.time),
-        add_index_sql(settings.table, settings.time));
+        fmt::format("column {} has no index, so each chunk reads the whole table", *settings.time),
+        add_index_sql(settings.table, *settings.time));
   }
   section.summary = count_of(reader.source().columns.size(), "column");
+  if (reader.mapping().order_matters())
+    section.summary += "; it is copied only while the pipeline is paused";
 }
 
 }  // namespace weeklyd::check

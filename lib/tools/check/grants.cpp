@@ -53,12 +53,6 @@ std::vector<Need> needs_of(const mysql::OwnTables& tables) {
 
 }  // namespace
 
-std::string account_of(mysql::Connection& connection) {
-  const std::string user = connection.row("SELECT CURRENT_USER()").text();
-  const std::size_t at = user.rfind('@');
-  return mysql::literal(user.substr(0, at)) + "@" + mysql::literal(user.substr(at + 1));
-}
-
 mysql::OwnTables checkpoint_tables() {
   return {"checkpoints",
           {{mysql::kCheckpointTable, {"SELECT", "INSERT", "UPDATE"}}},
@@ -67,9 +61,9 @@ mysql::OwnTables checkpoint_tables() {
 
 Need queue_need(const config::Queue& queue) { return {queue.table.name, {"SELECT", "DELETE"}}; }
 
-Need destination_need(const config::Pipeline& pipeline) {
-  Need need{pipeline.to.name, {"SELECT", "INSERT", "UPDATE"}};
-  if (pipeline.columns.delete_when || pipeline.retention) need.privileges.emplace_back("DELETE");
+Need destination_need(const config::DestinationTable& table) {
+  Need need{table.name, {"SELECT", "INSERT", "UPDATE"}};
+  if (table.columns.delete_when || table.retention) need.privileges.emplace_back("DELETE");
   return need;
 }
 
@@ -82,13 +76,12 @@ std::vector<Need> needs_on(const config::Server& server, const config::Config& c
   const auto add_own = [&needs](const mysql::OwnTables& tables) {
     for (Need& need : needs_of(tables)) {
       need.privileges.emplace_back("CREATE");
-      if (std::ranges::count(needs, need.table, &Need::table) == 0)
-        needs.push_back(std::move(need));
+      if (!std::ranges::contains(needs, need.table, &Need::table)) needs.push_back(std::move(need));
     }
   };
   for (const config::Pipeline& pipeline : config.pipelines) {
     if (pipeline.to.server.name == server.name) {
-      needs.push_back(destination_need(pipeline));
+      std::ranges::transform(pipeline.to.tables, std::back_inserter(needs), destination_need);
       if (pipeline.journal) add_own(checkpoint_tables());
     }
     for (const config::Queue& queue : pipeline.from) {
@@ -119,19 +112,6 @@ bool check_grants(mysql::Connection& connection, const Need& need, Section& sect
           lacking.privileges == need.privileges ? ", and so cannot see whether that exists" : ""),
       grant_sql(lacking, account));
   return false;
-}
-
-bool sees_triggers(mysql::Connection& connection, const std::string& table) {
-  return !connection
-              .rows(fmt::format(
-                  "SELECT 1 FROM information_schema.USER_PRIVILEGES WHERE {0} UNION SELECT 1 FROM "
-                  "information_schema.SCHEMA_PRIVILEGES WHERE {0} AND DATABASE() LIKE TABLE_SCHEMA "
-                  "UNION SELECT 1 FROM information_schema.TABLE_PRIVILEGES WHERE {0} AND "
-                  "TABLE_SCHEMA = DATABASE() AND TABLE_NAME = {1}",
-                  "PRIVILEGE_TYPE = 'TRIGGER' AND GRANTEE = " +
-                      mysql::literal(account_of(connection)),
-                  mysql::literal(table)))
-              .empty();
 }
 
 Sight sight_of(mysql::Connection& connection) {

@@ -24,7 +24,7 @@ std::string create_sql(const std::string& table, const std::vector<std::string>&
 bool is_surrogate(const Column& column, const mysql::Table& table) {
   return column.auto_increment() &&
          std::ranges::any_of(table.indexes, [&](const mysql::Index& index) {
-           return index.unique && std::ranges::count(index.columns, column.name) == 0;
+           return index.unique && !std::ranges::contains(index.columns, column.name);
          });
 }
 
@@ -73,23 +73,25 @@ std::string create_queue_sql(const config::Queue& queue, bool q4m, const config:
     if (name && !find_column(columns, *name))
       lines.push_back(fmt::format("{} {}", mysql::quote_name(*name), definition));
   };
-  add(rules.delete_when, "TINYINT NOT NULL DEFAULT 0");
+  add(rules.delete_when ? rules.delete_when->column() : std::nullopt, "TINYINT NOT NULL DEFAULT 0");
   add(rules.enqueued_at.value_or("enqueued_at"),
       "TIMESTAMP(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6)");
   return create_sql(queue.table.name, lines, q4m ? "QUEUE" : "InnoDB");
 }
 
-std::string create_destination_sql(const deliver::Shape& source, const config::Pipeline& pipeline) {
-  if (pipeline.to.name == "weekly_diary" && find_column(source.columns, "member_id")) {
+std::string create_destination_sql(const deliver::Shape& source,
+                                   const config::DestinationTable& table) {
+  if (!table.columns.set.empty()) return "";  // Only the user knows what those values are.
+  if (table.name == "weekly_diary" && find_column(source.columns, "member_id")) {
     return without_preface(embedded::weekly_sql);
   }
   std::vector<std::string> lines;
   std::string key(mysql::kKeyToBeNamed);
   for (std::size_t i = 0; i < source.columns.size(); ++i) {
     const Column& from = source.columns[i];
-    if (i == source.sequence || i == source.enqueued_at || pipeline.columns.ignores(from.name))
+    if (i == source.sequence || i == source.enqueued_at || table.columns.ignores(from.name))
       continue;
-    Column column = portable(from, pipeline.columns.new_name(from.name).value_or(from.name));
+    Column column = portable(from, table.columns.new_name(from.name).value_or(from.name));
     if (same_name(from.name, "id")) {
       key = mysql::quote_name(column.name);
       column.nullable = false;
@@ -97,7 +99,7 @@ std::string create_destination_sql(const deliver::Shape& source, const config::P
     lines.push_back(mysql::column_sql(column));
   }
   lines.push_back(fmt::format("PRIMARY KEY ({})", key));
-  return create_sql(pipeline.to.name, lines, "InnoDB");
+  return create_sql(table.name, lines, "InnoDB");
 }
 
 }  // namespace weeklyd::check

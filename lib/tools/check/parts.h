@@ -4,7 +4,7 @@
 
 #include "core/column.h"
 #include "mysql/client/connection.h"
-#include "mysql/destination/mapping.h"
+#include "mysql/destination/writer.h"
 #include "mysql/queue/queue.h"
 #include "mysql/store/own_tables.h"
 #include "tools/check/check.h"
@@ -27,11 +27,13 @@ bool check_beside_queue(mysql::Connection& connection, const config::Pipeline& p
                         const config::Queue& queue, Section& section);
 
 /// Rehearses what the daemon does with a queue that it has opened. Throws Error as it would.
-void check_queue(mysql::Queue& queue, const config::Pipeline& pipeline, const config::Queue& config,
-                 Section& section);
+void check_queue(mysql::Queue& queue, const config::Queue& config, Section& section);
 
 /// The columns of the next rows that a rewind owes, if one is under way.
 std::optional<Columns> columns_owed(mysql::Connection& connection, const config::Queue& queue);
+
+/// Lines that show what the oldest `count` rows of `queue` would become. It writes nothing.
+std::vector<std::string> sample(mysql::Queue& queue, mysql::Writer& writer, std::size_t count);
 
 /// Reports the columns in which some rows of `source` would become dead letters, or keys would
 /// part. `mapping` has no findings. Each fix is also applied to `destination`, so that a fix for
@@ -57,15 +59,16 @@ std::string create_queue_sql(const config::Queue& queue, bool q4m, const config:
 
 /// A destination that `source` fits. Unless the key is obvious, it will not run until a person has
 /// named that: a wrong one would merge rows.
-std::string create_destination_sql(const deliver::Shape& source, const config::Pipeline& pipeline);
+std::string create_destination_sql(const deliver::Shape& source,
+                                   const config::DestinationTable& table);
 
-void check_retention(mysql::Connection& destination, const config::Pipeline& pipeline,
+void check_retention(mysql::Connection& destination, const config::DestinationTable& table,
                      Section& section);
 void check_pot(mysql::Connection& connection, const config::Idgen& idgen, Section& section);
 void check_manager(const config::Reconcile& settings, mysql::HandshakeLimits& limits,
                    Section& section);
-void check_node(const config::Pipeline& pipeline, const config::DiaryNode& node,
-                mysql::HandshakeLimits& limits, Section& section);
+void check_node(const config::Pipeline& pipeline, const config::Reconcile& settings,
+                const config::DiaryNode& node, mysql::HandshakeLimits& limits, Section& section);
 
 /// Privileges that the daemon needs on one table.
 struct Need {
@@ -77,23 +80,17 @@ struct Need {
 mysql::OwnTables checkpoint_tables();
 
 Need queue_need(const config::Queue& queue);
-Need destination_need(const config::Pipeline& pipeline);
+Need destination_need(const config::DestinationTable& table);
 Need pot_need(const config::Idgen& idgen);
 
 /// Everything that the configuration needs on a server that it writes to.
 std::vector<Need> needs_on(const config::Server& server, const config::Config& config);
-
-/// The session's account, quoted: 'user'@'host'.
-std::string account_of(mysql::Connection& connection);
 
 std::string grant_sql(const Need& need, const std::string& account);
 
 /// Reports the privileges that the session lacks, and returns whether it has them all. A server
 /// checks them before it looks for the table, so this also works on one that is missing.
 bool check_grants(mysql::Connection& connection, const Need& need, Section& section);
-
-/// Whether the session has a grant that shows it the triggers of `table`.
-bool sees_triggers(mysql::Connection& connection, const std::string& table);
 
 /// How far the session sees the tables, and so the foreign keys, that no grant names one by one.
 enum class Sight { NamedTables, Database, Server };

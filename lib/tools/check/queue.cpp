@@ -57,9 +57,8 @@ bool check_beside_queue(mysql::Connection& connection, const config::Pipeline& p
   return granted;
 }
 
-void check_queue(mysql::Queue& queue, const config::Pipeline& pipeline, const config::Queue& config,
-                 Section& section) {
-  const bool q4m = !queue.sequence_column();
+void check_queue(mysql::Queue& queue, const config::Queue& config, Section& section) {
+  const bool q4m = queue.is_q4m();
   section.summary = q4m ? "Q4M" : "InnoDB";
   queue.rehearse_read();
   queue.rehearse_removal();
@@ -70,12 +69,15 @@ void check_queue(mysql::Queue& queue, const config::Pipeline& pipeline, const co
                   "CREATE FUNCTION queue_wait RETURNS INT SONAME 'libqueue_engine.so';\n"
                   "CREATE FUNCTION queue_abort RETURNS INT SONAME 'libqueue_engine.so';");
   }
+  if (const std::string fix = queue.missing_index(); !fix.empty())
+    section.warn("no index has its rows in the order of 'order_by', so each read sorts them all",
+                 fix);
   if (!q4m) check_foreign_keys(queue, config, section);
   if (q4m && setting(queue.connection(), "queue_use_concurrent_compaction") == "0") {
     section.warn("producers will stall for seconds while Q4M compacts a long queue",
                  "-- In the option file, then restart: queue_use_concurrent_compaction = 1");
   }
-  const auto enqueued_at = mysql::find_enqueue_column(queue.columns(), pipeline.columns);
+  const auto enqueued_at = queue.shape().enqueued_at;
   if (!enqueued_at) {
     section.summary += "; with no enqueued_at column, its lag is a lower bound";
   } else if (const Column& column = queue.columns()[*enqueued_at];

@@ -60,7 +60,7 @@ void check_connections(mysql::Connection& connection, const config::Server& serv
   for (const config::Pipeline& pipeline : config.pipelines) {
     queues += static_cast<std::size_t>(
         std::ranges::count_if(pipeline.from, is_here, &config::Queue::table));
-    if (is_here(pipeline.to)) writers += pipeline.from.size();
+    if (is_here({pipeline.to.server})) writers += pipeline.from.size();
   }
   const std::size_t needed =
       queues + std::min(queues, service::Samplers::kMostThreads) + writers + 1;

@@ -35,7 +35,7 @@ Declarations more_members(const Type& type, const Type& wanted) {
   if (wanted.base != type.base) return {};
   std::string list = type.declared.substr(0, type.declared.rfind(')'));
   for (const std::string& member : wanted.members) {
-    if (std::ranges::count(type.members, member) == 0) list += ',' + mysql::literal(member);
+    if (!std::ranges::contains(type.members, member)) list += ',' + mysql::literal(member);
   }
   return {list + ')'};
 }

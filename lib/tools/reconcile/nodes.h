@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "mysql/client/table.h"
-#include "mysql/destination/mapping.h"
+#include "mysql/destination/layout.h"
 #include "mysql/queue/projection.h"
 
 /// Where the original rows are, and how they are read.
@@ -12,6 +12,7 @@ namespace weeklyd::reconcile {
 /// The table that says which node holds each member's rows. Borrows its arguments.
 class Manager {
  public:
+  /// The `settings` must have a manager.
   Manager(mysql::Connection& connection, const config::Reconcile& settings);
 
   /// The nodes that it names and the configuration does not.
@@ -32,25 +33,28 @@ class Manager {
   std::string asked_for_;
 };
 
-/// Rows of a node, with only the columns that the destination has.
+/// Rows of a node, with only the columns that the destination needs.
 struct Chunk {
   RowBuffer rows;
-  std::vector<std::string> members;  ///< For each row; "" for NULL.
+  std::vector<std::string> members;  ///< For each row; "" for NULL, or with no manager.
 };
 
-/// Walks one node's rows from a time on, in the order of time and key, holding nothing between
-/// chunks. Borrows its arguments.
+/// Walks one node's rows in the order of their time, if they have one, and their key. It holds
+/// nothing between chunks. Borrows its arguments.
 class NodeReader {
  public:
-  /// Throws Error if the node's rows have no safe place in `destination`.
-  NodeReader(mysql::Connection& connection, const config::Pipeline& pipeline,
-             const config::DiaryNode& node, const mysql::Table& destination, Duration since);
+  /// Throws Error if the node's rows have no safe place in the table that `settings` name. With
+  /// `since`, the `settings` must have a time.
+  NodeReader(mysql::Connection& connection, mysql::Connection& destination,
+             const config::Pipeline& pipeline, const config::Reconcile& settings,
+             const config::DiaryNode& node, std::optional<Duration> since);
 
   /// For a Writer.
   [[nodiscard]] const deliver::Shape& source() const { return source_; }
-  [[nodiscard]] const config::ColumnRules& rules() const { return rules_; }
-  [[nodiscard]] const mysql::Copy& key() const { return key_; }
-  [[nodiscard]] const mysql::Copy& version() const { return version_; }
+  [[nodiscard]] const config::Destination& to() const { return to_; }
+  /// On the destination's connection.
+  mysql::Layout& layout() { return *layout_; }
+  [[nodiscard]] const mysql::Mapping& mapping() const { return layout_->mappings()[0]; }
   /// Whether an index spares it a scan of the whole table for each chunk.
   [[nodiscard]] bool indexed() const { return indexed_; }
 
@@ -59,20 +63,21 @@ class NodeReader {
   std::optional<Chunk> next();
 
  private:
-  void map_to(const mysql::Table& destination);
-  void require_all_filled(const mysql::Table& destination, const config::Reconcile& settings) const;
+  void lay_out(mysql::Connection& destination, const mysql::Table& node);
+  void require_all_filled(const config::Reconcile& settings) const;
+  /// Adds columns to `order_` until they tell all rows of `node` apart.
+  void order_by_key(const mysql::Table& node);
 
   mysql::Connection& connection_;
   deliver::Shape source_;
-  config::ColumnRules rules_;
-  mysql::Copy key_;
-  mysql::Copy version_;
+  config::Destination to_;
+  std::optional<mysql::Layout> layout_;
   std::optional<mysql::Projection> projection_;
-  Column time_;
+  Columns order_;
   std::string table_;  ///< Quoted, like the next.
-  std::string member_;
-  bool indexed_ = false;
-  std::string rest_;  ///< The condition for the rows that have not been read.
+  std::string member_ = "NULL";
+  bool indexed_ = true;
+  std::string rest_ = "1";  ///< The condition for the rows that have not been read.
   std::size_t chunk_rows_ = 100;
 };
 

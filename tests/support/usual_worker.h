@@ -10,7 +10,15 @@ namespace weeklyd::test {
 /// and upserts it in a transaction of its own; its next wait deletes the row. Runs until destroyed.
 class UsualWorker {
  public:
-  UsualWorker(const Login& queue, const Login& destination, int threads);
+  struct Job {
+    std::string table;
+    void (*move_row)(Sql& queue, Sql& destination);  ///< The row that the session owns.
+  };
+
+  static Job diaries();
+
+  UsualWorker(const Login& queue, const Login& destination, int threads,
+              const Job& job = diaries());
   UsualWorker(const UsualWorker&) = delete;
   UsualWorker& operator=(const UsualWorker&) = delete;
   ~UsualWorker();
