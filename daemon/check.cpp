@@ -46,7 +46,7 @@ void print_section(const check::Section& section, const config::Config& config) 
     for (std::string line; std::getline(lines, line);)
       fmt::print("          {}\n", printable(line));
   }
-  for (const std::string& line : section.sample) fmt::print("        {}\n", printable(line));
+  for (const std::string& line : section.sample) fmt::print("        {}\n", line);
 }
 
 /// The daemon's word on those of its queues that `config` has too.

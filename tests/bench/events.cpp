@@ -105,8 +105,8 @@ double innodb_rate(Rig& rig, long rows, bool by_uuid) {
         "ALTER TABLE diary_queue DROP queue_id, ADD PRIMARY KEY (uuid), ADD INDEX (enqueued_at)");
   }
   const double rate = rig.drain(
-      replaced(rig.yaml(), "table: diary_queue",
-               by_uuid ? "table: diary_queue, order_by: enqueued_at" : "table: diary_queue"),
+      by_uuid ? replaced(rig.yaml(), "{server: queue,", "{server: queue, order_by: enqueued_at,")
+              : rig.yaml(),
       rows);
   if (by_uuid)
     fmt::print("  a run of the outbox, in {} MiB: {}\n", rig.peak_memory >> 20, rig.profile);

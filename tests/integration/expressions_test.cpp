@@ -53,7 +53,7 @@ TEST_P(Expressions, WhatTheServerWouldLetPassInSilenceIsADeadLetter) {
   EXPECT_THAT(reasons(),
               ElementsAre(HasSubstr("would be rounded"),
                           AllOf(HasSubstr("table weekly_diary: id: "), HasSubstr("JSON")),
-                          HasSubstr("Invalid utf8mb4"), HasSubstr("identifies no row"),
+                          HasSubstr("id: Invalid"), HasSubstr("identifies no row"),
                           HasSubstr("is not a number")));
   EXPECT_THAT(daemon->log(), Not(HasSubstr("cut of")));
 }
@@ -74,6 +74,17 @@ TEST_P(Expressions, OneThatFailsForARowCostsOnlyThatRowAndOnlyIfTheRowNeedsIt) {
               ElementsAre(HasSubstr("share: Division by 0"),
                           HasSubstr("at: the number is out of range"), HasSubstr("latin: "),
                           HasSubstr("field: "), HasSubstr("at: the number is out of range")));
+}
+
+TEST_P(Expressions, BytesThatAreNotInTheirCharacterSetAreNotCutOrReplaced) {
+  tables("id INT, a BLOB, b BLOB", "id INT PRIMARY KEY, a TEXT, b TEXT");
+  enqueue(
+      "(1, 0x41ff41, ''), (2, 0x41e381, ''), (3, '', 0xc6fcb5), (4, '', 0xada1), (5, 0x41, "
+      "0xc6fc)");
+  start_with(shaped("set: {a: CONVERT(a USING utf8mb4), b: CONVERT(b USING ujis)}"));
+  ASSERT_TRUE(drained());
+  EXPECT_THAT(delivered(), ElementsAre("5|A|日"));
+  EXPECT_EQ(host.dead_letters(), 4);
 }
 
 TEST_P(Expressions, InsertOnlyKeepsWhatCameFirstAndAComputedVersionCounts) {

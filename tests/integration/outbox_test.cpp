@@ -15,7 +15,7 @@ class Outbox : public Site {
     destination()("CREATE TABLE weekly_diary ({})", columns);
   }
   [[nodiscard]] std::string ordered(const std::string& more = "") const {
-    return replaced(yaml(more), "table: diary_queue", "table: diary_queue, order_by: created_at");
+    return replaced(yaml(more), "{server: queue,", "{server: queue, order_by: created_at,");
   }
 };
 

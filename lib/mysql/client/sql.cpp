@@ -89,7 +89,7 @@ std::string describe_value(const std::string& name, Value value, const Type& typ
   constexpr std::size_t kLongest = 200;
   const std::string_view bytes = value.value_or("NULL");
   const std::string text = to_utf8(bytes, type.charset).value_or(std::string(bytes));
-  return fmt::format("{0}={1}{2}{3}{1}", name, value && type.is_string() ? "'" : "",
+  return fmt::format("{0}={1}{2}{3}{1}", printable(name), value && type.is_string() ? "'" : "",
                      printable(text.substr(0, kLongest)), text.size() > kLongest ? "..." : "");
 }
 

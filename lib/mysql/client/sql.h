@@ -44,7 +44,7 @@ std::string one_of_sql(
     std::span<const std::string> columns, std::size_t rows,
     const std::function<void(std::string& sql, std::size_t row, std::size_t column)>& append_value);
 
-/// "name='ann'", for people. A long value is cut short.
+/// "name='ann'", safe for a terminal. A long value is cut short.
 std::string describe_value(const std::string& name, Value value, const Type& type);
 
 /// How many characters `bytes` are in `charset`.

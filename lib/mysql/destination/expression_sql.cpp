@@ -108,7 +108,8 @@ class Speller {
     if (function.is("FROM_UNIXTIME")) {
       const std::string seconds = spell(first);
       return fmt::format("COALESCE(FROM_UNIXTIME({0}{1}), {2})", seconds, spell(rest),
-                         guarded("NULL", Guard::Seconds, fmt::format("({}) IS NOT NULL", seconds)));
+                         guarded(rest.empty() ? "CAST(NULL AS DATETIME)" : "NULL", Guard::Seconds,
+                                 fmt::format("({}) IS NOT NULL", seconds)));
     }
     // By way of the wall clock, it would be wrong in the hour that comes twice.
     const Column* column = function.is("UNIX_TIMESTAMP") ? column_in(arguments) : nullptr;

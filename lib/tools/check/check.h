@@ -15,7 +15,7 @@ struct Section {
   std::string server{};   ///< Where its fixes are to be run.
   std::string summary{};  ///< What is right about it; may be empty.
   std::vector<mysql::Finding> findings{};
-  std::vector<std::string> sample{};  ///< Lines about a queue's oldest rows. They quote values.
+  std::vector<std::string> sample{};  ///< Lines about a queue's oldest rows. Already printable().
 
   [[nodiscard]] bool sound() const {
     return !std::ranges::contains(findings, mysql::Finding::Severity::Error,

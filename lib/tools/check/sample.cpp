@@ -17,16 +17,16 @@ std::string describe_row(Rows row) {
 std::vector<std::string> fate_of(const deliver::Routing& routing, std::size_t row,
                                  const mysql::Writer& writer) {
   if (const deliver::Refusal* failure = routing.failure(row))
-    return {"dead letter: " + failure->error.origin().message};
+    return {"dead letter: " + printable(failure->error.origin().message)};
   if (routing.drops(row)) return {"dropped: it matches no table"};
   std::vector<std::string> lines;
   for (std::size_t table = 0; table < routing.tables(); ++table) {
     const Rows values = routing.in(table, row);
     if (values.empty()) continue;
     const mysql::Statements& statements = writer.statements(table);
-    const std::string& name = statements.mapping().table;
+    const std::string name = printable(statements.mapping().table);
     if (const auto objection = statements.objection(values, 0))
-      return {fmt::format("dead letter: table {}: {}", name, *objection)};
+      return {fmt::format("dead letter: table {}: {}", name, printable(*objection))};
     const bool deletion = statements.deletes(values, 0);
     std::vector<std::string> parts;
     for (const mysql::Copy& copy : statements.mapping().copies) {
