@@ -29,7 +29,11 @@ bool is_drained(const World& world, const QueueHost& host) {
 /// A generous time for the rows in the queues and the journals, going by the servers' own speed.
 Duration time_for(World& world, std::size_t rows) {
   const auto cap = world.hosts[0].pipeline->max_rows_per_second;
-  return (8 * world.primary().row_cost + world.primary().round_trip / 25 +
+  // To route a batch takes a round trip, and a slow destination gets batches of ten rows or one.
+  const bool slow = world.primary().row_cost > 1ms;
+  const Duration routing =
+      world.has_two_tables() ? world.primary().round_trip / (slow ? 7 : 75) : Duration();
+  return (8 * world.primary().row_cost + world.primary().round_trip / 25 + routing +
           (cap ? Duration(2s) / long(*cap) : 1ms)) *
          static_cast<long>(rows);
 }

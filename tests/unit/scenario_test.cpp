@@ -226,6 +226,19 @@ TEST_F(Scenario, ALetterForTwoTablesIsLeftToTheOperatorIfALaterRowHasOnlyOne) {
   EXPECT_EQ(queue.data.letters.begin()->second.row.id, 1);
 }
 
+TEST_F(Scenario, AnOlderLetterFromARewindDoesNotArriveAfterANewerOneThatIsStillRefused) {
+  pipeline.to.tables.push_back({sim::kSecondTable, pipeline.columns});
+  for (const int tables : {2, 3})
+    queue.data.rows.push_back({1, ++version, false, Row::kChild, 0, tables});
+  const int newest = version;
+  deliver({1});
+  weekly().parents_lost_until = scheduler.now() + 30s;
+  restore({});
+  pass(2min);
+  restore({});
+  EXPECT_EQ(weekly().data.at(~1).version, newest);
+}
+
 TEST_F(Scenario, AFillGoesOnInABackupFromItsMiddleAndRepeatsNothingWhileItIsHeld) {
   pipeline.to.tables.push_back({sim::kSecondTable, pipeline.columns});
   pipeline.max_rows_per_second = 60;

@@ -152,12 +152,17 @@ void DeadLetters::record(Writer& writer, Rows batch, const Attempt& attempt, Ret
   auto rows = keyed(writer, *attempt.routing, waiting > 0 ? batch.size() : 0);
   for (std::size_t row = 0, letter = 0; row < rows.size(); ++row) {
     rows[row].position.from_queue = retry == Retry::FromQueue;
-    if (attempt.refusal_of(row) == nullptr) {
+    const bool refused = attempt.refusal_of(row) != nullptr;
+    // A row from the journal was accepted once. An older letter that arrived now would get an
+    // entry behind it, and undo it in the next rewind.
+    if (!refused || retry != Retry::FromQueue)
       waiting_.overtake(rows[row], writer.plan(), overtaken);
-    } else if (letters[letter++].retry != Retry::No) {
-      rows[row].position.id = ids.at(letter - 1);
+    if (!refused) continue;
+    const std::uint64_t id = rows[row].position.id = ids.at(letter);
+    for (LetterIds* list : {&overtaken.superseded, &overtaken.doubtful})
+      std::erase(*list, id);  // The letter that it has just replaced may have had its ID.
+    if (letters[letter++].retry != Retry::No)
       waiting_.add(std::move(rows[row]), env_.now(), env_.now());
-    }
   }
   drop(overtaken);
   known_for_ = std::move(known_for);
