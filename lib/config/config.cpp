@@ -28,7 +28,7 @@ bool Pipeline::drains_with(const std::string& server) const {
 bool Pipeline::reconciles_with(const std::string& server) const {
   return std::ranges::any_of(reconcile, [&](const Reconcile& source) {
     return to.server.name == server || std::ranges::contains(replicas, server, &Server::name) ||
-           (source.may_need_pause() && drains_with(server)) ||
+           (source.may_need_pause && drains_with(server)) ||
            (source.manager && source.manager->table.server.name == server) ||
            std::ranges::any_of(source.nodes,
                                [&](const DiaryNode& node) { return node.server.name == server; });

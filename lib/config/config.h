@@ -130,6 +130,8 @@ struct Destination {
   [[nodiscard]] const DestinationTable* find(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] Table locate(const DestinationTable& table) const { return {server, table.name}; }
+  /// Whether a table may get only some of the rows.
+  [[nodiscard]] bool routes() const { return tables.size() > 1 || tables[0].columns.where; }
   /// For the rows and columns that `table` takes.
   [[nodiscard]] Destination only(const DestinationTable& table) const {
     return {server, {table}, Unmatched::Skip};
@@ -165,11 +167,8 @@ struct Reconcile {
   std::vector<std::string> unfilled{};  ///< Destination columns that no node has.
   DestinationTable into{};              ///< With this entry's own `set` and `where`.
 
-  /// If not, it is sure to be safe beside a drain, or to be refused, and it needs no queue's
-  /// server.
-  [[nodiscard]] bool may_need_pause() const {
-    return !manager || into.columns.delete_when || !into.columns.versioned;
-  }
+  /// If not, it is taken to be safe beside a drain, or is refused, and needs no queue's server.
+  bool may_need_pause = true;
 
   bool operator==(const Reconcile&) const = default;
 };

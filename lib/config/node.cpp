@@ -149,6 +149,7 @@ std::uint64_t Node::size(std::uint64_t least) const {
 }
 
 Expression Node::expression() const {
+  if (value_.IsNull()) fail("has no value; SQL's NULL needs double quotes");
   Expression expression{secret(), place()};
   try {
     tokenize(expression.sql);

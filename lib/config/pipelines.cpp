@@ -113,6 +113,7 @@ Reconcile read_reconcile(const Node& node, const Destination& to, const Config& 
   const bool named = node.find("into") || to.tables.size() > 1;
   reconcile.into = named ? *to.find(node.get("into").one_of(to.names())) : to.tables[0];
   ColumnRules& rules = reconcile.into.columns;
+  reconcile.may_need_pause = !reconcile.manager || rules.delete_when || !rules.versioned;
   auto renamed = std::exchange(rules.renamed, {});
   read_table_rules(node, rules);
   reconcile.columns = std::exchange(rules.renamed, std::move(renamed));

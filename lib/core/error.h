@@ -50,6 +50,11 @@ class Error : public std::runtime_error {
   /// Whether a disk or a table has no room.
   [[nodiscard]] bool is_full() const;
 
+  /// Of a query by key: whether a key cannot even be compared with its column, as when that has a
+  /// character set that lacks it.
+  [[nodiscard]] bool is_about_a_key() const {
+    return kind_ == ErrorClass::Row || code() == 1267 || code() == 1270 || code() == 1271;
+  }
   /// What `status` adds to what(). It may change with each try, or name a key, so it is not logged.
   [[nodiscard]] const std::string& detail() const { return detail_; }
   [[nodiscard]] Error with_detail(std::string detail) const {
@@ -113,7 +118,6 @@ constexpr unsigned kNoSuchTable = 1146;
 constexpr unsigned kPacketTooLarge = 1153;
 constexpr unsigned kPrivilegeDenied = 1227;
 constexpr unsigned kNoPartition = 1526;
-constexpr unsigned kCollationClash = 1267;
 constexpr unsigned kValueChanged = 1265;
 constexpr unsigned kOverflow = 1690;
 constexpr unsigned kDuplicateKey = 1062;

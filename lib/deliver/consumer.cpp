@@ -178,7 +178,7 @@ void Consumer::let_go(const Error& error) {
   connections_.queue_server_failed() ? drop_both() : drop_destination();
   // It will be read at every try.
   if (!replay_.accepts_dead())
-    queue_source_.limit_window(2 * RefusalHistory::reach(pipeline_.to.tables.size()));
+    queue_source_.limit_window(2 * RefusalHistory::reach(pipeline_.to.routes()));
 }
 
 void Consumer::drop_destination() {

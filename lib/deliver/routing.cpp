@@ -24,7 +24,7 @@ Routing::Routing(std::vector<Evaluation> tables, const std::vector<Refusal>& fai
     if (unknown == tables_.end() && to.unmatched == config::Unmatched::Drop) continue;
     const std::string reason =
         unknown == tables_.end()
-            ? "the row matches no table's 'where'"
+            ? "the row matches no table's 'where'; if it is not wanted, say 'unmatched: drop'"
             : fmt::format("the row matches no table, and the 'where' of {} is NULL for it",
                           to.tables.at(static_cast<std::size_t>(unknown - tables_.begin())).name);
     failures_.emplace(row, Refusal{row, bad_row(code::kUnmatched, reason), std::nullopt});

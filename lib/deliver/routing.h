@@ -55,6 +55,7 @@ class Routing {
           const config::Destination& to);
 
   [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool plain() const { return tables_.empty(); }
   [[nodiscard]] std::size_t tables() const { return std::max<std::size_t>(tables_.size(), 1); }
 
   /// Those of `count` rows from `first` that concern `table`, as it gets them.

@@ -72,8 +72,8 @@ TEST_P(Expressions, OneThatFailsForARowCostsOnlyThatRowAndOnlyIfTheRowNeedsIt) {
               ElementsAre("1|5|1970-01-01 00:00:02|plain", "5|5|1970-01-01 00:00:02|1"));
   EXPECT_THAT(reasons(),
               ElementsAre(HasSubstr("share: Division by 0"),
-                          HasSubstr("at: the number is out of range"), HasSubstr("latin: "),
-                          HasSubstr("field: "), HasSubstr("at: the number is out of range")));
+                          HasSubstr("at: a function cannot take"), HasSubstr("latin: "),
+                          HasSubstr("field: "), HasSubstr("at: a function cannot take")));
 }
 
 TEST_P(Expressions, BytesThatAreNotInTheirCharacterSetAreNotCutOrReplaced) {
@@ -85,6 +85,33 @@ TEST_P(Expressions, BytesThatAreNotInTheirCharacterSetAreNotCutOrReplaced) {
   ASSERT_TRUE(drained());
   EXPECT_THAT(delivered(), ElementsAre("5|A|日"));
   EXPECT_EQ(host.dead_letters(), 4);
+}
+
+TEST_P(Expressions, BesideNowABadValueIsStillItsRowsFaultAndNoneIsBlanked) {
+  tables("id INT, p TEXT", "id INT PRIMARY KEY, at DATETIME, title TEXT, latin TEXT");
+  enqueue(R"((1, '{"t":"good"}'), (1, '{"t":{"a":1}}'), (2, '{"t":"日"}'), (3, '{"time":'))");
+  start_with(
+      shaped(R"x(set: {at: "COALESCE(FROM_UNIXTIME(JSON_VALUE(p, '$.time')), NOW())",)x"
+             R"x( title: "JSON_VALUE(p, '$.t')", latin: CAST(p AS CHAR CHARACTER SET latin1)})x"));
+  ASSERT_TRUE(drained());
+  EXPECT_THAT(delivered("id, title"),
+              ElementsAre(GetParam() == Flavour::MySql ? R"(1|{"a": 1})" : "1|good"));
+}
+
+TEST_P(Expressions, NoFunctionBlanksAValueAndNumbersArriveHoweverJsonSpellsThem) {
+  tables("id INT, hex TEXT, day DATE, micros BIGINT, p TEXT",
+         "id INT PRIMARY KEY, bytes BLOB, seconds BIGINT, at DATETIME(6), f DOUBLE, d "
+         "DECIMAL(9,8), point POINT");
+  enqueue(
+      R"((1, '41', '1970-01-02', 1700000000123456, '{"f":139.69170639999999,"d":1e-7}'), (2, NULL, NULL, NULL, '{"f":1.0E10}'),
+             (3, 'zz', NULL, NULL, NULL), (4, NULL, '1960-01-01', NULL, NULL), (5, NULL, NULL, NULL, '{"d":1e-9}'))");
+  start_with(shaped(
+      R"x(set: {bytes: UNHEX(hex), seconds: UNIX_TIMESTAMP(day), at: FROM_UNIXTIME(micros / 1000000),)x"
+      R"x( f: "JSON_VALUE(p, '$.f')", d: "JSON_VALUE(p, '$.d')", point: "POINT(id, id)"})x"));
+  ASSERT_TRUE(drained());
+  EXPECT_THAT(delivered("id, bytes, seconds, at, f, d, ST_X(point)"),
+              ElementsAre("1|A|86400|2023-11-14 22:13:20.123456|139.6917064|0.00000010|1",
+                          "2|NULL|NULL|NULL|10000000000|NULL|2"));
 }
 
 TEST_P(Expressions, InsertOnlyKeepsWhatCameFirstAndAComputedVersionCounts) {
@@ -108,6 +135,10 @@ TEST_P(Expressions, OneThatCanNeverWorkIsAnErrorWithItsLineAndAHold) {
       {"set: {v: dya}", "set.v: Unknown column 'dya'.*did you mean day"},
       {"where: dya = 1", "to.where: Unknown column 'dya'"},
       {"set: {vv: day}", "set.vv: weekly_diary has no such column; did you mean v"},
+      {R"x(set: {v: "JSON_VALUE(title, 'v') + day"})x", "set.v: .*JSON path"},
+      {"where: title REGEXP '(' OR day", "to.where: .*[Rr]eg"},
+      {R"x(set: {ts: "CONVERT_TZ(FROM_UNIXTIME(day), 'UTC', 'Asia/Tokio')"})x",
+       "set.ts: the server has no such time zone"},
       {"set: {v: SUM(day)}", "set.v: Invalid use of group function"},
       {"set: {ts: day + 0}", "set.ts: it gives a number.*FROM_UNIXTIME"},
       {"set: {id: twice(id + day)}", "set.id: the key must come from the row alone.*twice"},
@@ -159,6 +190,22 @@ TEST_F(Shaped, AnInstantIsExactInTheHourThatComesTwice) {
               ElementsAre("1|1792888200|1792888200|2026-10-25 02:30:00|2026-07-01 10:00:00",
                           "2|1792891800|1792891800|2026-10-25 02:30:00|NULL"));
   EXPECT_THAT(reasons(), ElementsAre(HasSubstr("table weekly_diary: later: ")));
+}
+
+TEST_F(Shaped, InsertOnlyHoldsAgainstOnUpdate) {
+  tables("id INT, title TEXT, at DATETIME",
+         "id INT PRIMARY KEY, title TEXT, at DATETIME ON UPDATE NOW()");
+  enqueue("(1, 'a', '2020-01-01'), (1, 'b', '2021-01-01')");
+  start_with(shaped("insert_only: at"));
+  ASSERT_TRUE(drained());
+  EXPECT_THAT(delivered(), ElementsAre("1|b|2020-01-01 00:00:00"));
+}
+
+TEST_F(Shaped, DroppedRowsDoNotDiluteAFlood) {
+  tables("id INT, title TEXT", "id INT PRIMARY KEY, title CHAR(1)");
+  queue()("INSERT INTO diary_queue (id, title) SELECT seq, 'long' FROM seq_0_to_5999");
+  start_with(shaped("where: id % 3 = 0", "unmatched: drop"));
+  EXPECT_TRUE(holds(6000, "over 500 of the last 1000 rows", Fault::ShownByRows));
 }
 
 TEST_F(Shaped, KeysThatOnlyTheDestinationTakesForOneAreNotMerged) {

@@ -56,7 +56,7 @@ TEST_F(Outbox, TiesHoldUntilTheFixOfCheckAddsACounterInTheRightOrder) {
   EXPECT_THAT(advice.substr(fix - 80, 80), HasSubstr("on server queue"));
   queue().rows(advice.substr(fix, advice.find("UNLOCK TABLES") + 13 - fix));
   queue()(
-      "INSERT INTO diary_queue (uuid, created_at, id, title) VALUES ('d', '2027-01-03', 2, "
+      "INSERT INTO diary_queue VALUES ('d', '2027-01-03', 2, "
       "'first'), ('c', '2027-01-03', 2, 'edit')");
   ASSERT_TRUE(drained());
   EXPECT_THAT(delivered(), ElementsAre("1|edit", "2|edit"));
@@ -73,6 +73,10 @@ TEST_F(Outbox, AVersionDoesNotMakeTiesSafeForDeletionsOrIfItIsTheOrderColumn) {
   };
   EXPECT_THAT((std::array{status(""), status("delete_when: gone"), status("version: created_at")}),
               ElementsAre(0, 1, 1));
+  const std::string computed = replaced(ordered("ignore: version"), "weekly_diary}",
+                                        "weekly_diary, set: {version: created_at + 0}}");
+  EXPECT_THAT(ConfigFile(computed).run({"check"}).output,
+              HasSubstr("may have the same created_at"));
   queue()("ALTER TABLE diary_queue ADD UNIQUE KEY (created_at)");
   EXPECT_EQ(status("delete_when: gone, version: off"), 0);
 }
@@ -130,6 +134,26 @@ TEST_F(FirstCopy, TakesAWholeTableWithItsOwnSetAndWhereBesideTheDrain) {
               ElementsAre("newer", "S2", "S3"));
   EXPECT_EQ(command({"reconcile", "--dry-run"}).status, 0);
   EXPECT_EQ(command({"reconcile", "--since", "1d"}).status, 2);
+}
+
+TEST_F(FirstCopy, ItsOwnDeleteWhenMustWorkAndDoesNotLiftThePause) {
+  EXPECT_THAT(ConfigFile(copying(own_keys + ", delete_when: drafd")).run({"reconcile"}).output,
+              HasSubstr("names column drafd"));
+  EXPECT_THAT(ConfigFile(copying(own_keys + ", delete_when: off", ", delete_when: payload = ''"))
+                  .run({"reconcile"})
+                  .output,
+              HasSubstr("run 'weeklyd pause diary' first"));
+  EXPECT_THAT(delivered(), IsEmpty());
+}
+
+TEST_F(FirstCopy, AKeyThatItsColumnCannotHoldCostsOnlyItsRow) {
+  queue()("UPDATE entry SET subject = '🎉' WHERE id = 7 AND site = 'a'");
+  destination()(
+      "ALTER TABLE weekly_diary MODIFY title VARCHAR(9) CHARSET utf8, DROP PRIMARY KEY, ADD "
+      "PRIMARY KEY (title)");
+  const Outcome outcome = ConfigFile(copying(own_keys)).run({"reconcile"});
+  EXPECT_THAT(outcome.output, HasSubstr("some rows were refused, first title 🎉"));
+  EXPECT_EQ(delivered().size(), 899);
 }
 
 TEST_F(FirstCopy, WithNoVersionRunsOnlyWhilePausedAndKeepsTheDrainOutUntilItEnds) {

@@ -51,10 +51,12 @@ TEST_F(Recipes, AJsonPayload) {
 TEST_F(Recipes, SecondsSince1970) {
   weekly.restart({"--default-time-zone=+09:00"});
   follow(Recipe("Seconds since 1970"));
-  queue()("INSERT INTO visit_queue VALUES (NULL, 1, 1798761600, 1798761600250)");
+  queue()(
+      "INSERT INTO visit_queue VALUES (NULL, 1, 1798761600, 1798761600250, "
+      "'2027-01-01T00:00:00.5Z')");
   ASSERT_TRUE(has_drained("visit_queue"));
   EXPECT_THAT(destination()("SELECT * FROM visit"),
-              ElementsAre("1|2027-01-01 09:00:00|2027-01-01 00:00:00.250"));
+              ElementsAre("1|2027-01-01 09:00:00|2027-01-01 00:00:00.250|2027-01-01 00:00:00.500"));
 }
 
 TEST_F(Recipes, EucJpBytes) {

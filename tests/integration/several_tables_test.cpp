@@ -70,6 +70,12 @@ TEST_F(SeveralTables, ParentsComeFirstAndGoLast) {
   EXPECT_THAT(delivered(), ElementsAre("1|c"));
   EXPECT_THAT(photos(), ElementsAre("1|c"));
   EXPECT_EQ(daemon->metric("weeklyd_errors_total"), 0);
+
+  enqueue("(3, 'diary', 'a', 0), (3, 'diary', '', 1), (3, 'both', 'b', 0)");
+  ASSERT_TRUE(drained());
+  command({"replay", "--since", "1h"});
+  EXPECT_THAT(photos(), ElementsAre("1|c", "3|b"));
+  EXPECT_THAT(reasons(), IsEmpty());
 }
 
 TEST_F(SeveralTables, TriggersSeeTheRowsOneAtATimeAlsoIfTheyAreAddedLater) {
@@ -155,6 +161,18 @@ TEST_F(SeveralTables, AnAddedTableStartsAtTheEndAndIsFilledAlone) {
   EXPECT_THAT(delivered(), IsEmpty());
   EXPECT_THAT(daemon->log(), Not(HasSubstr("may lack")));
   EXPECT_EQ(command({"replay", "--since", "1h", "--table", "phtoo"}).status, 2);
+}
+
+TEST_F(SeveralTables, OneWhoseDeletionsCascadeToAnotherIsNotFilledAlone) {
+  destination()(
+      "ALTER TABLE photo ADD FOREIGN KEY (id) REFERENCES weekly_diary (id) ON DELETE CASCADE");
+  enqueue("(5, 'diary', 'a', 0), (5, 'diary', '', 1), (5, 'both', 'b', 0)");
+  start_with(both());
+  ASSERT_TRUE(drained());
+  const Outcome outcome = command({"replay", "--since", "1h", "--table", "weekly_diary"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.output, HasSubstr("would cascade to newer rows of photo"));
+  EXPECT_THAT(photos(), ElementsAre("5|b"));
 }
 
 TEST_F(SeveralTables, EachHasItsOwnColumnsVersionAndRetention) {

@@ -11,7 +11,7 @@ class FakeWriter final : public deliver::Writer {
         session_(context.session),
         to_(to),
         definition_(machine_.definition),
-        plan_{.definition = std::to_string(definition_)} {
+        plan_{.definition = std::to_string(definition_), .routes = to.routes()} {
     for (const auto& [name, rules, retention] : to.tables) {
       plan_.tables.push_back(
           {.name = name,
@@ -25,7 +25,7 @@ class FakeWriter final : public deliver::Writer {
   [[nodiscard]] const Plan& plan() const override { return plan_; }
 
   deliver::Routing route(Rows rows) override {
-    if (bits_.size() == 1 && !to_.tables[0].columns.where) return deliver::Routing(rows);
+    if (!plan_.routes) return deliver::Routing(rows);
     if (session_.in_transaction) machine_.scheduler.fail("rows were routed within a transaction");
     return session_.call(Call::kEvaluate,
                          [&] { return evaluate(rows.take(machine_.most_routed)); });
@@ -58,7 +58,7 @@ class FakeWriter final : public deliver::Writer {
   }
 
   void start_early(Rows /*rows*/) override {
-    if (bits_.size() > 1 || to_.tables[0].columns.where) return;
+    if (plan_.routes) return;
     if (session_.reply_pending)
       machine_.scheduler.fail("a session was used while a reply was unread");
     early_ = session_.reply_pending = true;

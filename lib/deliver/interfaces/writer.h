@@ -53,6 +53,7 @@ class Writer {
     bool counted_key = false;  ///< A row may replace only an equal one; see kReusedNumber.
     std::optional<std::size_t> version{};
     Type version_type{};
+    std::string cascades_to{};  ///< Another of the tables, which a deletion from this one changes.
 
     /// Whether an older row that comes late could undo a newer one.
     [[nodiscard]] bool order_matters() const { return deletes || !version; }
@@ -61,6 +62,7 @@ class Writer {
   struct Plan {
     std::string definition{};   ///< Of the tables; only for comparing.
     bool transactional = true;  ///< If not, as with MyISAM, rows show as soon as they are written.
+    bool routes = false;        ///< See config::Destination::routes().
     std::vector<TablePlan> tables{};
     std::vector<std::size_t> instants{};  ///< The source's DATETIMEs to be read as TIMESTAMPs.
 

@@ -135,6 +135,11 @@ std::string Journal::rewind_by(Duration age, const std::string& only, const Writ
   const config::DestinationTable* table = to_.find(only);
   if (table == nullptr && !only.empty())
     return fmt::format("the daemon writes to no table {}; reload it", only);
+  for (const Writer::TablePlan& one : plan.tables) {
+    if (one.name != only || !one.deletes || one.cascades_to.empty()) continue;
+    return fmt::format("old deletions from {} would cascade to newer rows of {}; leave out --table",
+                       only, one.cascades_to);
+  }
   JournalView view = entries_.view();
   const UnixTime since = view.now - std::chrono::ceil<std::chrono::seconds>(age);
   const auto cursor =

@@ -169,9 +169,16 @@ void deliver_owed_entries(Loop& loop, Journal& journal, DeadLetters& letters, Ta
   if (journal.rewinding()) {
     RewindSource source(journal, letters, tables, reporter, rows);
     loop.run(source);
-  } else {
+    return;
+  }
+  const std::string& table = journal.fills().table().name;
+  try {
     FillSource source(journal, tables, reporter, rows);
     loop.run(source);
+  } catch (const Error& error) {
+    throw error.with_detail(fmt::format(
+        "{}{}'replay --table' is filling {}, until that is done or the table leaves 'to'",
+        error.detail(), error.detail().empty() ? "" : "; ", table));
   }
 }
 

@@ -59,7 +59,7 @@ std::size_t Throttle::batch_rows() const {
 }
 
 std::size_t Throttle::window_rows() const {
-  return std::max(16 * batch_rows(), RefusalHistory::reach(pipeline_.to.tables.size()));
+  return std::max(16 * batch_rows(), RefusalHistory::reach(pipeline_.to.routes()));
 }
 
 std::size_t Throttle::batch_of(Rows rows) const {

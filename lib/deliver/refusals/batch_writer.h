@@ -33,7 +33,7 @@ class BatchWriter {
  private:
   std::expected<Attempt, Error> settle(std::size_t count);
   [[nodiscard]] Rows rows_within_reach() const {
-    return rows_.take(RefusalHistory::reach(writer_->plan().tables.size()));
+    return rows_.take(RefusalHistory::reach(writer_->plan().routes));
   }
   /// Retries contention for a while.
   Attempt write(Rows rows);

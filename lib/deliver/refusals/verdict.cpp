@@ -29,12 +29,12 @@ struct Share {
 std::vector<Share> shares_of(const Attempt& attempt) {
   std::vector<Share> shares = {{std::nullopt, attempt.rows}};
   const Routing* routing = attempt.routing.get();
-  const bool several = routing != nullptr && routing->tables() > 1;
-  for (std::size_t table = 0; several && table < routing->tables(); ++table)
+  const bool routed = routing != nullptr && !routing->plain();
+  for (std::size_t table = 0; routed && table < routing->tables(); ++table)
     shares.push_back({table, routing->in(table, 0, attempt.rows).size()});
   for (const Refusal& refusal : attempt.refusals) {
     shares[0].refusals.emplace_back(refusal.row, &refusal);
-    if (!several || !refusal.table) continue;
+    if (!routed || !refusal.table) continue;
     shares[1 + *refusal.table].refusals.emplace_back(
         routing->in(*refusal.table, 0, refusal.row).size(), &refusal);
   }

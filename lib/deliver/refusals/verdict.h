@@ -14,8 +14,9 @@ class RefusalHistory {
  public:
   static constexpr std::size_t kSpan = 1000;
   static constexpr std::size_t kTolerated = 500;
-  /// How many rows may have to be tried to judge the first, if they go to so many `tables`.
-  static constexpr std::size_t reach(std::size_t tables) { return tables > 1 ? 8 * kSpan : kSpan; }
+  /// How many rows may have to be tried to judge the first, which is more if each table gets only
+  /// some of them.
+  static constexpr std::size_t reach(bool routed) { return routed ? 8 * kSpan : kSpan; }
 
   void record(const Attempt& attempt);
   /// So many of the refused rows have arrived after all.

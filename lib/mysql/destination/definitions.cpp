@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "mysql/client/sql.h"
 #include "mysql/client/table.h"
@@ -25,6 +26,15 @@ std::chrono::minutes adopt_zone(Connection& connection) {
   return offset;
 }
 
+/// By the text of a SHOW CREATE TABLE.
+bool follows_deletions(std::string_view definition, const std::string& parent) {
+  return std::ranges::any_of(std::views::split(definition, '\n'), [&](const auto& characters) {
+    const std::string_view line(characters);
+    return line.contains(" REFERENCES " + quote_name(parent) + " (") &&
+           (line.contains(" ON DELETE CASCADE") || line.contains(" ON DELETE SET NULL"));
+  });
+}
+
 }  // namespace
 
 // The tables' default times are shown in the session's zone, so that is set first.
@@ -33,6 +43,14 @@ Definitions::Definitions(Connection& connection, std::vector<std::string> tables
   const std::vector<Result> reply = read();
   text_ = text_in(reply);
   if (tables_.size() == 1) return;
+  for (const Result& result : reply) {
+    if (result.names.size() != 2) continue;
+    for (const std::string& parent : tables_) {
+      const Record& child = result.rows.at(0);
+      if (child.text(0) != parent && follows_deletions(child.text(1), parent))
+        cascades_[parent] = child.text(0);
+    }
+  }
   const auto has = [this](std::string_view words) {
     return text_.find(words) != std::string::npos;
   };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "deliver/routing.h"
 #include "mysql/client/connection.h"
 
@@ -17,6 +19,11 @@ class Definitions {
   [[nodiscard]] const std::string& text() const { return text_; }
   [[nodiscard]] deliver::Order order() const { return order_; }
 
+  /// One of the tables whose foreign key follows a deletion from `table`; empty if none does.
+  [[nodiscard]] std::string cascading_from(const std::string& table) const {
+    return cascades_.contains(table) ? cascades_.at(table) : "";
+  }
+
   /// Statements that ask again, within a transaction. Once that holds the tables, they cannot
   /// change before its commit. With one table, it must have used that already, unless `hold`.
   [[nodiscard]] std::string sql(bool hold) const;
@@ -33,6 +40,7 @@ class Definitions {
   std::vector<std::string> tables_;
   std::chrono::minutes zone_;
   std::string text_;
+  std::map<std::string, std::string> cascades_;  ///< See cascading_from().
   deliver::Order order_ = deliver::Order::Free;
 };
 

@@ -6,7 +6,6 @@
 
 #include "core/units.h"
 #include "deliver/refusals/splitter.h"
-#include "mysql/destination/value_sql.h"
 
 namespace weeklyd::mysql {
 namespace {
@@ -17,17 +16,6 @@ using Indexes = std::vector<std::size_t>;
 /// Of the rows in one query, and of the values that one call may keep.
 constexpr std::size_t kQueryBytes = kMiB;
 constexpr std::size_t kValueBytes = 8 * kMiB;
-
-Error explain(const Error& error) {
-  const auto guard = failed_guard(error);
-  if (!guard) return error;
-  return bad_row(code::kValueChanged, guard == Guard::Json ? "the JSON is not valid"
-                                      : guard == Guard::Seconds
-                                          ? "the number is out of range for FROM_UNIXTIME()"
-                                      : guard == Guard::Characters
-                                          ? "CONVERT() would replace a character by '?'"
-                                          : "the time does not exist in the server's time zone");
-}
 
 /// The values of all expressions for the rows of one query.
 class Values {
@@ -148,8 +136,9 @@ class Values {
       error ? splitter.refused(some.size()) : splitter.accepted(some.size());
       if (error && some.size() > 1) continue;
       if (error)
-        failures.emplace(some[0],
-                         deliver::Refusal{some[0], explain(*error).about(output.subject), table});
+        failures.emplace(
+            some[0],
+            deliver::Refusal{some[0], in_expression_words(*error).about(output.subject), table});
       rest = rest.subspan(some.size());
     }
   }

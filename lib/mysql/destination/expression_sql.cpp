@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <ranges>
 
 #include "core/units.h"
 #include "mysql/client/sql.h"
@@ -33,6 +35,15 @@ std::optional<Tokens> arguments_of(Tokens tokens) {
   return tokens.subspan(2, find_outer(tokens.subspan(2), ")"));
 }
 
+std::vector<Tokens> split(Tokens arguments) {
+  std::vector<Tokens> each;
+  for (std::size_t comma = 0; (comma = find_outer(arguments, ",")) < arguments.size();
+       arguments = arguments.subspan(comma + 1))
+    each.push_back(arguments.first(comma));
+  each.push_back(arguments);
+  return each;
+}
+
 bool reads_json(const Token& function) {
   constexpr auto kOthers = std::to_array({"JSON_VALID", "JSON_QUOTE", "JSON_UNQUOTE", "JSON_OBJECT",
                                           "JSON_ARRAY", "JSON_OBJECTAGG", "JSON_ARRAYAGG"});
@@ -47,8 +58,12 @@ std::string question_marks(const std::string& text) {
 class Speller {
  public:
   /// With `documents`, it leaves out the guards of JSON, and lists what they would test.
-  Speller(const Columns& columns, Flavour flavour, std::vector<std::string>* documents)
-      : columns_(columns), flavour_(flavour), documents_(documents) {}
+  Speller(const Columns& columns, Flavour flavour, bool wants_scalars,
+          std::vector<std::string>* documents)
+      : columns_(columns),
+        flavour_(flavour),
+        wants_scalars_(wants_scalars),
+        documents_(documents) {}
 
   /// Keeps the spaces between the tokens, which decide what some of them mean.
   std::string spell(Tokens tokens) {
@@ -76,7 +91,7 @@ class Speller {
                          spell(*arguments));
     const std::string reading = fmt::format("CAST(({}) AS DATETIME(6))", spell(tokens));
     const std::string utc = fmt::format("CONVERT_TZ({}, @@time_zone, '+00:00')", reading);
-    return guarded(utc, Guard::Instant,
+    return guarded(utc, Guard::Zone,
                    fmt::format("NOT (CONVERT_TZ({}, '+00:00', @@time_zone) <=> {})", utc, reading));
   }
 
@@ -92,32 +107,57 @@ class Speller {
     const Tokens first = arguments.first(find_outer(arguments, ","));
     const Tokens rest = arguments.subspan(first.size());
     const bool mariadb = flavour_ == Flavour::MariaDb;
-    if (mariadb &&
-        reads_json(function)) {  // It reads no further than it must, and then gives NULL.
-      const std::string document = spell(first);
-      if (documents_ != nullptr) documents_->push_back(document);
-      return fmt::format(
-          "{}({}{})", function.text,
-          documents_ != nullptr
-              ? document
-              : guarded(document, Guard::Json, fmt::format("JSON_VALID({}) <=> 0", document)),
-          spell(rest));
-    }
+    if (mariadb && reads_json(function)) return guard_document(function, first, rest);
+    if (const Column* column = column_in(first); !mariadb && reads_json(function) &&
+                                                 column != nullptr &&
+                                                 column->type.family == Family::Bytes)
+      throw needs_person(fmt::format(
+          "MySQL reads no JSON from bytes; write CONVERT({} USING utf8mb4)", column->name));
     if (!mariadb && function.is("JSON_VALUE")) return guard_json_value(arguments);
-    if (!mariadb && function.is("CONVERT")) return guard_conversion(arguments);
-    if (function.is("FROM_UNIXTIME")) {
-      const std::string seconds = spell(first);
-      return fmt::format("COALESCE(FROM_UNIXTIME({0}{1}), {2})", seconds, spell(rest),
-                         guarded(rest.empty() ? "CAST(NULL AS DATETIME)" : "NULL", Guard::Seconds,
-                                 fmt::format("({}) IS NOT NULL", seconds)));
-    }
+    if (!mariadb && (function.is("CONVERT") || function.is("CAST")))
+      return guard_conversion(function, arguments);
     // By way of the wall clock, it would be wrong in the hour that comes twice.
     const Column* column = function.is("UNIX_TIMESTAMP") ? column_in(arguments) : nullptr;
-    if (column == nullptr || column->type.family != Family::Timestamp) return "";
+    if (column == nullptr || column->type.family != Family::Timestamp)
+      return guard_null(function, arguments);
     return column->type.scale == 0
                ? fmt::format("TIMESTAMPDIFF(SECOND, {}, {})", kEpoch, utc_name_of(*column))
                : fmt::format("(TIMESTAMPDIFF(MICROSECOND, {}, {}) * 0.000001)", kEpoch,
                              utc_name_of(*column));
+  }
+
+  /// These give NULL for an argument that they cannot take, and some servers do not warn of it.
+  std::string guard_null(const Token& function, Tokens arguments) {
+    constexpr auto kSilent = std::to_array({"FROM_UNIXTIME", "UNIX_TIMESTAMP", "CONVERT_TZ",
+                                            "UNHEX", "FROM_BASE64", "INET_ATON", "INET6_ATON"});
+    if (std::ranges::none_of(kSilent, [&](const char* name) { return function.is(name); }))
+      return "";
+    std::vector<std::string> given;
+    for (const Tokens argument : split(arguments)) given.push_back(spell(argument));
+    std::string call = fmt::format("{}({})", function.text, join(given, ", "));
+    if (function.is("UNIX_TIMESTAMP")) call = fmt::format("NULLIF({}, 0)", call);
+    // The second call only gives the type.
+    return fmt::format(
+        "COALESCE({}, {})", call,
+        guarded(call, Guard::NotNull,
+                fmt::format("({}) IS NOT NULL", join(given, ") IS NOT NULL AND ("))));
+  }
+
+  /// MariaDB reads no more of a document than it must, and gives NULL for what it cannot return.
+  std::string guard_document(const Token& function, Tokens first, Tokens rest) {
+    const std::string document = spell(first);
+    const std::string others = spell(rest);
+    if (documents_ != nullptr) documents_->push_back(document);
+    std::string call = fmt::format(
+        "{}({}{})", function.text,
+        documents_ != nullptr
+            ? document
+            : guarded(document, Guard::Json, fmt::format("JSON_VALID({}) <=> 0", document)),
+        others);
+    if (!wants_scalars_ || !function.is("JSON_VALUE")) return call;
+    return fmt::format("COALESCE({}, {})", call,
+                       guarded("NULL", Guard::Scalar,
+                               fmt::format("JSON_QUERY({}{}) IS NOT NULL", document, others)));
   }
 
   /// MySQL would give NULL for a value of over 512 characters.
@@ -134,15 +174,19 @@ class Speller {
   }
 
   /// MySQL gives '?' for a character that the new set lacks. Bytes are only marked, not converted.
-  std::string guard_conversion(Tokens arguments) {
-    const Tokens text = arguments.first(find_outer(arguments, "USING"));
+  std::string guard_conversion(const Token& function, Tokens arguments) {
+    const Tokens text = arguments.first(std::min(
+        {find_outer(arguments, "USING"), find_outer(arguments, "AS"), find_outer(arguments, ",")}));
+    const Tokens type = arguments.subspan(text.size());
+    const bool names_charset = std::ranges::any_of(type, [](const Token& token) {
+      return token.is("USING") || token.is("SET") || token.is("CHARSET");
+    });
     const Column* column = column_in(text);
-    if (text.size() == arguments.size() || arguments.back().is("binary") ||
+    if (!names_charset || arguments.back().is("binary") ||
         (column != nullptr && column->type.family != Family::Text))
       return "";
     const std::string before = spell(text);
-    const std::string after =
-        fmt::format("CONVERT({} {})", before, spell(arguments.subspan(text.size())));
+    const std::string after = fmt::format("{}({} {})", function.text, before, spell(type));
     return guarded(
         after, Guard::Characters,
         fmt::format("IFNULL({} > {}, 0)", question_marks(after), question_marks(before)));
@@ -150,33 +194,62 @@ class Speller {
 
   const Columns& columns_;
   Flavour flavour_;
+  bool wants_scalars_;
   std::vector<std::string>* documents_;
 };
 
-ExpressionSql spell_both(const config::Expression& expression, const Columns& columns,
-                         Flavour flavour, std::string (Speller::*spell)(Tokens)) {
+}  // namespace
+
+ExpressionSql spell_expression(const config::Expression& expression, Purpose purpose,
+                               const Columns& columns, Flavour flavour) {
   const std::vector<Token> tokens = config::tokenize(expression.sql);
-  ExpressionSql sql;
+  // One that uses JSON_QUERY() has thought of objects.
+  const bool wants_scalars = purpose != Purpose::Condition && !expression.mentions("JSON_QUERY");
   const auto spell_with = [&](std::vector<std::string>* documents) {
-    Speller speller(columns, flavour, documents);
-    return fmt::format("({})", (speller.*spell)(tokens));
+    Speller speller(columns, flavour, wants_scalars, documents);
+    return fmt::format("({})", purpose == Purpose::Instant ? speller.spell_instant(tokens)
+                                                           : speller.spell(tokens));
   };
-  sql.careful = spell_with(nullptr);
+  ExpressionSql sql{.careful = spell_with(nullptr)};
   // The documents of a subquery cannot be tested outside it.
   sql.quick = expression.varying_part() ? sql.careful : spell_with(&sql.documents);
   return sql;
 }
 
-}  // namespace
-
-ExpressionSql spell_expression(const config::Expression& expression, const Columns& columns,
-                               Flavour flavour) {
-  return spell_both(expression, columns, flavour, &Speller::spell);
+std::vector<std::string> constant_probes(const config::Expression& expression) {
+  const std::vector<Token> tokens = config::tokenize(expression.sql);
+  const auto is_text = [](Tokens some) {
+    return some.size() == 1 && some[0].kind == Token::Kind::Text;
+  };
+  std::vector<std::string> probes;
+  for (Tokens rest = tokens; rest.size() > 1; rest = rest.subspan(1)) {
+    if ((rest[0].is("REGEXP") || rest[0].is("RLIKE")) && is_text(rest.subspan(1, 1)))
+      probes.push_back(fmt::format("'' REGEXP {}", rest[1].text));
+    const std::vector<Tokens> arguments = split(arguments_of(rest).value_or(Tokens()));
+    const bool takes_path =
+        rest[0].is("JSON_VALUE") || rest[0].is("JSON_EXTRACT") || rest[0].is("JSON_QUERY");
+    for (const Tokens argument : arguments | std::views::drop(1)) {
+      if (!is_text(argument)) continue;
+      if (takes_path) probes.push_back(fmt::format("JSON_EXTRACT('{{}}', {})", argument[0].text));
+      if (!rest[0].is("CONVERT_TZ")) continue;
+      probes.push_back(guard_sql(
+          Guard::Zone,
+          fmt::format("CONVERT_TZ('2001-01-01', '+00:00', {}) IS NULL", argument[0].text)));
+    }
+  }
+  return probes;
 }
 
-ExpressionSql spell_instant(const config::Expression& expression, const Columns& columns,
-                            Flavour flavour) {
-  return spell_both(expression, columns, flavour, &Speller::spell_instant);
+Error in_expression_words(const Error& error) {
+  static const std::map<Guard, std::string> kReasons = {
+      {Guard::Json, "the JSON is not valid, or is nested too deeply"},
+      {Guard::Scalar, "JSON_VALUE() has met an object or an array"},
+      {Guard::NotNull, "a function cannot take its argument, and would give NULL"},
+      {Guard::Characters, "a character would be replaced by '?'"},
+      {Guard::Zone, "the server has no such time zone, or no such time in it"}};
+  const auto guard = failed_guard(error);
+  return guard && kReasons.contains(*guard) ? bad_row(code::kValueChanged, kReasons.at(*guard))
+                                            : error;
 }
 
 std::string utc_name_of(const Column& column) { return "weeklyd_utc_" + md5(column.name); }

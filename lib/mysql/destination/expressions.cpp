@@ -42,10 +42,17 @@ class TableReader {
   void attempt(const Expression& expression, const std::function<void()>& work) {
     try {
       work();
+      for (const std::string& probe : constant_probes(expression)) {
+        const auto error = query_.run({.outputs = {probe}}, {}, std::array{0UZ}, [](auto...) {});
+        if (error) throw in_expression_words(*error);
+      }
     } catch (const Error& error) {
       if (error.kind() == ErrorClass::Connection || error.kind() == ErrorClass::Contention) throw;
       // No row has been sent, so the server's words quote none.
-      std::string problem = fmt::format("{}: {}", expression.place, error.origin().message);
+      const std::string& words = error.origin().message;
+      const std::size_t ours = words.find(") o FROM");
+      std::string problem = fmt::format("{}: {}{}", expression.place, words.substr(0, ours),
+                                        ours == std::string::npos ? "" : "'");
       if (const auto name = expression.column(); name && error.code() == code::kNoSuchColumn) {
         problem += fmt::format("; did you mean {}, or the text, which YAML needs as \"'{}'\"?",
                                nearest_column(query_.columns(), *name), *name);
@@ -80,11 +87,12 @@ class TableReader {
   /// Empty for a NULL, which has none.
   std::optional<Type> type_of(RowQuery::Select select) {
     const std::string declared = query_.rehearse(select).types.at(1);
-    // Within MAX() it is not evaluated, and a function over several rows is refused.
-    select.outputs = {fmt::format("CHARSET(MAX({}))", select.outputs[0])};
+    // Within these it is not evaluated, and a function over several rows is refused.
+    const bool text = declared == "longtext";
+    select.outputs = {fmt::format("CHARSET({}({}))", text ? "MAX" : "COUNT", select.outputs[0])};
     const std::string charset = query_.rehearse(select).rows.at(0).text(1);
     if (declared.empty()) return std::nullopt;
-    return Type::parse(declared, declared == "json" ? "" : charset);
+    return Type::parse(declared, text ? charset : "");
   }
 
   std::size_t add(const std::string& key, ExpressionSql sql, RowQuery::Select select) {
@@ -95,8 +103,9 @@ class TableReader {
   }
 
   std::size_t add_condition(const std::string& key, const Expression& condition) {
-    const ExpressionSql sql = wrapped(spell_expression(condition, query_.columns(), flavour_),
-                                      [](const std::string& text) { return "(NOT " + text + ')'; });
+    const ExpressionSql sql =
+        wrapped(spell_expression(condition, Purpose::Condition, query_.columns(), flavour_),
+                [](const std::string& text) { return "(NOT " + text + ')'; });
     const RowQuery::Select select = select_for(condition, sql.careful);
     type_of(select);
     return add(key, sql, select);
@@ -117,16 +126,15 @@ class TableReader {
     if (computed.copy_of) {
       all_.used[*computed.copy_of] = true;
     } else {
-      ExpressionSql sql = spell_expression(set.value, query_.columns(), flavour_);
+      ExpressionSql sql = spell_expression(set.value, Purpose::Stored, query_.columns(), flavour_);
       const RowQuery::Select select = select_for(set.value, sql.careful);
       Type& type = computed.column.type = type_of(select).value_or(to.type);
       if (to.type.family == Family::Timestamp &&
           (type.family == Family::DateTime || type.family == Family::Date)) {
-        sql = spell_instant(set.value, query_.columns(), flavour_);
+        sql = spell_expression(set.value, Purpose::Instant, query_.columns(), flavour_);
         type = Type::parse("timestamp(6)", "");
       }
-      computed.from_counter =
-          source_.sequence && std::ranges::contains(select.inputs, *source_.sequence);
+      computed.inputs = select.inputs;
       output =
           add(to.name, wrapped(sql, [&](const std::string& text) { return exactly(text, type); }),
               select);

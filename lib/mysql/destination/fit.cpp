@@ -87,7 +87,7 @@ Change number_change(std::string_view value, const Type& from, const Type& to) {
   if (!number) return "is not a number";
   if (!from.is_number()) {
     const std::string_view digits = value.substr(value.starts_with('-') ? 1 : 0);
-    if (digits.find('e') != std::string_view::npos || digits.starts_with('.') ||
+    if (digits.find_first_of("eE") != std::string_view::npos || digits.starts_with('.') ||
         (digits.starts_with('0') && digits.size() > 1 && digits[1] != '.')) {
       return "would be respelt as a number";
     }
@@ -176,9 +176,9 @@ std::optional<Numeral> Numeral::parse(std::string_view text) {
   constexpr auto npos = std::string_view::npos;
   Numeral number;
   if (text.starts_with('-')) text.remove_prefix(1);
-  if (const std::size_t e = text.find('e'); e != npos) {
+  if (const std::size_t e = text.find_first_of("eE"); e != npos) {
     const auto exponent =
-        parse_number<short>(text.substr(text.substr(e).starts_with("e+") ? e + 2 : e + 1));
+        parse_number<short>(text.substr(text.substr(e + 1).starts_with('+') ? e + 2 : e + 1));
     if (!exponent) return std::nullopt;
     number.exponent = *exponent;
     text = text.substr(0, e);

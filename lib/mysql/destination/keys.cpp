@@ -106,8 +106,7 @@ std::vector<bool> Writer::find_rivals(std::size_t table, Rows rows) {
       for (const Result& result : connection_.run(sql)) found.push_back(!result.rows.empty());
       splitter.accepted(some.size());
     } catch (const Error& error) {
-      // Text that the key's character set lacks cannot even be compared with it.
-      if (error.code() != code::kCollationClash && error.kind() != ErrorClass::Row) throw;
+      if (!error.is_about_a_key()) throw;
       splitter.refused(some.size());
       if (some.size() == 1) found.push_back(false);
     }

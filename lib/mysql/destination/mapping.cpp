@@ -23,8 +23,10 @@ void require_safe_ties(const Shape& source, Mapping& mapping) {
     return std::ranges::any_of(mapping.copies,
                                [&](const Copy& copy) { return copy.key && copy.index == index; });
   };
-  const bool by_version =
-      !mapping.order_matters() && mapping.copies.back().index != source.ties->column;
+  const bool by_version = !mapping.order_matters() &&
+                          std::ranges::any_of(mapping.copies.back().inputs, [&](std::size_t input) {
+                            return input != source.ties->column;
+                          });
   if (by_version || std::ranges::all_of(source.ties->primary_key, is_key)) return;
   mapping.findings.push_back(
       {.problem = fmt::format(
@@ -200,7 +202,7 @@ class Mapper {
     } else if (!compatible(type, to.type)) {
       refuse(
           fmt::format("{}: it gives {}, which cannot go unchanged into a {}; say what it means, as "
-                      "with CAST() or FROM_UNIXTIME()",
+                      "with CAST(... AS DATETIME(6)) or FROM_UNIXTIME()",
                       computed.place,
                       type.is_number()   ? "a number"
                       : type.is_string() ? "text"
@@ -211,6 +213,7 @@ class Mapper {
                                  .from = computed.column,
                                  .to = to,
                                  .computed = true,
+                                 .inputs = computed.inputs,
                                  .varies = computed.varying_part.has_value()});
     }
   }
@@ -317,8 +320,7 @@ class Mapper {
   void find_counted_key() {
     for (std::size_t i = 0; i < mapping_.copies.size() && source_.reuses_numbers; ++i) {
       const Copy& copy = mapping_.copies[i];
-      if (copy.key &&
-          (copy.computed ? origin_of(copy).from_counter : copy.index == source_.sequence))
+      if (copy.key && std::ranges::contains(copy.inputs, source_.sequence))
         mapping_.counted_key = i;
     }
   }

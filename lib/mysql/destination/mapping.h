@@ -30,7 +30,7 @@ struct Computed {
   std::string place{};
   std::optional<std::string> varying_part{};
   std::optional<std::size_t> copy_of{};  ///< If the expression is only this source column's name.
-  bool from_counter = false;             ///< It uses the source's `sequence`.
+  std::vector<std::size_t> inputs{};     ///< The source's columns that it uses.
 };
 
 /// What expressions add to the rows that one table gets.
@@ -53,6 +53,7 @@ struct Copy {
   bool version = false;
   bool insert_only = false;
   bool computed = false;
+  std::vector<std::size_t> inputs = {index};  ///< The source's columns that its value comes from.
   bool varies = false;  ///< It may have another value when its row is delivered again.
 
   /// The destination may take keys for equal that the queue tells apart, such as 'a' and 'A'.

@@ -13,7 +13,8 @@ namespace {
 
 constexpr std::string_view kEnter =
     "SET @zone = @@time_zone, @mode = @@sql_mode, time_zone = @@global.time_zone, sql_mode = "
-    "'ERROR_FOR_DIVISION_BY_ZERO', character_set_connection = utf8mb4, sql_notes = 0";
+    "'ERROR_FOR_DIVISION_BY_ZERO', character_set_connection = utf8mb4, sql_notes = 0, "
+    "div_precision_increment = 9";
 constexpr std::string_view kLeave =
     "ROLLBACK; SET time_zone = @zone, sql_mode = @mode, character_set_connection = utf8, sql_notes "
     "= 1";
@@ -42,6 +43,15 @@ bool is_shortage(unsigned code) {
   constexpr auto kCodes =
       std::to_array<unsigned>({3, 5, 1004, 1037, 1038, 1041, 1105, 1135, 1436, 4082});
   return std::ranges::contains(kCodes, code);
+}
+
+/// A subquery with several rows, an overflow, or on MySQL a document, path or text that is not
+/// valid.
+bool is_about_a_value(unsigned code, Flavour flavour) {
+  constexpr auto kOfMySql =
+      std::to_array<unsigned>({3141, 3143, 3146, 3156, 3157, 3669, 3854, 3903, 3966, 3967});
+  return code == 1242 || code == 1411 || code == code::kOverflow ||
+         (flavour == Flavour::MySql && std::ranges::contains(kOfMySql, code));
 }
 
 }  // namespace
@@ -181,10 +191,8 @@ std::optional<Error> RowQuery::run(const Select& select, Rows rows,
                  {.code = last.number<unsigned>(1), .message = last.text(2)});
   } catch (const Error& error) {
     if (error.kind() != ErrorClass::Row && error.kind() != ErrorClass::Unclear) throw;
-    constexpr unsigned kSeveralRows = 1242;
-    const bool of_row = select.steady
-                            ? !is_shortage(error.code())
-                            : error.code() == code::kOverflow || error.code() == kSeveralRows;
+    const bool of_row = select.steady ? !is_shortage(error.code())
+                                      : is_about_a_value(error.code(), connection_.flavour());
     return of_row ? error.as(ErrorClass::Row) : error;
   }
 }

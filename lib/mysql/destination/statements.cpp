@@ -45,11 +45,12 @@ std::string assignments(const Mapping& mapping) {
       "{}VALUES({}) >= {}", last.to.nullable ? version + " IS NULL OR " : "", version, version);
   for (const Copy& copy : mapping.copies) {
     // Any key but a number must be assigned: text may differ in case, and a time may be ON UPDATE.
-    if (copy.key && copy.to.type.is_number() && &copy != &last && !last.insert_only) continue;
-    if (copy.insert_only) continue;
+    if (copy.key && copy.to.type.is_number() && &copy != &last) continue;
     const std::string name = quote_name(copy.to.name);
-    parts.push_back(last.version ? fmt::format("{0} = IF({1}, VALUES({0}), {0})", name, not_older)
-                                 : fmt::format("{0} = VALUES({0})", name));
+    // Left out, a column that is ON UPDATE would change.
+    parts.push_back(copy.insert_only ? fmt::format("{0} = {0}", name)
+                    : last.version ? fmt::format("{0} = IF({1}, VALUES({0}), {0})", name, not_older)
+                                   : fmt::format("{0} = VALUES({0})", name));
   }
   return join(parts, ", ");
 }
@@ -60,6 +61,17 @@ bool is_ascii(std::string_view value, const Type& type) {
       type.charset == "ucs2" || type.charset.starts_with("utf16") || type.charset == "utf32";
   return !wide &&
          std::ranges::all_of(value, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
+}
+
+/// A computed text for a numeric column is mostly a JSON number, whose spelling means nothing.
+const Type& type_meant(std::string_view value, const Type& from, const Type& to) {
+  static const Type kDecimal = Type::parse("decimal(65,30)", "");
+  if (!from.is_string() || !to.is_number()) return from;
+  if (to.base == "double" && !to.scale) return to;
+  // A server reads a number with an exponent as a DOUBLE, which is sure of 15 digits.
+  const auto number =
+      value.find_first_of("eE") == std::string_view::npos ? std::nullopt : Numeral::parse(value);
+  return number && number->digits.size() <= 15 ? kDecimal : from;
 }
 
 /// Whether an ENUM or SET has `value` as it is spelt.
@@ -132,7 +144,8 @@ std::optional<std::string> Statements::objection(Rows rows, std::size_t row) con
     std::optional<std::string_view> change;
     if (const Value value = rows.value(row, copy.index)) {
       if (!care_[i].checked || (care_[i].member_guard && !is_ascii(*value, from))) continue;
-      change = silent_change(*value, from, to);
+      change = silent_change(*value,
+                             copy.computed && !copy.key ? type_meant(*value, from, to) : from, to);
       if (!change && copy.key && from.is_string() && !to.is_string() && !spelt_as_shown(*value, to))
         change = "would be respelt, and so be taken for another key";
     } else if (copy.key) {

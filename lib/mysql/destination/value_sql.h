@@ -52,9 +52,10 @@ enum class Guard {
   KeyKept,  ///< A key that is converted would convert back to itself.
   // In an expression of the user's:
   Json,        ///< A document is whole.
-  Seconds,     ///< FROM_UNIXTIME() has a time for its argument.
-  Characters,  ///< CONVERT() has replaced no character by '?'.
-  Instant,     ///< A time that is bound for a TIMESTAMP exists in the server's zone.
+  Scalar,      ///< JSON_VALUE() has not met an object or an array.
+  NotNull,     ///< A function has not given NULL for arguments that are none.
+  Characters,  ///< A conversion has replaced no character by '?'.
+  Zone,        ///< A time zone exists, and so does a time in it.
 };
 
 /// An expression that is true, or fails the statement if `violations` is over zero.

@@ -57,8 +57,11 @@ Writer::Writer(Connection& connection, const Shape& source, const config::Destin
     : connection_(connection),
       definitions_(connection, to.names()),
       layout_(connection, source, to),
-      plan_{.definition = definitions_.text(), .transactional = layout_.tables()[0].transactional},
-      equal_(source.equal) {
+      plan_{.definition = definitions_.text(),
+            .transactional = layout_.tables()[0].transactional,
+            .routes = to.routes()},
+      equal_(source.equal),
+      names_tables_(to.tables.size() > 1 || to.unmatched == config::Unmatched::Skip) {
   layout_.require_sound();
   plan_.instants = layout_.instants();
   for (const Mapping& mapping : layout_.mappings()) {
@@ -68,7 +71,8 @@ Writer::Writer(Connection& connection, const Shape& source, const config::Destin
                             .deletes = mapping.delete_when.has_value(),
                             .counted_key = mapping.counted_key.has_value(),
                             .version = last.version ? std::optional(last.index) : std::nullopt,
-                            .version_type = last.to.type});
+                            .version_type = last.to.type,
+                            .cascades_to = definitions_.cascading_from(mapping.table)});
   }
 }
 
@@ -251,7 +255,7 @@ Writer::Sent Writer::settle_spelling(Range row, const Refusal& clash) {
 Refusal Writer::explain(std::size_t row, std::size_t table, const Error& error) const {
   const Mapping& mapping = tables_[table].mapping();
   const Error plain = in_plain_words(error, mapping);
-  return {row, tables_.size() > 1 ? plain.about("table " + mapping.table) : plain, table};
+  return {row, names_tables_ ? plain.about("table " + mapping.table) : plain, table};
 }
 
 void Writer::rehearse() {

@@ -91,6 +91,7 @@ class Writer final : public deliver::Writer {
   std::vector<Statements> tables_;
   Plan plan_;
   Shape::Compare equal_;
+  bool names_tables_;                         ///< In its refusals.
   std::pair<std::string, std::string> head_;  ///< Of the last rows routed: a digest and the key.
   std::optional<std::string> early_;          ///< What start_early() has in flight.
   std::size_t sends_ = 0;                     ///< In this transaction.

@@ -55,14 +55,16 @@ std::size_t order_column(const Table& table, const std::string& name, const std:
   return *index;
 }
 
-/// An ALTER alone would number the waiting rows in the order of the primary key.
+/// An ALTER alone would number the waiting rows in the order of the primary key. A visible column
+/// would break an INSERT that names none.
 std::string add_counter_sql(const Table& table, const Column& ordering) {
   std::string counter = "queue_id";
   while (find_column(table.columns, counter)) counter += '_';
   return fmt::format(
       "LOCK TABLES {0} WRITE;\nALTER TABLE {0} ADD {1} BIGINT UNSIGNED;\nSET @n = 0;\n"
       "UPDATE {0} SET {1} = (@n := @n + 1){3} ORDER BY {2};\n"
-      "ALTER TABLE {0} MODIFY {1} BIGINT UNSIGNED NOT NULL AUTO_INCREMENT, ADD UNIQUE KEY ({1}), "
+      "ALTER TABLE {0} MODIFY {1} BIGINT UNSIGNED NOT NULL AUTO_INCREMENT "
+      "/*!80023 INVISIBLE */ /*M!100303 INVISIBLE */, ADD UNIQUE KEY ({1}), "
       "ADD INDEX ({2}, {1});\nUNLOCK TABLES;",
       quote_name(table.name), counter, quote_name(ordering.name), keep_times_sql(table.columns));
 }

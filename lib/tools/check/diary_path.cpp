@@ -57,6 +57,7 @@ void check_manager(const config::Reconcile& settings, mysql::HandshakeLimits& li
 void check_node(const config::Pipeline& pipeline, const config::Reconcile& settings,
                 const config::DiaryNode& node, mysql::HandshakeLimits& limits, Section& section) {
   const auto connection = mysql::connect_to_read(node.server, limits);
+  if (!check_grants(*connection, {settings.table, {"SELECT"}}, section)) return;
   const auto destination = mysql::connect_to_read(pipeline.to.server, limits);
   const reconcile::NodeReader reader(*connection, *destination, pipeline, settings, node,
                                      std::nullopt);
@@ -66,8 +67,6 @@ void check_node(const config::Pipeline& pipeline, const config::Reconcile& setti
         add_index_sql(settings.table, *settings.time));
   }
   section.summary = count_of(reader.source().columns.size(), "column");
-  if (reader.mapping().order_matters())
-    section.summary += "; it is copied only while the pipeline is paused";
 }
 
 }  // namespace weeklyd::check

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "deliver/refusals/splitter.h"
 #include "mysql/client/sql.h"
 #include "mysql/destination/fit.h"
 #include "mysql/destination/value_sql.h"
@@ -68,15 +69,23 @@ std::vector<Standing> compare(mysql::Connection& destination, const mysql::Mappi
   };
   // With more keys than its optimizer has memory for, a server would scan the table.
   const std::size_t at_once = key.size() == 1 ? rows.size() : 1000;
+  deliver::Splitter splitter(at_once);
   for (Rows rest = rows; !rest.empty();) {
-    const Rows some = rest.take(at_once);
+    const Rows some = rest.take(std::min(splitter.next(), at_once));
     const std::string condition = mysql::one_of_sql(
         names, some.size(), [&](std::string& sql, std::size_t row, std::size_t part) {
           spelling.append(sql, some.value(row, key[part].index), key[part]);
         });
-    destination.run(fmt::format("SELECT {} FROM {} WHERE {}", join(read, ", "),
-                                mysql::quote_name(mapping.table), condition),
-                    keep);
+    try {
+      destination.run(fmt::format("SELECT {} FROM {} WHERE {}", join(read, ", "),
+                                  mysql::quote_name(mapping.table), condition),
+                      keep);
+      splitter.accepted(some.size());
+    } catch (const Error& error) {
+      if (!error.is_about_a_key()) throw;
+      splitter.refused(some.size());
+      if (some.size() > 1) continue;
+    }
     rest = rest.drop(some.size());
   }
 

@@ -13,7 +13,8 @@ namespace weeklyd::reconcile {
 namespace {
 
 /// A node's columns are named as the queue's are, unless `reconcile.columns` says otherwise.
-config::DestinationTable entry_for(const config::Reconcile& settings, const mysql::Table& node) {
+config::DestinationTable entry_for(const config::Pipeline& pipeline,
+                                   const config::Reconcile& settings, const mysql::Table& node) {
   const config::ColumnRules& queue = settings.into.columns;
   config::DestinationTable entry = settings.into;
   config::ColumnRules& rules = entry.columns;
@@ -29,7 +30,9 @@ config::DestinationTable entry_for(const config::Reconcile& settings, const mysq
       rules.version = column.name;
   }
   // A table with nothing to mark a deletion by has only rows that exist.
-  if (rules.delete_when && std::ranges::none_of(node.columns, [&](const Column& column) {
+  const bool inherited = rules.delete_when == pipeline.to.find(entry.name)->columns.delete_when;
+  if (rules.delete_when && inherited &&
+      std::ranges::none_of(node.columns, [&](const Column& column) {
         return rules.delete_when->mentions(column.name);
       }))
     rules.delete_when.reset();
@@ -106,9 +109,9 @@ NodeReader::NodeReader(mysql::Connection& connection, mysql::Connection& destina
   table_ = mysql::quote_name(table.name);
   if (settings.manager)
     member_ = mysql::quote_name(mysql::named_column(table, settings.member, "member").name);
-  to_ = pipeline.to.only(entry_for(settings, table));
+  to_ = pipeline.to.only(entry_for(pipeline, settings, table));
   lay_out(destination, table);
-  if (!mapping().copies.back().version && !settings.may_need_pause()) {
+  if (!mapping().copies.back().version && !settings.may_need_pause) {
     throw needs_person(fmt::format(
         "reconcile needs a version column in both {} and {}, to tell which row is newer; with "
         "'version: off' it runs while the pipeline is paused",

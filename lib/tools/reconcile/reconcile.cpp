@@ -142,6 +142,19 @@ class NodeJob {
   std::optional<Manager> manager_;
 };
 
+/// Whether the queues' rows delete from the table, or have no version for it.
+bool drain_depends_on_order(const config::Pipeline& pipeline, const config::Reconcile& settings,
+                            mysql::HandshakeLimits& limits) {
+  const auto destination = mysql::connect_to_read(pipeline.to.server, limits);
+  return std::ranges::any_of(pipeline.from, [&](const config::Queue& queue) {
+    const auto connection = mysql::connect_to_read(queue.table.server, limits);
+    const mysql::Layout layout(*destination, mysql::open(*connection, queue, pipeline)->shape(),
+                               pipeline.to.only(*pipeline.to.find(settings.into.name)));
+    const mysql::Mapping& mapping = layout.mappings()[0];
+    return !mapping.findings.empty() || mapping.order_matters();
+  });
+}
+
 void on_node(Tally& tally, const std::function<void()>& work) {
   try {
     if (tally.failure.empty()) work();
@@ -176,13 +189,15 @@ std::vector<Tally> reconcile(const config::Pipeline& pipeline, const config::Rec
     on_node(tallies.emplace_back(Tally{node.name}), [&] {
       NodeJob job(pipeline, settings, node, options, limits);
       total += job.reader().count();
-      needs_pause |= settings.into.columns.delete_when || job.reader().mapping().order_matters();
+      needs_pause |= !job.reader().mapping().copies.back().version;
     });
   }
 
   SystemEnv env;
   PausedQueues queues;
-  if (needs_pause && !options.dry_run) queues.lock(env, pipeline, limits);
+  if (!options.dry_run && settings.may_need_pause &&
+      (needs_pause || drain_depends_on_order(pipeline, settings, limits)))
+    queues.lock(env, pipeline, limits);
   mysql::Hosts hosts(pipeline, nullptr, limits);
   Guarded<deliver::RateCap> cap(deliver::RateCap(pipeline.max_rows_per_second));
   cap.with([&](deliver::RateCap& rate) { rate.set_replay_rate(options.rate); });
