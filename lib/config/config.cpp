@@ -9,7 +9,7 @@ namespace weeklyd::config {
 
 std::string Address::label() const {
   if (!socket.empty()) return socket;
-  const bool ipv6 = host.find(':') != std::string::npos;
+  const bool ipv6 = host.contains(':');
   return (ipv6 ? '[' + host + ']' : host) + ':' + std::to_string(port);
 }
 

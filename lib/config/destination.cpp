@@ -23,7 +23,7 @@ void read_renames(const Node& node, std::map<std::string, std::string>& renamed)
 /// Empty for `off`, if there is one to turn off.
 std::optional<Expression> read_condition(const Node& node, bool inherited) {
   if (inherited && node.is("off")) return std::nullopt;
-  const Expression condition = node.expression();
+  Expression condition = node.expression();
   if (const auto part = condition.varying_part()) node.fail(must_not_vary(*part));
   return condition;
 }

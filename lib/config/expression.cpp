@@ -45,7 +45,7 @@ constexpr std::string_view kBare =
 bool is_among(const Token& token, std::string_view words) {
   std::string word = fmt::format(" {} ", token.text);
   std::ranges::transform(word, word.begin(), [](unsigned char c) { return std::toupper(c); });
-  return token.kind == Token::Kind::Word && words.find(word) != std::string_view::npos;
+  return token.kind == Token::Kind::Word && words.contains(word);
 }
 
 bool is_in_word(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '$' || c > 127; }
@@ -56,7 +56,9 @@ Token quoted_at(std::string_view sql) {
   for (std::size_t at = 1; at < sql.size(); ++at) {
     if (sql[at] == '\\' && quote != '`') {
       ++at;
-    } else if (sql[at] == quote && (++at == sql.size() || sql[at] != quote)) {
+    } else if (sql[at] == quote) {
+      ++at;
+      if (at < sql.size() && sql[at] == quote) continue;
       return {quote == '`' ? Token::Kind::QuotedName : Token::Kind::Text, sql.substr(0, at)};
     }
   }

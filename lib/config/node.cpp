@@ -27,7 +27,7 @@ Node::Node(const YAML::Node& value, std::string file, int line, std::string path
 
 Node Node::parse(std::string text, const std::filesystem::path& file) {
   // YAML ends a line at a lone CR too, but yaml-cpp does not.
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  if (!text.contains('\n')) std::ranges::replace(text, '\r', '\n');
   const auto at = [&](const YAML::Mark& mark, const YAML::Node& value = YAML::Node()) {
     return Node(value, file.string(), std::max(mark.line, 0) + 1, "", "");
   };
@@ -40,7 +40,7 @@ Node Node::parse(std::string text, const std::filesystem::path& file) {
     // What follows a colon in yaml-cpp's message is the file's own text, maybe of a password.
     at(error.mark)
         .fail(fmt::format("not valid YAML: {}{}", error.msg.substr(0, error.msg.find(':')),
-                          text.find('\t') != std::string::npos || has_odd_space(text)
+                          text.contains('\t') || has_odd_space(text)
                               ? " (indent with plain spaces: the file has a tab, a full-width or a "
                                 "no-break space)"
                               : " (here or just above; a colon needs a space after it, and a value "

@@ -17,8 +17,7 @@ namespace fs = std::filesystem;
 
 bool is_plain_name(std::string_view name, std::string_view punctuation) {
   return !name.empty() && std::ranges::all_of(name, [&](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
-           punctuation.find(c) != std::string_view::npos;
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || punctuation.contains(c);
   });
 }
 

@@ -98,8 +98,7 @@ Type Type::parse(std::string_view declared, std::string_view charset) {
   if (type.is_number()) {
     if (comma != std::string_view::npos)
       type.scale = parse_number<unsigned>(arguments.substr(comma + 1));
-    type.is_unsigned = type.base == "bit" || type.base == "year" ||
-                       declared.find("unsigned") != std::string_view::npos;
+    type.is_unsigned = type.base == "bit" || type.base == "year" || declared.contains("unsigned");
   }
   if (type.family == Family::Text) {
     type.charset = charset.empty() ? "utf8mb4" : charset == "utf8" ? "utf8mb3" : charset;

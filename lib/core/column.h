@@ -56,10 +56,8 @@ struct Column {
     return collation.starts_with("utf8mb3_") ? "utf8" + collation.substr(7) : collation;
   }
 
-  [[nodiscard]] bool auto_increment() const {
-    return extra.find("auto_increment") != std::string::npos;
-  }
-  [[nodiscard]] bool generated() const { return extra.find(" GENERATED") != std::string::npos; }
+  [[nodiscard]] bool auto_increment() const { return extra.contains("auto_increment"); }
+  [[nodiscard]] bool generated() const { return extra.contains(" GENERATED"); }
   /// Whether an INSERT must name it.
   [[nodiscard]] bool needs_value() const {
     return !nullable && !default_value && !auto_increment() && !generated() && type.base != "enum";

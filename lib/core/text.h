@@ -15,8 +15,7 @@ std::string printable(std::string_view text);
 /// Whether it has a space that word processors and Japanese keyboards type, and that YAML and SQL
 /// take for a letter.
 inline bool has_odd_space(std::string_view text) {
-  return text.find("\u3000") != std::string_view::npos ||
-         text.find("\u00a0") != std::string_view::npos;
+  return text.contains("\u3000") || text.contains("\u00a0");
 }
 
 /// Equality that ignores ASCII case, as MySQL does for column names.

@@ -62,9 +62,10 @@ std::optional<UnixTime> parse_time(const std::string& text) {
     const char* rest = strptime(text.c_str(), form, &parts);
     if (rest == nullptr) continue;
     const bool local = *rest == '\0';
-    if (!local && rest != std::string_view(" UTC") &&
-        ((rest = strptime(rest, " %z", &parts)) == nullptr || *rest != '\0'))
-      continue;
+    if (!local && rest != std::string_view(" UTC")) {
+      rest = strptime(rest, " %z", &parts);
+      if (rest == nullptr || *rest != '\0') continue;
+    }
     const int day = parts.tm_mday;
     const long offset = parts.tm_gmtoff;
     const std::time_t time = local ? std::mktime(&parts) : timegm(&parts) - offset;

@@ -137,7 +137,7 @@ class HttpServer::Loop : boost::noncopyable {
       if (error) {
         std::this_thread::sleep_for(1ms);  // Out of files, most likely.
       } else {
-        socket.set_option(asio::ip::tcp::no_delay(true), error);
+        std::ignore = socket.set_option(asio::ip::tcp::no_delay(true), error);
         const auto session = std::make_shared<Session>(std::move(socket), handler_, traffic_);
         traffic_.connections > limit_ ? session->refuse({503, "too many connections\n"})
                                       : session->read();

@@ -78,7 +78,7 @@ TEST_P(EveryStep, LosesAndReordersNothing) {
     proxy.at_kind(kind, std::get<Proxy::Fault>(GetParam()));
     ASSERT_NO_FATAL_FAILURE(cycle());
     // The oldest row is measured only if a reading of the depth happens to find one.
-    const bool by_chance = kind.find("LENGTH(") != std::string::npos;
+    const bool by_chance = kind.contains("LENGTH(");
     ASSERT_TRUE(eventually([&] {
       if (by_chance && !proxy.fired()) cycle();
       return proxy.fired();

@@ -161,9 +161,9 @@ constexpr Sample kSamples[] = {
 
 /// Numbers and times may gain zeros after the point, and are the same for that.
 Lines without_padding(Lines values, std::string_view type) {
-  if (type.starts_with("DEC") || type.find("TIME") != std::string_view::npos) {
+  if (type.starts_with("DEC") || type.contains("TIME")) {
     for (std::string& value : values) {
-      if (value.find('.') == std::string::npos) continue;
+      if (!value.contains('.')) continue;
       value.erase(value.find_last_not_of('0') + 1);
       if (value.ends_with('.')) value.pop_back();
     }
@@ -191,8 +191,7 @@ TEST_F(CheckFixes, ForRandomPairsOfTypesChangeNoValueAndMergeNoKey) {
                     (random() % 4 == 0 ? random() : std::size(kSamples) - 4 + random() % 9)) %
                    std::size(kSamples)];
       const std::string_view type = ours.type;
-      const bool unique = random() % 3 == 0 && !type.ends_with("BLOB") &&
-                          type.find("TEXT") == std::string_view::npos;
+      const bool unique = random() % 3 == 0 && !type.ends_with("BLOB") && !type.contains("TEXT");
       from += fmt::format(", c{} {} NULL", i, theirs.type);
       to += fmt::format(", c{} {} {}{}", i, type,
                         type.starts_with("TIMEST") || random() % 2 == 0 ? "NULL" : "NOT NULL",
@@ -222,7 +221,7 @@ TEST_F(CheckFixes, ForRandomPairsOfTypesChangeNoValueAndMergeNoKey) {
     for (std::size_t at = 0; (at = report.find("column c", at)) != std::string::npos;
          at = report.find('\n', at))
       ignored += ", " + report.substr(at + 7, report.find(' ', at + 7) - at - 7);
-    if (report.find("cannot go unchanged") != std::string::npos)
+    if (report.contains("cannot go unchanged"))
       report += command({"check"}, "ignore: [" + ignored + "]").output;
     std::istringstream lines(report);
     for (std::string line; std::getline(lines, line);) {

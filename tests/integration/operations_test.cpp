@@ -196,15 +196,7 @@ TEST_F(PauseAll, CoversEveryHostInTheFileAndFailsIfItMissesOne) {
   EXPECT_EQ(fleet.run({"pause", "dairy"}).status, 2);
 }
 
-class Reload : public EachEngine {
- protected:
-  void reload(const std::string& text) {
-    const std::size_t before = occurrences(daemon->log(), " reload");
-    daemon->config().rewrite(text);
-    daemon->process().signal(SIGHUP);
-    ASSERT_TRUE(eventually([&] { return occurrences(daemon->log(), " reload") > before; }));
-  }
-};
+class Reload : public EachEngine {};
 FOR_EACH_ENGINE(Reload);
 
 TEST_P(Reload, ChangesRatesServersAndPipelinesWithNoRowLost) {

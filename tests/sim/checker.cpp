@@ -112,7 +112,7 @@ bool Checker::spend_one(Allowance& allowance, double per_second) {
 }
 
 void Checker::logged(std::string_view line) {
-  if (line.find("broke its own rule") != std::string_view::npos) scheduler_.fail(std::string(line));
+  if (line.contains("broke its own rule")) scheduler_.fail(std::string(line));
   if (!spend_one(log_lines_, kLogLinesPerSecond))
     scheduler_.fail("harm: the log grows with no new fault to tell of");
 }

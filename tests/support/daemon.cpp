@@ -22,7 +22,7 @@ Outcome weeklyd(Lines words, const Environment& environment) {
 
 std::string server_yaml(const std::string& name, const Login& login, const std::string& more) {
   // A staging host may be on another machine; TLS has tests of its own.
-  const bool plain = login.host != "127.0.0.1" && more.find("tls") == std::string::npos;
+  const bool plain = login.host != "127.0.0.1" && !more.contains("tls");
   return fmt::format("  {}: {{host: {}, port: {}, user: {}, password: '{}', database: {}{}{}{}}}\n",
                      name, login.host, login.port, login.user, replaced(login.password, "'", "''"),
                      login.database, plain ? ", tls: off" : "", more.empty() ? "" : ", ", more);
@@ -70,7 +70,7 @@ std::optional<double> Daemon::metric(std::string_view name, std::string_view lab
   std::istringstream lines(http_get(config_.metrics_port(), "/metrics").body);
   std::optional<double> sum;
   for (std::string line; std::getline(lines, line);) {
-    if (line.substr(0, line.find_first_of("{ ")) == name && line.find(label) != std::string::npos) {
+    if (line.substr(0, line.find_first_of("{ ")) == name && line.contains(label)) {
       sum = sum.value_or(0) + std::stod(line.substr(line.rfind(' ')));
     }
   }
@@ -79,7 +79,7 @@ std::optional<double> Daemon::metric(std::string_view name, std::string_view lab
 
 bool Daemon::is(std::string_view state) const {
   // It holds from its start until it has reached its servers; that is not the hold that tests mean.
-  return (state != "holding" || log().find("holding rows") != std::string::npos) &&
+  return (state != "holding" || log().contains("holding rows")) &&
          metric("weeklyd_consumer_state", fmt::format("state=\"{}\"", state)) >= 1;
 }
 
@@ -88,7 +88,7 @@ bool Daemon::reaches(std::string_view state) const {
 }
 
 bool Daemon::logs(std::string_view text) const {
-  return eventually([&] { return log().find(text) != std::string::npos; });
+  return eventually([&] { return log().contains(text); });
 }
 
 bool Daemon::retries(int count) const {

@@ -111,15 +111,14 @@ void Proxy::relay(const Descriptor& client, const std::stop_token& stop) {
 bool Proxy::forward_request(std::string_view bytes, const Descriptor& client,
                             const Descriptor& server, std::size_t& reply_left,
                             const std::stop_token& stop) {
-  if (const auto [text, delay] = slow_.get();
-      !text.empty() && bytes.find(text) != std::string_view::npos)
+  if (const auto [text, delay] = slow_.get(); !text.empty() && bytes.contains(text))
     std::this_thread::sleep_for(delay);
   requests_.with([bytes](std::optional<Lines>& kept) {
     if (kept) kept->emplace_back(bytes);
   });
   const auto fault = rule_.with([bytes](std::optional<Rule>& rule) -> std::optional<Fault> {
-    const bool matches = rule && (rule->by_kind ? kind_of(bytes) == rule->text
-                                                : bytes.find(rule->text) != std::string_view::npos);
+    const bool matches =
+        rule && (rule->by_kind ? kind_of(bytes) == rule->text : bytes.contains(rule->text));
     if (!matches || rule->skip-- > 0) return std::nullopt;
     const Fault due = rule->fault;
     rule.reset();

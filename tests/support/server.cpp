@@ -32,7 +32,7 @@ fs::path blank_data(const std::string& program) {
 
   const fs::path draft = fmt::format("{}.{}", blank.string(), getpid());
   create_directories(draft.parent_path());
-  const bool mariadb = version.find("MariaDB") != std::string::npos;
+  const bool mariadb = version.contains("MariaDB");
   const TempDir scratch;
   Lines command = common_options(draft);
   command.insert(command.begin(), mariadb ? "mariadb-install-db" : program);

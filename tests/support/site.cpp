@@ -69,10 +69,10 @@ Proxy& Site::intercept_destination() {
 }
 
 void Site::reload(const std::string& text) {
-  const std::size_t before = occurrences(daemon->log(), "reloaded");
+  const std::size_t before = occurrences(daemon->log(), " reload");
   daemon->config().rewrite(text);
   daemon->process().signal(SIGHUP);
-  ASSERT_TRUE(eventually([&] { return occurrences(daemon->log(), "reloaded") > before; }));
+  ASSERT_TRUE(eventually([&] { return occurrences(daemon->log(), " reload") > before; }));
 }
 
 void Site::use_shipped_grants() {

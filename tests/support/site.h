@@ -80,7 +80,7 @@ class Site : public ::testing::Test {
   }
   /// The reasons of the dead letters, oldest first.
   Lines reasons() { return queue()("SELECT error_message FROM weeklyd_dead_letters ORDER BY id"); }
-  /// Has the daemon read `text` as its file.
+  /// Has the daemon read `text` as its file, and waits until it takes or refuses that.
   void reload(const std::string& text);
   /// Leaves the user only the grants in sql/, with the tables that those are for.
   void use_shipped_grants();

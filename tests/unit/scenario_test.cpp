@@ -75,8 +75,7 @@ class Scenario : public ::testing::Test, sim::Observer {
   std::optional<deliver::Gap> gap() const { return queue.data.state.value().gap; }
   bool gap_covers(UnixTime time) const { return gap() && gap()->from <= time && time <= gap()->to; }
   long lines_with(std::string_view text) const {
-    return std::ranges::count_if(
-        log, [&](const std::string& line) { return line.find(text) != std::string::npos; });
+    return std::ranges::count_if(log, [&](const std::string& line) { return line.contains(text); });
   }
 
   sim::Scheduler scheduler{1};

@@ -16,9 +16,8 @@ Replication read_replication(Connection& connection) {
                                                                           : "SHOW SLAVE STATUS")
                             .back();
   const auto column = [&](std::string_view part) {
-    const auto found = std::ranges::find_if(status.names, [part](const std::string& name) {
-      return name.find(part) != std::string::npos;
-    });
+    const auto found = std::ranges::find_if(
+        status.names, [part](const std::string& name) { return name.contains(part); });
     return static_cast<std::size_t>(found - status.names.begin());
   };
   Replication replication{.configured = !status.rows.empty(), .lag = 0s};

@@ -39,7 +39,7 @@ void append_literal(std::string& sql, std::string_view bytes, std::string_view c
 }
 
 bool is_numeral(std::string_view text) {
-  return !text.empty() && text.front() != '+' && text.find("--") == std::string_view::npos &&
+  return !text.empty() && text.front() != '+' && !text.contains("--") &&
          std::ranges::all_of(text, [](char c) {
            return (c >= '0' && c <= '9') || c == '-' || c == '.' || c == 'e' || c == '+';
          });

@@ -114,7 +114,7 @@ bool sees_triggers(Connection& connection, const std::string& table) {
 std::string keep_times_sql(const Columns& columns) {
   std::string kept;
   for (const Column& column : columns) {
-    if (column.extra.find("on update") != std::string::npos)
+    if (column.extra.contains("on update"))
       kept += fmt::format(", {0} = {0}", quote_name(column.name));
   }
   return kept;

@@ -35,9 +35,8 @@ bool shown_exactly(const std::string& text) {
 bool can_repeat(const Column& column) {
   const Type& type = column.type;
   const std::string value = column.default_value.value_or("");
-  const bool plain_extra =
-      column.extra.empty() || column.extra == "auto_increment" ||
-      (defaults_to_now(column) && column.extra.find("INVISIBLE") == std::string::npos);
+  const bool plain_extra = column.extra.empty() || column.extra == "auto_increment" ||
+                           (defaults_to_now(column) && !column.extra.contains("INVISIBLE"));
   // An expression looks like text. A TIMESTAMP is shown in our zone, and with no default at all an
   // older server would give it the present time.
   const bool plain_default =
@@ -48,8 +47,7 @@ bool can_repeat(const Column& column) {
                           : type.family != Family::Bytes && !type.base.ends_with("text") &&
                                 value.find_first_of("(`'") == std::string::npos);
   // MariaDB's JSON is a LONGTEXT with a CHECK, and a comment in a type hides an attribute.
-  return plain_extra && plain_default && type.base != "longtext" &&
-         type.declared.find("/*") == std::string::npos &&
+  return plain_extra && plain_default && type.base != "longtext" && !type.declared.contains("/*") &&
          shown_exactly(type.declared + value + column.comment + column.name);
 }
 
@@ -69,7 +67,7 @@ std::string column_sql(const Column& column) {
     sql += " DEFAULT " + (defaults_to_now(column)   ? now
                           : column.type.is_number() ? *value
                                                     : literal(*value));
-    if (column.extra.find("on update") != std::string::npos) sql += " ON UPDATE " + now;
+    if (column.extra.contains("on update")) sql += " ON UPDATE " + now;
   }
   if (column.auto_increment()) sql += " AUTO_INCREMENT";
   return column.comment.empty() ? sql : sql + " COMMENT " + literal(column.comment);

@@ -51,9 +51,7 @@ Definitions::Definitions(Connection& connection, std::vector<std::string> tables
         cascades_[parent] = child.text(0);
     }
   }
-  const auto has = [this](std::string_view words) {
-    return text_.find(words) != std::string::npos;
-  };
+  const auto has = [this](std::string_view words) { return text_.contains(words); };
   if (has(" FOREIGN KEY (")) order_ = deliver::Order::ByRuns;
   const auto has_trigger = [](const Result& result) {
     return result.names == std::vector<std::string>{"triggers"} && result.rows.at(0).number() > 0;

@@ -64,14 +64,14 @@ bool is_ascii(std::string_view value, const Type& type) {
 }
 
 /// A computed text for a numeric column is mostly a JSON number, whose spelling means nothing.
-const Type& type_meant(std::string_view value, const Type& from, const Type& to) {
+const Type* type_meant(std::string_view value, const Type& from, const Type& to) {
   static const Type kDecimal = Type::parse("decimal(65,30)", "");
-  if (!from.is_string() || !to.is_number()) return from;
-  if (to.base == "double" && !to.scale) return to;
+  if (!from.is_string() || !to.is_number()) return &from;
+  if (to.base == "double" && !to.scale) return &to;
   // A server reads a number with an exponent as a DOUBLE, which is sure of 15 digits.
   const auto number =
       value.find_first_of("eE") == std::string_view::npos ? std::nullopt : Numeral::parse(value);
-  return number && number->digits.size() <= 15 ? kDecimal : from;
+  return number && number->digits.size() <= 15 ? &kDecimal : &from;
 }
 
 /// Whether an ENUM or SET has `value` as it is spelt.
@@ -96,8 +96,8 @@ Statements::Statements(Mapping mapping, std::chrono::minutes zone)
     const Type& to = copy.to.type;
     // A DATETIME that was read as a TIMESTAMP may have turned out to be none. And a server shows
     // any emoji among the members as '?', so two types may only look equal.
-    const bool checked = narrower(copy.from.type, to) || to.family == Family::Timestamp ||
-                         to.declared.find('?') != std::string::npos;
+    const bool checked =
+        narrower(copy.from.type, to) || to.family == Family::Timestamp || to.declared.contains('?');
     care_.push_back({checked, checked && !to.members.empty() && care_.size() != order_.back()});
   }
   std::vector<std::string> names;
@@ -145,7 +145,7 @@ std::optional<std::string> Statements::objection(Rows rows, std::size_t row) con
     if (const Value value = rows.value(row, copy.index)) {
       if (!care_[i].checked || (care_[i].member_guard && !is_ascii(*value, from))) continue;
       change = silent_change(*value,
-                             copy.computed && !copy.key ? type_meant(*value, from, to) : from, to);
+                             copy.computed && !copy.key ? *type_meant(*value, from, to) : from, to);
       if (!change && copy.key && from.is_string() && !to.is_string() && !spelt_as_shown(*value, to))
         change = "would be respelt, and so be taken for another key";
     } else if (copy.key) {
@@ -220,7 +220,7 @@ void Statements::append_deletion(std::string& sql, Rows row, ValueSql& values) c
     const Copy& copy = mapping_.copies[i];
     if (copy.key && care_[i].member_guard)
       sql += " AND " + same_member(copy, values.spell(row.value(0, copy.index), copy));
-    if (!copy.merges_keys() && !(copy.version && !copy.key)) continue;
+    if (!copy.merges_keys() && (!copy.version || copy.key)) continue;
     const std::string name = quote_name(copy.to.name);
     const std::string value = values.spell(row.value(0, copy.index), copy);
     if (copy.key) {

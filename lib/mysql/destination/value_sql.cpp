@@ -43,7 +43,7 @@ void ValueSql::append(std::string& sql, Value value, const Copy& copy) {
   } else if (to.is_number() && is_numeral(*value)) {
     // Bare, since a BIT or YEAR reads a string differently; with an exponent, to be a DOUBLE.
     sql += *value;
-    if (to.family == Family::Real && value->find('e') == std::string_view::npos) sql += "e0";
+    if (to.family == Family::Real && !value->contains('e')) sql += "e0";
   } else if (from.family == Family::Timestamp && to.family == Family::DateTime &&
              !value->starts_with("0000")) {
     if (use_ != Use::Query) start_variable(sql);  // A replica's zone may be another.

@@ -43,8 +43,7 @@ Error in_plain_words(const Error& error, const Mapping& mapping) {
   const std::string& message = error.origin().message;
   for (const Copy& copy : mapping.copies) {
     const std::string& name = copy.to.name;
-    if (message.find("olumn '" + name + "'") != std::string::npos ||
-        message.find(".`" + name + "` at row") != std::string::npos) {
+    if (message.contains("olumn '" + name + "'") || message.contains(".`" + name + "` at row")) {
       return {error.kind(), fmt::format("{}, in column {}", error.what(), name), error.origin()};
     }
   }

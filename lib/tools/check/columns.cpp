@@ -40,8 +40,7 @@ bool binary_would_help(const mysql::Copy& copy) {
   const std::string& collation = copy.to.collation;
   const std::string& theirs = copy.from.collation;
   const bool binary = theirs.ends_with("_bin") && std::ranges::count(theirs, '_') == 1;
-  return binary && collation.find("nopad") == std::string::npos &&
-         collation.find("0900") == std::string::npos;
+  return binary && !collation.contains("nopad") && !collation.contains("0900");
 }
 
 /// One warning and one statement per column, since a second MODIFY would undo the first.

@@ -13,7 +13,7 @@ namespace {
 using Declarations = std::vector<std::string>;
 
 Declarations wider_numbers(const Type& type, const Type& wanted) {
-  if (type.declared.find("zerofill") != std::string::npos) return {};
+  if (type.declared.contains("zerofill")) return {};
   if (type.family == Family::Decimal && wanted.scale) {
     Declarations decimals;
     const unsigned scale = std::max(*wanted.scale, type.scale.value_or(0));
