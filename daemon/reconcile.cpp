@@ -98,7 +98,7 @@ Command reconcile_command() {
   return {.name = "reconcile",
           .operands = "[PIPELINE]",
           .most_operands = 1,
-          .summary = "Fill or repair the destination from the tables that hold the originals",
+          .summary = "Fill or repair the destination from the original tables",
           .details =
               "Writes what is missing or older, and removes nothing. It is safe to interrupt.\n"
               "With a version and no delete_when it is safe beside a live drain; otherwise the\n"

@@ -44,10 +44,12 @@ Loop::Next Loop::deliver_batch(Source& source) {
     return Next::Batch;
   }
   const Payload payload = makes_entry ? draft.finish(batch, *attempt) : Payload();
+  const TimePoint written_at = env_.now();
   if (!source.finish_acknowledging()) {
     destination.roll_back();
     return Next::Later;
   }
+  const bool source_is_slower = env_.now() - written_at > attempt->busy / 2;
   if (makes_letters) letters_->require_room(batch, *attempt);
   const bool last = hooks_.must_end();
 
@@ -63,10 +65,12 @@ Loop::Next Loop::deliver_batch(Source& source) {
   ++commits_;
   if (journal != nullptr) journal->committed();
 
-  // 6. Record, beside the queue, the rows that were refused and those that were accepted.
+  // 6. Record, beside the queue, the rows that were refused and those that were accepted. The
+  // destination starts on the next batch meanwhile, which is not committed before this one is done.
   if (makes_letters) letters_->record(source.writer(), batch, *attempt, retry_after(kind));
   if (kind != Kind::DeadLetters) batch_writer_.committed(*attempt);
   source.count(batch, *attempt);
+  if (!last && !source_is_slower) start_early(source, source.read_after(batch));
   if (makes_entry) journal->append(payload);
 
   // 7. Acknowledge. Only now may the rows leave their source.
@@ -118,7 +122,8 @@ void Loop::run_to_end(Source& source) {
 }
 
 void Loop::start_early(Source& source, Rows first) {
-  const auto count = throttle_.unhindered(first);
+  if (first.empty() || !overlapping_ || connections_.stopping()) return;
+  const auto count = throttle_.unhindered(first.take(2 * throttle_.pacer().safe_rows()));
   started_early_ = count.has_value();
   if (count) source.writer().start_early(first.take(*count));
 }

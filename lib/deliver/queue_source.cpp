@@ -62,6 +62,10 @@ Rows QueueSource::read(const Preview& preview) {
   return rest_.take(queue.removal_limit());
 }
 
+Rows QueueSource::read_after(Rows batch) {
+  return rest_.drop(batch.size()).take(tables_->queue().removal_limit());
+}
+
 void QueueSource::acknowledge(Rows batch, const Attempt& /*attempt*/) {
   invariant(batch.offset() == rest_.offset(), "a queue's rows are acknowledged in their order");
   rest_ = rest_.drop(batch.size());

@@ -47,6 +47,7 @@ class QueueSource final : public Source {
 
   [[nodiscard]] Kind kind() const override { return Kind::Queue; }
   Rows read(const Preview& preview) override;
+  Rows read_after(Rows batch) override;
   Writer& writer() override { return tables_->writer(); }
   void acknowledge(Rows batch, const Attempt& attempt) override;
   bool finish_acknowledging() override;

@@ -50,9 +50,7 @@ bool Routing::drops(std::size_t row) const {
          failure(row) == nullptr;
 }
 
-std::size_t Routing::writable(std::size_t first, std::size_t count, std::size_t bytes) const {
-  if (const auto next = failures_.upper_bound(first); next != failures_.end())
-    count = std::min(count, next->first - first);
+std::size_t Routing::within(std::size_t first, std::size_t count, std::size_t bytes) const {
   const auto fit = [&](std::size_t rows) {
     std::size_t total = 0;
     for (std::size_t table = 0; table < tables(); ++table) total += in(table, first, rows).bytes();

@@ -65,9 +65,8 @@ class Routing {
   /// Whether it matches no table, and is to be left out for that.
   [[nodiscard]] bool drops(std::size_t row) const;
 
-  /// How many of `count` rows from `first` come before the next failure, and within `bytes`. The
-  /// first must be no failure, and always counts.
-  [[nodiscard]] std::size_t writable(std::size_t first, std::size_t count, std::size_t bytes) const;
+  /// How many of `count` rows from `first` are within `bytes`. The first always counts.
+  [[nodiscard]] std::size_t within(std::size_t first, std::size_t count, std::size_t bytes) const;
   /// Steps with the same result as applying those rows one at a time: each down the list of tables
   /// where it is written, and then up the list where it deletes.
   [[nodiscard]] std::vector<Step> steps(std::size_t first, std::size_t count, Order order) const;

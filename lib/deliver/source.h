@@ -23,6 +23,8 @@ class Source {
   /// The next rows, from the first that has not been acknowledged. None ends the loop. A source
   /// that takes long to read them may show the first ones to `preview`.
   virtual Rows read(const Preview& preview) = 0;
+  /// What the next read() will give once `batch` is acknowledged, if that is known already.
+  virtual Rows read_after(Rows /*batch*/) { return {}; }
   /// For the rows of read().
   virtual Writer& writer() = 0;
   /// The first of those rows have been committed and recorded. It may leave work running on the

@@ -7,20 +7,9 @@ namespace weeklyd::test {
 namespace {
 
 double weeklyd_rate(Rig& rig, long rows, const std::string& keys) {
-  rig.reset();
-  post(rig.host.sql(), 1, rows);
-  const double rate = rig.drain(rig.yaml(keys), rows);
-  if (keys.empty()) fmt::print("  a run of weeklyd: {}\n", rig.profile);
-  rig.verify(rows);
-  return rate;
-}
-
-double other_build_rate(Rig& rig, long rows, const std::string& path) {
-  rig.reset();
-  post(rig.host.sql(), 1, rows);
-  const Lines in_our_place = {"sh", "-c", R"(shift && exec "$0" "$@")", path};
-  const double rate = rig.drain(rig.yaml(), rows, {"diary_queue"}, in_our_place);
-  rig.verify(rows);
+  const double rate = rig.diary_rate(rows, rig.yaml(keys));
+  if (keys.empty())
+    fmt::print("  a run of weeklyd, in {} MiB: {}\n", rig.peak_memory >> 20U, rig.profile);
   return rate;
 }
 
@@ -115,9 +104,11 @@ void builds(const Settings& settings) {
     if (engine == Engine::Q4m && !has_real_q4m()) continue;
     Rig rig(engine);
     compare({{engine == Engine::Q4m ? "weeklyd, Q4M" : "weeklyd, InnoDB",
-              [&](long rows) { return other_build_rate(rig, rows, program()); }},
+              [&](long rows) { return rig.diary_rate(rows, rig.yaml(), in_our_place(program())); }},
              {settings.against,
-              [&](long rows) { return other_build_rate(rig, rows, settings.against); }}},
+              [&](long rows) {
+                return rig.diary_rate(rows, rig.yaml(), in_our_place(settings.against));
+              }}},
             settings);
   }
 }
@@ -126,12 +117,9 @@ void innodb_backlog(const Settings& settings) {
   Rig rig(Engine::InnoDb);
   compare(
       {{"weeklyd, InnoDB, ASCII titles", [&](long rows) { return ascii_rate(rig, rows, false); }},
-       {"pt-archiver, ASCII titles", [&](long rows) { return ascii_rate(rig, rows, true); }}},
+       {"pt-archiver, ASCII titles", [&](long rows) { return ascii_rate(rig, rows, true); }},
+       {"weeklyd, Japanese titles", [&](long rows) { return weeklyd_rate(rig, rows, ""); }}},
       settings);
-  compare({{"weeklyd, InnoDB", [&](long rows) { return weeklyd_rate(rig, rows, ""); }},
-           {"weeklyd, journal off",
-            [&](long rows) { return weeklyd_rate(rig, rows, "journal: off"); }}},
-          settings);
 }
 
 }  // namespace weeklyd::test

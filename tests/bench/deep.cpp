@@ -41,15 +41,18 @@ void deep(const Settings& settings) {
   }
 }
 
-void producer(const Settings& settings) {
-  Rig rig(best_engine());
+namespace {
+
+void time_producer(Rig& rig, const Settings& settings) {
   rig.reset();
   long posted = 2 * settings.rows;
   post(rig.host.sql(), 1, posted);
   const ConfigFile config(rig.yaml());
+  rig.settle();
+  double seconds = 0;
   std::vector<double> as_sent;
   const std::vector<double> as_due =
-      timings_during([&] { must(config, {"replay"}); }, rig.host.login(),
+      timings_during([&] { seconds = timed([&] { must(config, {"replay"}); }); }, rig.host.login(),
                      [&](Sql& queue) {
                        ++posted;
                        as_sent.push_back(timed([&] { post(queue, posted, posted); }));
@@ -62,6 +65,20 @@ void producer(const Settings& settings) {
       2 * settings.rows, spread(as_sent),
       std::ranges::count_if(as_sent, [](double took) { return took > 0.02; }), as_sent.size(),
       spread(as_due));
+  fmt::print("  the replay meanwhile: {:.0f} rows/s\n",
+             static_cast<double>(2 * settings.rows) / seconds);
+}
+
+}  // namespace
+
+void producer(const Settings& settings) {
+  Rig rig(best_engine());
+  if (!has_real_q4m()) return time_producer(rig, settings);
+  for (const long bytes : {65'536L, 1'048'576L}) {
+    fmt::print("  with queue_concurrent_compaction_interval = {}\n", bytes);
+    rig.host.server().sql()("SET GLOBAL queue_concurrent_compaction_interval = {}", bytes);
+    time_producer(rig, settings);
+  }
 }
 
 }  // namespace weeklyd::test

@@ -43,6 +43,21 @@ void measure(Rig& rig, long rows, std::chrono::milliseconds delay, bool commits_
 
 }  // namespace
 
+void far(const Settings& settings) {
+  Rig rig(best_engine());
+  const auto away = [&](std::chrono::milliseconds delay) -> Contender {
+    return [&rig, delay](long rows) {
+      const Proxy proxy(rig.weekly.user(), delay);
+      return rig.diary_rate(rows / 2, replaced(rig.yaml(), server_yaml("weekly", rig.weekly.user()),
+                                               server_yaml("weekly", proxy.login())));
+    };
+  };
+  compare({{"a destination 50 ms away", away(50ms)},
+           {"5 ms away", away(5ms)},
+           {"a near one", [&](long rows) { return rig.diary_rate(rows / 2, rig.yaml()); }}},
+          settings);
+}
+
 void distance(const Settings& settings) {
   Rig rig(best_engine());
   for (const bool commits_only : {false, true}) {

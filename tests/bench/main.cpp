@@ -14,14 +14,28 @@ struct Scenario {
 };
 
 void run(const Lines& words) {
-  const std::vector<Scenario> all = {{"backlog", backlog},     {"innodb", innodb_backlog},
-                                     {"latency", latency},     {"idle", idle},
-                                     {"deep", deep},           {"producer", producer},
-                                     {"shapes", shapes},       {"pacing", pacing},
-                                     {"idgen", idgen},         {"feed", feed},
-                                     {"reconcile", reconcile}, {"comments", comment_graph},
-                                     {"distance", distance},   {"letters", letters},
-                                     {"events", events},       {"outbox", outbox},
+  const std::vector<Scenario> all = {{"backlog", backlog},
+                                     {"innodb", innodb_backlog},
+                                     {"latency", latency},
+                                     {"idle", idle},
+                                     {"deep", deep},
+                                     {"producer", producer},
+                                     {"shapes", shapes},
+                                     {"pacing", pacing},
+                                     {"idgen", idgen},
+                                     {"feed", feed},
+                                     {"reconcile", reconcile},
+                                     {"comments", comment_graph},
+                                     {"distance", distance},
+                                     {"letters", letters},
+                                     {"events", events},
+                                     {"outbox", outbox},
+                                     {"far", far},
+                                     {"bad", bad_rows},
+                                     {"large", large_rows},
+                                     {"mysql", mysql_destination},
+                                     {"untuned", untuned},
+                                     {"commands", commands},
                                      {"builds", builds}};
   Settings settings;
   std::vector<Scenario> chosen;

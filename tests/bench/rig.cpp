@@ -64,6 +64,14 @@ double Rig::drain(const std::string& yaml, long rows, const Lines& tables, const
   return static_cast<double>(rows) / seconds;
 }
 
+double Rig::diary_rate(long rows, const std::string& yaml, const Lines& launcher) {
+  reset();
+  post(host.sql(), 1, rows);
+  const double rate = drain(yaml, rows, {"diary_queue"}, launcher);
+  verify(rows);
+  return rate;
+}
+
 double Rig::destination_limit(long rows) {
   reset();
   Lines statements;

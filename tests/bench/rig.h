@@ -23,6 +23,8 @@ class Rig {
                const Lines& launcher = {});
   /// Waits until weeklyd will no longer take the new tables for a restore in progress.
   void settle() const;
+  /// Posts so many diaries to new tables, drains and checks them, and returns the rate.
+  double diary_rate(long rows, const std::string& yaml, const Lines& launcher = {});
   /// Throws unless the queue is empty and the destination has exactly the diaries 1 to `rows`.
   void verify(long rows);
   [[nodiscard]] std::string yaml(const std::string& pipeline_keys = "") const;
@@ -42,6 +44,11 @@ class Rig {
 };
 
 inline Engine best_engine() { return has_real_q4m() ? Engine::Q4m : Engine::InnoDb; }
+
+/// A launcher for drain() that runs `program` instead of this build; none if it is empty.
+inline Lines in_our_place(const std::string& program) {
+  return program.empty() ? Lines() : Lines{"sh", "-c", R"(shift && exec "$0" "$@")", program};
+}
 
 /// The seconds that each `request` took, made every `interval` on a session of its own during
 /// `work`.

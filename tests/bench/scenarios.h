@@ -36,6 +36,12 @@ void feed(const Settings& settings);
 void comment_graph(const Settings& settings);
 void pacing(const Settings& settings);
 void distance(const Settings& settings);
+void far(const Settings& settings);
+void bad_rows(const Settings& settings);
+void large_rows(const Settings& settings);
+void mysql_destination(const Settings& settings);
+void untuned(const Settings& settings);
+void commands(const Settings& settings);
 void letters(const Settings& settings);
 
 }  // namespace weeklyd::test

@@ -3,6 +3,17 @@
 namespace weeklyd::sim {
 namespace {
 
+std::vector<Row> rows_of(Rows rows) {
+  std::vector<Row> all;
+  for (std::size_t row = 0; row < rows.size(); ++row) all.push_back(Row::at(rows, row));
+  return all;
+}
+
+bool locks_any(const Transaction& transaction, const std::vector<Row>& rows) {
+  return std::ranges::find_first_of(transaction.rows, rows, {}, &Row::id, &Row::id) !=
+         transaction.rows.end();
+}
+
 class FakeWriter final : public deliver::Writer {
  public:
   FakeWriter(const WriterContext& context, const config::Destination& to)
@@ -32,18 +43,15 @@ class FakeWriter final : public deliver::Writer {
   }
 
   deliver::Attempt write(Rows rows, std::size_t most_refusals) override {
-    session_.resume();
-    deliver::Attempt attempt{.requests = 1,
-                             .started_early = std::exchange(early_, false) &&
-                                              std::exchange(session_.reply_pending, false)};
+    const auto early = std::exchange(early_, std::nullopt);
+    deliver::Attempt attempt{.requests = 1, .started_early = !session_.resume() && early};
+    if (attempt.started_early) session_.reply_pending = session_.in_transaction = false;
     if (session_.in_transaction)
       machine_.scheduler.fail("a write began within a transaction, and would commit it");
     attempt.routing = std::make_shared<const deliver::Routing>(route(rows));
-    const TimePoint start = machine_.scheduler.now();
+    const TimePoint start = attempt.started_early ? *early : machine_.scheduler.now();
     context_.begin();
-    std::vector<Row> batch;
-    for (std::size_t row = 0; row < attempt.routing->size(); ++row)
-      batch.push_back(Row::at(rows, row));
+    const std::vector<Row> batch = rows_of(rows.take(attempt.routing->size()));
     const auto fault = session_.send(
         Call::kWrite, machine_.row_cost * std::ranges::count(batch, Row::kGood, &Row::fate));
     // The real one takes such errors for those of rows, and finds out which by splitting the batch.
@@ -57,17 +65,25 @@ class FakeWriter final : public deliver::Writer {
     return attempt;
   }
 
-  void start_early(Rows /*rows*/) override {
+  /// It takes the rows' locks if they are free. All else happens in write().
+  void start_early(Rows rows) override {
     if (plan_.routes) return;
-    if (session_.reply_pending)
-      machine_.scheduler.fail("a session was used while a reply was unread");
-    early_ = session_.reply_pending = true;
+    if (session_.reply_pending || session_.in_transaction)
+      machine_.scheduler.fail("a write was started early on a busy session");
+    early_ = machine_.scheduler.now();
+    session_.reply_pending = true;
+    const std::vector<Row> batch = rows_of(rows);
+    const bool free = std::ranges::none_of(machine_.transactions, [&](const Transaction& other) {
+      return other.holds_locks() && locks_any(other, batch);
+    });
+    context_.begin();
+    if (free) context_.transaction.rows = batch;
   }
 
   void cancel_early() override {
-    if (!std::exchange(early_, false) || session_.resume()) return;
+    if (!std::exchange(early_, std::nullopt) || session_.resume()) return;
     session_.reply_pending = false;
-    session_.call(Call::kRollBack, [] {});
+    session_.call(Call::kRollBack, [&] { session_.in_transaction = false; });
   }
 
   void verify() override {
@@ -144,10 +160,7 @@ class FakeWriter final : public deliver::Writer {
 
   void write_each(const std::vector<Row>& batch, std::size_t most_refusals,
                   const std::optional<Fault>& fault, deliver::Attempt& attempt) {
-    context_.await_locks([&](const Transaction& other) {
-      return std::ranges::find_first_of(other.rows, batch, {}, &Row::id, &Row::id) !=
-             other.rows.end();
-    });
+    context_.await_locks([&](const Transaction& other) { return locks_any(other, batch); });
     session_.require_writable();
     require_unchanged();
     context_.transaction.written_at = machine_.scheduler.now();
@@ -199,7 +212,7 @@ class FakeWriter final : public deliver::Writer {
   std::vector<int> bits_;  ///< For each table, as in Row::tables.
   int definition_;
   Plan plan_;
-  bool early_ = false;
+  std::optional<TimePoint> early_;  ///< When the write in flight was started.
 };
 
 }  // namespace

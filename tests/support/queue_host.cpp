@@ -45,7 +45,8 @@ QueueHost::QueueHost(Engine engine, const Lines& server_options) : engine_(engin
   if (engine == Engine::Q4m && has_real_q4m()) {
     Lines options = server_options;
     options.insert(options.end(),
-                   {"--plugin-load=libqueue_engine.so", "--queue-use-concurrent-compaction=1"});
+                   {"--plugin-load=libqueue_engine.so", "--queue-use-concurrent-compaction=1",
+                    "--queue-concurrent-compaction-interval=65536"});
     server_ = std::make_unique<Server>(environment("WEEKLYD_TEST_Q4M_MYSQLD"), options);
     for (const char* function : {"queue_wait", "queue_abort", "queue_end"}) {
       sql()("CREATE FUNCTION {} RETURNS INT SONAME 'libqueue_engine.so'", function);

@@ -109,6 +109,16 @@ TEST_F(Pacer, TakesNeitherDistanceNorASlowDiskForLoadAndIsBackSoonAfterAStall) {
   }
 }
 
+TEST_F(Pacer, TakesAnUpperBoundForQuickButNeverForSlow) {
+  pacer.observe({.rows = 250, .write = 1ms, .at_most = true});
+  EXPECT_EQ(pacer.batch_rows(), 1000);
+  EXPECT_FALSE(pacer.wants_exact_time());
+  pacer.observe({.rows = 1000, .write = 5s, .at_most = true});
+  EXPECT_EQ(pacer.batch_rows(), 1000);
+  EXPECT_EQ(pacer.rest(), Duration());
+  EXPECT_TRUE(pacer.wants_exact_time());
+}
+
 TEST_F(Pacer, RestsForAServerThatIsSlowToCommitAnything) {
   run({.commit = 600ms}, 20s);
   EXPECT_GE(pacer.rest(), 600ms);

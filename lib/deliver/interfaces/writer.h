@@ -13,7 +13,7 @@ struct Attempt {
   std::vector<Refusal> refusals{};  ///< In the order of their rows.
   Duration busy{};                  ///< Spent on the statements that succeeded.
   std::size_t requests = 0;         ///< How many round trips those took.
-  bool started_early = false;       ///< Then `busy` may lack the time of the first statement.
+  bool started_early = false;       ///< Then `busy` may include time in which a reply lay unread.
 
   std::shared_ptr<const Routing> routing{};  ///< Of those rows, and perhaps of more.
 

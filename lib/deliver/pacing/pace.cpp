@@ -36,8 +36,9 @@ Duration RateCap::time_for(std::size_t rows) const {
 }
 
 void Pacer::observe(const Timing& timing) {
-  // Part of a time can show that a batch was slow, but not that it was quick.
-  if (timing.partial && cost_of_rows(timing) <= target_) return;
+  // An upper bound can show that a batch was quick, but not that it was slow.
+  unsure_ = timing.at_most && (timing.rows <= 2 * kFewestRows || cost_of_rows(timing) > target_);
+  if (unsure_) return;
   const Duration request = timing.write / std::max<std::size_t>(timing.requests, 1);
   if (request < timeout_ / 4 && timing.rows >= safe_rows_) allow_more();
   if (timing.rows <= 1) {
@@ -46,13 +47,13 @@ void Pacer::observe(const Timing& timing) {
     since_measured_ = 0;
     return judge(std::exchange(unjudged_, std::nullopt).value_or(timing));
   }
-  if (!timing.partial) request_cost_ = std::min(request_cost_, request);
+  request_cost_ = std::min(request_cost_, request);
   commit_cost_ = std::min(commit_cost_, timing.commit);
 
   const Duration cost = cost_of_rows(timing);
   // The more there is to lose by a wrong figure, the sooner it is measured again.
   const bool slow = cost > target_ || (rest_ > Duration() && cost > target_ / 2);
-  const bool held_small = cost > target_ / 2 && timing.rows < kMostRows;
+  const bool held_small = cost > target_ / 2 && timing.rows < most_rows();
   if (!unjudged_ && (slow || held_small) &&
       since_measured_ >= (slow ? 2 : kBatchesPerMeasurement)) {
     unjudged_ = timing;
@@ -78,7 +79,7 @@ void Pacer::judge(const Timing& timing) {
   // The rows that would take seven tenths of the target, at the speed just seen.
   const auto fitting = static_cast<std::size_t>(
       std::min(static_cast<double>(timing.rows) * 0.7 * to_seconds(target_) / to_seconds(cost),
-               static_cast<double>(kMostRows)));
+               static_cast<double>(most_rows())));
   constexpr Duration kLongestRest = 2s;
   const bool slow = cost > target_ || (fitting < kFewestRows && timing.rows >= kFewestRows);
   if (slow) {

@@ -43,7 +43,7 @@ struct Timing {
   Duration write{};
   std::size_t requests = 1;  ///< The round trips in `write`.
   Duration commit{};
-  bool partial = false;  ///< The write began before the clock did.
+  bool at_most = false;  ///< The write may have ended well before its reply was read.
 };
 
 /// Sizes batches so that their rows cost the destination less than a target time, and rests between
@@ -56,6 +56,8 @@ class Pacer {
  public:
   static constexpr std::size_t kFewestRows = 10;
   static constexpr std::size_t kMostRows = 8'000;
+  /// From this fixed cost on, a batch may have twice as many.
+  static constexpr Duration kFar = 20ms;
 
   /// `timeout` is how long the destination may take to answer.
   Pacer(Duration target, Duration timeout) : target_(target), timeout_(timeout) {}
@@ -63,6 +65,8 @@ class Pacer {
   [[nodiscard]] std::size_t batch_rows() const { return std::min(rows_, safe_rows_); }
   /// Whether the next batch is to be of one row.
   [[nodiscard]] bool measuring() const { return unjudged_.has_value(); }
+  /// Whether the next batch is to be timed exactly, with no other work beside it.
+  [[nodiscard]] bool wants_exact_time() const { return measuring() || unsure_; }
   /// The most rows that may be sent for any purpose, going by the last time-out.
   [[nodiscard]] std::size_t safe_rows() const { return safe_rows_; }
   [[nodiscard]] Duration fixed_cost() const { return request_cost_ + commit_cost_; }
@@ -83,6 +87,7 @@ class Pacer {
   static constexpr std::size_t kUnlimited = 1'000'000;
   static constexpr std::size_t kBatchesPerMeasurement = 16;
 
+  [[nodiscard]] std::size_t most_rows() const { return kMostRows * (fixed_cost() < kFar ? 1 : 2); }
   [[nodiscard]] Duration cost_of_rows(const Timing& timing) const;
   void judge(const Timing& timing);
 
@@ -94,6 +99,7 @@ class Pacer {
   Duration commit_cost_{};
   std::size_t since_measured_ = kBatchesPerMeasurement;  ///< In batches.
   std::optional<Timing> unjudged_;                       ///< Until the fixed cost is known.
+  bool unsure_ = false;                                  ///< The last batch may have been slow.
   Duration rest_{};
   Duration last_slow_{};
 };

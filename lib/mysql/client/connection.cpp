@@ -186,8 +186,11 @@ void Connection::start_session() {
 }
 
 std::vector<Result> Connection::run(std::string_view sql, const RowSink& sink, std::size_t sunk) {
+  const TimePoint start = Clock::now();
   send(sql);
-  return receive(sink, sunk);
+  std::vector<Result> results = receive(sink, sunk);
+  round_trip_ = std::min<Duration>(round_trip_, Clock::now() - start);
+  return results;
 }
 
 std::vector<Record> Connection::rows_unless(std::initializer_list<unsigned> codes,
@@ -214,22 +217,58 @@ bool Connection::always_read_only() {
   return *always_read_only_;
 }
 
-void Connection::send(std::string_view sql) {
+bool Connection::takes_arrays() const {
+  unsigned long capabilities = 0;
+  mariadb_get_infov(mysql_.get(), MARIADB_CONNECTION_EXTENDED_SERVER_CAPABILITIES, &capabilities);
+  return flavour_ == Flavour::MariaDb &&
+         (capabilities & (MARIADB_CLIENT_STMT_BULK_OPERATIONS >> 32)) != 0;
+}
+
+std::optional<std::uint32_t> Connection::prepare(const std::string& sql) {
+  constexpr std::size_t kMostPrepared = 32;
+  if (const auto found = prepared_.find(sql); found != prepared_.end())
+    return found->second->stmt_id;
+  if (prepared_.size() == kMostPrepared) return std::nullopt;
+  await_ready();
+  phase_ = Phase::Receiving;  // So that no ping is sent meanwhile.
+  called_back_at_ = waiting_since_ = Clock::now();
+  const SocketWaits waits([this](int socket, bool to_read) {
+    return await(socket, to_read ? POLLIN : POLLOUT, timeout_);
+  });
+  const std::shared_ptr<MYSQL_STMT> statement(mysql_stmt_init(mysql_.get()), mysql_stmt_close);
+  const int status = mysql_stmt_prepare(statement.get(), sql.data(), sql.size());
+  waits.rethrow();
+  phase_ = Phase::Ready;
+  if (status == 0) return prepared_.emplace(sql, statement).first->second->stmt_id;
+  const ErrorClass kind = classify(mysql_errno(mysql_.get()), flavour_);
+  if (timed_out_ || kind == ErrorClass::Connection || kind == ErrorClass::Contention) fail();
+  return std::nullopt;
+}
+
+void Connection::request(std::string_view body, bool is_array) {
   if (interrupted_) throw Interrupted();
   if (early_reply_.valid()) throw std::logic_error("a reply is still unread");
-  transmit(sql);
+  transmit(body, is_array);
   requested_at_ = Clock::now();
 }
 
-void Connection::transmit(std::string_view sql) {
+void Connection::await_ready() {
   if (phase_ == Phase::Pinged) finish_ping();
   if (failed_ping_) std::rethrow_exception(failed_ping_);
   if (phase_ != Phase::Ready) throw std::logic_error("a reply is still unread");
+}
+
+void Connection::transmit(std::string_view body, bool is_array) {
+  await_ready();
   phase_ = Phase::Sending;
   called_back_at_ = waiting_since_ = Clock::now();
   // Under TLS the library asks to read when it has to write.
   const SocketWaits waits([this](int socket, bool) { return await(socket, POLLOUT, timeout_); });
-  if (mysql_send_query(mysql_.get(), sql.data(), sql.size()) != 0) {
+  MYSQL* mysql = mysql_.get();
+  const int status = is_array ? mysql->methods->db_command(mysql, COM_STMT_BULK_EXECUTE,
+                                                           body.data(), body.size(), 1, nullptr)
+                              : mysql_send_query(mysql, body.data(), body.size());
+  if (status != 0) {
     failed_ = true;
     waits.rethrow();
     fail();

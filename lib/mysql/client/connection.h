@@ -6,6 +6,7 @@
 #include <exception>
 #include <functional>
 #include <future>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -23,6 +24,7 @@
 #include "mysql/client/handshakes.h"
 
 struct st_mysql;
+struct st_mysql_stmt;
 
 namespace weeklyd::mysql {
 
@@ -92,8 +94,16 @@ class Connection final : public deliver::Session, boost::noncopyable {
   std::vector<Record> rows_unless(std::initializer_list<unsigned> codes, std::string_view sql);
 
   /// run() in two halves, so that this server works while the caller talks to another.
-  void send(std::string_view sql);
+  void send(std::string_view sql) { request(sql, false); }
   std::vector<Result> receive(const RowSink& sink = {}, std::size_t sunk = 0);
+
+  /// Whether the server runs a prepared statement for an Array, as only MariaDB does.
+  [[nodiscard]] bool takes_arrays() const;
+  /// The server's number for `sql`, which stays prepared while the session lasts. Empty if the
+  /// server refuses, or if the session has prepared many others.
+  std::optional<std::uint32_t> prepare(const std::string& sql);
+  /// As send(), for the body of an Array.
+  void send_array(std::string_view body) { request(body, true); }
 
   /// As rows(), between a send() and its receive(). It waits for that reply, and keeps it.
   std::vector<Record> rows_meanwhile(std::string_view sql);
@@ -117,6 +127,8 @@ class Connection final : public deliver::Session, boost::noncopyable {
   [[nodiscard]] unsigned long version() const;
   /// The longest text that send() can carry, by the server's max_allowed_packet.
   [[nodiscard]] std::size_t statement_limit() const { return statement_limit_; }
+  /// The least time that a request has taken.
+  [[nodiscard]] Duration round_trip() const { return round_trip_; }
   /// Whether a setting that this session cannot outlive forbids writes, whatever read_only is.
   [[nodiscard]] bool always_read_only();
 
@@ -129,7 +141,9 @@ class Connection final : public deliver::Session, boost::noncopyable {
   /// Waits for `events` on the socket, and calls the OnWait meanwhile.
   bool await(int socket, short events, Duration limit);
   [[nodiscard]] bool readable() const;
-  void transmit(std::string_view sql);
+  void request(std::string_view body, bool is_array);
+  void transmit(std::string_view body, bool is_array = false);
+  void await_ready();
   void finish_ping();
   void keep_reply();
   std::vector<Result> collect(const RowSink& sink, std::size_t sunk);
@@ -143,9 +157,12 @@ class Connection final : public deliver::Session, boost::noncopyable {
   config::Address address_;
   std::chrono::seconds timeout_;
   OnWait on_wait_;
+  /// By their text. They outlast `mysql_`, so that freeing them sends nothing.
+  std::map<std::string, std::shared_ptr<st_mysql_stmt>> prepared_;
   std::unique_ptr<st_mysql, void (*)(st_mysql*)> mysql_;
   Flavour flavour_ = Flavour::MySql;
   std::size_t statement_limit_ = 0;
+  Duration round_trip_ = Duration::max();
   std::string place_;
   std::optional<bool> always_read_only_;
 

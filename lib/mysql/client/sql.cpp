@@ -69,6 +69,28 @@ std::string exactly(const std::string& sql, const Type& type) {
   return sql;
 }
 
+std::optional<std::chrono::local_time<std::chrono::microseconds>> parse_datetime(
+    std::string_view text) {
+  namespace chrono = std::chrono;
+  constexpr std::string_view kForm = "0000-00-00 00:00:00.000000";
+  const auto fits = [](char c, char form) {
+    return form == '0' ? c >= '0' && c <= '9' : c == form;
+  };
+  if (text.size() < 19 || !std::ranges::equal(text, kForm.substr(0, text.size()), fits))
+    return std::nullopt;
+  const auto field = [text](std::size_t first, std::size_t digits) {
+    int number = 0;
+    for (std::size_t at = first; at < first + digits; ++at)
+      number = 10 * number + (at < text.size() ? text[at] - '0' : 0);
+    return number;
+  };
+  const chrono::year_month_day date = chrono::year(field(0, 4)) / field(5, 2) / field(8, 2);
+  if (!date.ok() || field(11, 2) > 23 || field(14, 2) > 59 || field(17, 2) > 59)
+    return std::nullopt;
+  return chrono::local_days(date) + chrono::hours(field(11, 2)) + chrono::minutes(field(14, 2)) +
+         chrono::seconds(field(17, 2)) + chrono::microseconds(field(20, 6));
+}
+
 std::string one_of_sql(std::span<const std::string> columns, std::size_t rows,
                        const std::function<void(std::string& sql, std::size_t row,
                                                 std::size_t column)>& append_value) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -37,6 +38,10 @@ std::string literal(std::string_view bytes, std::string_view charset = {});
 
 /// An expression that reads `sql`, which is of `type`, as a text that loses nothing.
 std::string exactly(const std::string& sql, const Type& type);
+
+/// Reads "2027-01-01 00:00:00", with up to six decimals. Empty if no calendar has it.
+std::optional<std::chrono::local_time<std::chrono::microseconds>> parse_datetime(
+    std::string_view text);
 
 /// A condition that holds where the quoted `columns` have one of some rows' values, which
 /// `append_value` spells. There must be a row.

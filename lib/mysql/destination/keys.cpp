@@ -53,7 +53,7 @@ Routing Writer::route(Rows rows) {
   Routing routing = layout_.route(rows);
   if (layout_.plain()) return routing;
   head_ = {md5(encode_rows(rows.take(1))), "no key, since it goes to no table"};
-  for (std::size_t table = tables_.size(); table-- > 0;) {
+  for (std::size_t table = plan_.tables.size(); table-- > 0;) {
     if (const Rows row = routing.in(table, 0); !row.empty())
       head_.second = fmt::format("{} in {}", key_in(table, row), plan_.tables[table].name);
   }
@@ -67,7 +67,7 @@ std::string Writer::describe_key(Rows rows) const {
 
 std::string Writer::key_in(std::size_t table, Rows row) const {
   std::vector<std::string> parts;
-  for (const Copy& copy : tables_[table].mapping().copies) {
+  for (const Copy& copy : statements(table).mapping().copies) {
     if (copy.key)
       parts.push_back(describe_value(copy.from.name, row.value(0, copy.index), copy.from.type));
   }
@@ -76,7 +76,7 @@ std::string Writer::key_in(std::size_t table, Rows row) const {
 
 std::vector<deliver::Key> Writer::keys(std::size_t table, Rows rows) {
   std::vector<deliver::Key> keys(rows.size());
-  for (const Copy& copy : tables_[table].mapping().copies) {
+  for (const Copy& copy : statements(table).mapping().copies) {
     if (!copy.key || rows.empty()) continue;
     const std::vector<std::string> texts =
         copy.to.collation.empty() ? std::vector<std::string>() : weights(connection_, copy, rows);
@@ -92,7 +92,7 @@ std::vector<deliver::Key> Writer::keys(std::size_t table, Rows rows) {
 }
 
 std::vector<bool> Writer::find_rivals(std::size_t table, Rows rows) {
-  const Statements& statements = tables_[table];
+  const Statements& statements = this->statements(table);
   std::vector<bool> found;
   deliver::Splitter splitter(rows.size());
   while (found.size() < rows.size()) {

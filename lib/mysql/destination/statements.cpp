@@ -247,11 +247,18 @@ std::string Statements::key_match(Rows row, ValueSql& values) const {
   return sql;
 }
 
+std::string Statements::upsert_of(const std::string& value) const {
+  return fmt::format("{}({}{}{}", insert_start_, join(std::vector(order_.size(), value), ","),
+                     row_end_, insert_end_.substr(0, insert_end_.size() - 1));
+}
+
+std::optional<std::string> Statements::with_placeholders() const {
+  if (std::ranges::any_of(care_, &Care::member_guard)) return std::nullopt;
+  return upsert_of("?");
+}
+
 std::vector<std::string> Statements::samples() const {
-  const std::vector<std::string> nulls(order_.size(), "NULL");
-  std::vector<std::string> statements = {
-      fmt::format("{}({}{}{}", insert_start_, join(nulls, ","), row_end_,
-                  insert_end_.substr(0, insert_end_.size() - 1))};
+  std::vector<std::string> statements = {upsert_of("NULL")};
   if (mapping_.delete_when) statements.push_back(delete_start_ + "0");
   return statements;
 }

@@ -25,6 +25,11 @@ class Statements {
   std::size_t append(std::string& sql, Rows rows, std::size_t limit,
                      ValueSql::Use use = ValueSql::Use::Write) const;
 
+  /// The upsert of one row, with a '?' for each of order(). Empty if a value needs a guard.
+  [[nodiscard]] std::optional<std::string> with_placeholders() const;
+  /// The copies, as the INSERT lists them.
+  [[nodiscard]] std::span<const std::size_t> order() const { return order_; }
+
   /// One statement of each kind that append() makes, for rehearse().
   [[nodiscard]] std::vector<std::string> samples() const;
 
@@ -47,14 +52,16 @@ class Statements {
     bool member_guard = false;
   };
 
+  /// With `value` for each column, and no ';'.
+  [[nodiscard]] std::string upsert_of(const std::string& value) const;
   void append_values(std::string& sql, Rows row, ValueSql& values) const;
   void append_deletion(std::string& sql, Rows row, ValueSql& values) const;
   [[nodiscard]] std::string key_match(Rows row, ValueSql& values) const;
 
   Mapping mapping_;
   std::chrono::minutes zone_;
-  std::vector<Care> care_;          ///< Per copy.
-  std::vector<std::size_t> order_;  ///< The copies, as the INSERT lists them.
+  std::vector<Care> care_;  ///< Per copy.
+  std::vector<std::size_t> order_;
   std::string insert_start_;
   std::string row_end_;
   std::string insert_end_;

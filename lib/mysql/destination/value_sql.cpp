@@ -85,7 +85,7 @@ std::optional<Guard> failed_guard(const Error& error) {
   // MySQL puts the number in brackets.
   const std::size_t digit = message.find_first_not_of('(', mark + 1);
   const int number = digit == std::string::npos ? -1 : message[digit] - '0';
-  if (number < 0 || number > std::to_underlying(Guard::Zone)) return std::nullopt;
+  if (number < 0 || number > std::to_underlying(Guard::NoTrigger)) return std::nullopt;
   return static_cast<Guard>(number);
 }
 

@@ -56,6 +56,8 @@ enum class Guard {
   NotNull,     ///< A function has not given NULL for arguments that are none.
   Characters,  ///< A conversion has replaced no character by '?'.
   Zone,        ///< A time zone exists, and so does a time in it.
+  // Before an array:
+  NoTrigger,
 };
 
 /// An expression that is true, or fails the statement if `violations` is over zero.

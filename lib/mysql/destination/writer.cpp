@@ -1,53 +1,18 @@
 #include "mysql/destination/writer.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
-#include "core/units.h"
 #include "deliver/refusals/splitter.h"
 #include "mysql/destination/value_sql.h"
 
 namespace weeklyd::mysql {
 namespace {
 
-/// Larger statements are no faster, and take more memory on both sides.
-constexpr std::size_t kStatementBytes = kMiB;
-
-/// A new name for each statement: going back to an older savepoint would undo rows counted as
-/// written.
-std::string savepoint(std::size_t number) { return fmt::format("SAVEPOINT s{};", number); }
-
 /// A table, column, default or grant is missing: perhaps one that only a trigger needs.
 bool may_come_from_a_trigger(const Error& error) {
   constexpr auto kCodes = std::to_array<unsigned>({1054, 1142, 1143, 1146, 1364});
   return std::ranges::contains(kCodes, error.code());
-}
-
-/// In words for people, and with no value in its summary.
-Error in_plain_words(const Error& error, const Mapping& mapping) {
-  if (const auto guard = failed_guard(error)) {
-    if (guard == Guard::KeyKept)
-      return bad_row(
-          code::kValueChanged,
-          "in the destination's time zone or character set, the key would be the same as another");
-    if (guard == Guard::Member)
-      return bad_row(code::kValueChanged, "a value is not spelt as the column's members are");
-    return bad_row(code::kDuplicateKey,
-                   std::string(guard == Guard::SameRow
-                                   ? deliver::kReusedNumber
-                                   : "the row clashes with a different row on a unique key"));
-  }
-  // The summary lost the column's name along with the values. Ours are safe to put back.
-  const std::string& message = error.origin().message;
-  for (const Copy& copy : mapping.copies) {
-    const std::string& name = copy.to.name;
-    if (message.contains("olumn '" + name + "'") || message.contains(".`" + name + "` at row")) {
-      return {error.kind(), fmt::format("{}, in column {}", error.what(), name), error.origin()};
-    }
-  }
-  return error;
 }
 
 }  // namespace
@@ -56,15 +21,14 @@ Writer::Writer(Connection& connection, const Shape& source, const config::Destin
     : connection_(connection),
       definitions_(connection, to.names()),
       layout_(connection, source, to),
+      composer_(connection, definitions_, layout_,
+                to.tables.size() > 1 || to.unmatched == config::Unmatched::Skip),
       plan_{.definition = definitions_.text(),
             .transactional = layout_.tables()[0].transactional,
             .routes = to.routes()},
-      equal_(source.equal),
-      names_tables_(to.tables.size() > 1 || to.unmatched == config::Unmatched::Skip) {
-  layout_.require_sound();
+      equal_(source.equal) {
   plan_.instants = layout_.instants();
   for (const Mapping& mapping : layout_.mappings()) {
-    tables_.emplace_back(mapping, definitions_.zone());
     const Copy& last = mapping.copies.back();
     plan_.tables.push_back({.name = mapping.table,
                             .deletes = mapping.delete_when.has_value(),
@@ -78,32 +42,24 @@ Writer::Writer(Connection& connection, const Shape& source, const config::Destin
 Attempt Writer::write(Rows rows, std::size_t most_refusals) {
   if (connection_.resume()) early_.reset();
   if (!plan_.transactional) verify();
+  if (!early_) composer_.prepare_for(rows);
   const auto routing = std::make_shared<const Routing>(route(rows));
   sends_ = 0;
-  rehearsed_ = verified_ = false;
+  text_only_ = rehearsed_ = verified_ = false;
   Attempt attempt{.busy = routing->busy,
                   .requests = routing->requests,
                   .started_early = early_.has_value(),
                   .routing = routing};
   deliver::Splitter splitter(routing->size());
   while (attempt.rows < routing->size() && attempt.refusals.size() < most_refusals) {
-    if (const Refusal* failure = routing->failure(attempt.rows)) {
-      attempt.refusals.push_back(*failure);
-      ++attempt.rows;
-      continue;
-    }
-    const TimePoint start = Clock::now();
     const Sent sent =
-        send({*routing, attempt.rows, std::min(splitter.next(), routing->size() - attempt.rows)});
-    if (sent.refusal) {
-      splitter.refused(sent.rows);
-      if (sent.rows > 1) continue;
-      attempt.refusals.push_back(*sent.refusal);
-    } else {
-      splitter.accepted(sent.rows);
-      attempt.busy += Clock::now() - start;
-      attempt.requests += sent.requests;
-    }
+        send({*routing, attempt.rows, std::min(splitter.next(), routing->size() - attempt.rows),
+              most_refusals - attempt.refusals.size(), text_only_});
+    sent.failed ? splitter.refused(sent.rows) : splitter.accepted(sent.rows);
+    if (sent.failed && sent.rows > 1) continue;
+    attempt.refusals.append_range(sent.refusals);
+    attempt.busy += sent.busy;
+    attempt.requests += sent.requests;
     attempt.rows += sent.rows;
   }
   cancel_early();
@@ -114,106 +70,89 @@ Attempt Writer::write(Rows rows, std::size_t most_refusals) {
 
 void Writer::start_early(Rows rows) {
   if (!plan_.transactional || !layout_.plain() || rows.empty()) return;
-  sends_ = 0;
-  if (auto requests = compose({Routing(rows), 0, rows.size()})) {
-    try {
-      connection_.send(requests->list[0].sql);
-    } catch (const Error&) {
-      return;  // The connection is lost, which write() will find at a better time.
+  Early early{Clock::now()};
+  try {
+    composer_.prepare_for(rows);
+    const Routing routing(rows);
+    for (Request& request : composer_.compose({routing, 0, rows.size(), rows.size()}, 0).list) {
+      if (!early.requests.empty()) connection_.receive();
+      transmit(early.requests.emplace_back(std::move(request)));
+      if (early.requests.back().table) break;
     }
-    early_ = std::move(requests->list[0].sql);
+    if (early.requests.empty()) return;
+  } catch (const Error&) {
+    early.failure = std::current_exception();  // For write(), which is a better time.
   }
+  early_ = std::move(early);
 }
 
 void Writer::cancel_early() {
-  if (!std::exchange(early_, std::nullopt) || connection_.resume()) return;
+  if (!early_) return;
+  if (connection_.resume()) return early_.reset();
   try {
-    connection_.receive();
+    receive();
   } catch (const Error& error) {
     if (error.kind() == ErrorClass::Connection) throw;
   }
   connection_.run("ROLLBACK");
 }
 
-std::expected<Writer::Requests, Refusal> Writer::compose(Range range) const {
-  const Routing& routing = range.routing;
-  range.count = routing.writable(range.first, range.count, kStatementBytes);
-  for (std::size_t row = 0; row < range.count; ++row) {
-    for (std::size_t table = 0; table < tables_.size(); ++table) {
-      const Rows values = routing.in(table, range.first + row);
-      const auto objection = values.empty() ? std::nullopt : tables_[table].objection(values, 0);
-      if (objection && row == 0)
-        return std::unexpected(
-            explain(range.first, table, bad_row(code::kValueChanged, *objection)));
-      if (objection) range.count = row;
-    }
-  }
-
-  std::vector<Request> requests = {{sends_ == 0 ? "BEGIN;" : ""}};
-  if (plan_.transactional) requests[0].sql += savepoint(sends_);
-  for (const deliver::Step& step : routing.steps(range.first, range.count, definitions_.order())) {
-    const auto special = range.special.find(step.table);
-    if (special != range.special.end() && !special->second) continue;
-    if (range.count == 1 && requests.back().table) requests.emplace_back();
-    if (append(requests, special == range.special.end() ? tables_[step.table] : *special->second,
-               step))
-      continue;
-    if (range.count > 1) return compose({routing, range.first, range.count / 2});
-    return std::unexpected(explain(
-        range.first, step.table,
-        bad_row(code::kPacketTooLarge,
-                fmt::format("a row of {} bytes does not fit the destination's max_allowed_packet",
-                            step.rows.bytes()))));
-  }
-  const bool verifying = range.first + range.count == routing.size();
-  if (verifying) requests.back().sql += definitions_.sql(!requests.back().table);
-  if (requests.back().sql.empty()) requests.back().sql = "DO 0";
-  return Requests{std::move(requests), range.count, verifying};
+void Writer::transmit(const Request& request) {
+  request.is_array ? connection_.send_array(request.body) : connection_.send(request.body);
 }
 
-bool Writer::append(std::vector<Request>& requests, const Statements& statements,
-                    const deliver::Step& step) const {
-  const std::size_t limit = connection_.statement_limit() - verification_bytes_;
-  for (Rows rest = step.rows; !rest.empty();) {
-    std::string& sql = requests.back().sql;
-    std::size_t count = statements.append(sql, rest, std::min(limit, 2 * kStatementBytes));
-    if (count == 0 && requests.back().table) {
-      requests.emplace_back();
-      continue;
-    }
-    if (count == 0) count = statements.append(sql, rest.take(1), limit);
-    if (count == 0) count = statements.append(sql, rest.take(1), limit, ValueSql::Use::LargeWrite);
-    if (count == 0) return false;
-    requests.back().table = step.table;
-    rest = rest.drop(count);
-  }
-  return true;
+std::vector<Result> Writer::receive() {
+  if (const auto early = std::exchange(early_, std::nullopt); early && early->failure)
+    std::rethrow_exception(early->failure);
+  return connection_.receive();
 }
 
 Writer::Sent Writer::send(const Range& range) {
   verified_ = false;
-  const auto composed = compose(range);
-  if (!composed) return {1, composed.error()};
-  const auto& [requests, rows, verifying] = *composed;
-  if (early_ != requests[0].sql) cancel_early();
+  Requests requests = composer_.compose(range, sends_);
+  const std::vector<Request>& list = requests.list;
+  if (list.empty()) return {requests.rows, std::move(requests.refusals)};
+  if (early_ && (early_->requests.empty() || !std::ranges::starts_with(list, early_->requests)))
+    cancel_early();
+  const TimePoint start = early_ ? early_->at : Clock::now();
   const std::size_t number = sends_++;
-  for (const Request& request : requests) {
+  for (std::size_t i = early_ ? early_->requests.size() - 1 : 0; i < list.size(); ++i) {
     try {
-      if (!std::exchange(early_, std::nullopt)) connection_.send(request.sql);
-      const std::vector<Result> reply = connection_.receive();
-      if (verifying && &request == &requests.back()) definitions_.require_unchanged(reply);
+      if (!early_) transmit(list[i]);
+      const std::vector<Result> reply = receive();
+      if (requests.verifying && i + 1 == list.size()) definitions_.require_unchanged(reply);
     } catch (const Error& error) {
-      if (!request.table) throw;
-      const std::size_t table = *request.table;
-      const Refusal refusal = explain(range.first, table, undo(number, error));
-      const bool by_spelling =
-          failed_guard(error) == Guard::OwnKey && !range.special.contains(table) &&
-          std::ranges::any_of(tables_[table].mapping().copies, &Copy::merges_keys);
-      return rows == 1 && by_spelling ? settle_spelling(range, refusal) : Sent{rows, refusal};
+      if (!list[i].table && !requests.has_array()) throw;
+      return after_failure(range, requests, i, undo(number, error));
     }
   }
-  verified_ = verifying;
-  return {rows, std::nullopt, requests.size()};
+  verified_ = requests.verifying;
+  if (const auto& misfit = requests.misfit)
+    composer_.misfits(misfit->first).unlearn(misfit->second);
+  return {requests.rows, std::move(requests.refusals), false, Clock::now() - start, list.size()};
+}
+
+Writer::Sent Writer::after_failure(Range range, const Requests& requests, std::size_t failed,
+                                   const Error& error) {
+  // Only a statement in text is believed about a row.
+  range.text_only = true;
+  if (requests.has_array()) {
+    text_only_ = true;
+    Sent again = send(range);
+    if (!again.failed && again.refusals.size() == requests.refusals.size())
+      composer_.give_up_arrays();
+    return again;
+  }
+  const std::size_t table = requests.list[failed].table.value();
+  const Refusal refusal = composer_.explain(range.first, table, error);
+  if (requests.rows == 1 && failed_guard(error) == Guard::OwnKey &&
+      !range.special.contains(table) &&
+      std::ranges::any_of(statements(table).mapping().copies, &Copy::merges_keys))
+    return settle_spelling(range, refusal);
+  if (const auto& misfit = requests.misfit; misfit && misfit->first == table)
+    composer_.misfits(table).learn(misfit->second, error);
+  // A refusal that was foreseen says nothing of how to split the rest.
+  return {requests.rows, {refusal}, !requests.misfit};
 }
 
 Error Writer::undo(std::size_t number, const Error& error) {
@@ -224,7 +163,7 @@ Error Writer::undo(std::size_t number, const Error& error) {
   // Some failures undo the whole transaction, and with it the rows counted as written. Then the
   // savepoint is gone too, and it is no longer about one row.
   try {
-    if (plan_.transactional) connection_.run("ROLLBACK TO " + savepoint(number));
+    if (plan_.transactional) connection_.run("ROLLBACK TO " + savepoint_sql(number));
   } catch (const Error& lost) {
     throw lost.kind() == ErrorClass::Unclear ? error : lost;
   }
@@ -233,7 +172,7 @@ Error Writer::undo(std::size_t number, const Error& error) {
 
 Writer::Sent Writer::settle_spelling(Range row, const Refusal& clash) {
   const std::size_t table = clash.table.value();
-  const Statements& statements = tables_[table];
+  const Statements& statements = this->statements(table);
   const Rows values = row.routing.in(table, row.first);
   const std::vector<Record> found = connection_.rows(statements.find_spelling(values, 0));
   std::size_t part = 0;
@@ -244,21 +183,15 @@ Writer::Sent Writer::settle_spelling(Range row, const Refusal& clash) {
         const std::string_view ours = values.value(0, copy.index).value_or("");
         return theirs == ours || (equal_ && equal_(copy.from, theirs, ours));
       });
-  if (!same_key && !statements.deletes(values, 0)) return {1, clash};
+  if (!same_key && !statements.deletes(values, 0)) return {1, {clash}, true};
   row.count = 1;
   row.special.emplace(table,
                       same_key ? std::optional(statements.trusting_collation()) : std::nullopt);
   return send(row);
 }
 
-Refusal Writer::explain(std::size_t row, std::size_t table, const Error& error) const {
-  const Mapping& mapping = tables_[table].mapping();
-  const Error plain = in_plain_words(error, mapping);
-  return {row, names_tables_ ? plain.about("table " + mapping.table) : plain, table};
-}
-
 void Writer::rehearse() {
-  for (const Statements& table : tables_) {
+  for (const Statements& table : composer_.tables()) {
     for (const std::string& sql : table.samples()) mysql::rehearse(connection_, sql);
   }
 }

@@ -1,17 +1,11 @@
 #pragma once
 
-#include <expected>
-
 #include "deliver/interfaces/writer.h"
-#include "mysql/destination/definitions.h"
-#include "mysql/destination/layout.h"
-#include "mysql/destination/statements.h"
+#include "mysql/destination/composer.h"
 
 namespace weeklyd::mysql {
 
 using deliver::Attempt;
-using deliver::Refusal;
-using deliver::Routing;
 
 /// Writes rows as upserts and deletes. Borrows `connection`, and sets its time zone.
 class Writer final : public deliver::Writer {
@@ -29,74 +23,62 @@ class Writer final : public deliver::Writer {
   std::string renumbering(const std::string& queue_table, const Columns& columns) override;
 
   [[nodiscard]] bool deletes(std::size_t table, Rows row) const override {
-    return tables_[table].deletes(row, 0);
+    return statements(table).deletes(row, 0);
   }
   [[nodiscard]] bool same_key(std::size_t table, Rows a, Rows b) const override {
-    return tables_[table].same_key(a, b);
+    return statements(table).same_key(a, b);
   }
   std::vector<deliver::Key> keys(std::size_t table, Rows rows) override;
   std::vector<bool> find_rivals(std::size_t table, Rows rows) override;
 
   /// Throws unless the server would run the statements of write(). It changes nothing.
   void rehearse();
-  [[nodiscard]] const Statements& statements(std::size_t table) const { return tables_[table]; }
+  [[nodiscard]] const Statements& statements(std::size_t table) const {
+    return composer_.tables()[table];
+  }
 
  private:
-  /// Some rows of a routing, of which the first is no failure.
-  struct Range {
-    const Routing& routing;
-    std::size_t first;
-    std::size_t count;
-    /// For a single row: other statements for some of its tables, or none to leave one out.
-    std::map<std::size_t, std::optional<Statements>> special{};
-  };
-
-  struct Request {
-    std::string sql;
-    std::optional<std::size_t> table{};  ///< Of its last statement; of all, if it is for one row.
-  };
-
-  /// Requests that stand or fall together, behind one savepoint.
-  struct Requests {
-    std::vector<Request> list;
-    std::size_t rows;
-    bool verifying;  ///< The last ends by asking for the definitions.
+  /// What start_early() has sent. The last request is in flight, unless there is a `failure`.
+  struct Early {
+    TimePoint at;
+    std::vector<Request> requests{};
+    std::exception_ptr failure{};
   };
 
   struct Sent {
     std::size_t rows;
-    std::optional<Refusal>
-        refusal{};  ///< If so, none was written. It names a table if they are one row.
+    std::vector<Refusal> refusals{};  ///< Of those rows. The others were written.
+    /// If so, none was written, and the only refusal is of the first row or of any.
+    bool failed = false;
+    Duration busy{};
     std::size_t requests = 0;
   };
 
-  /// For some of the first rows of `range`; or why the very first is unfit to send.
-  [[nodiscard]] std::expected<Requests, Refusal> compose(Range range) const;
-  /// Returns false if one of the rows fits no packet.
-  bool append(std::vector<Request>& requests, const Statements& statements,
-              const deliver::Step& step) const;
   Sent send(const Range& range);
+  /// For `requests` of which number `failed` has met `error`, and that have been undone.
+  Sent after_failure(Range range, const Requests& requests, std::size_t failed, const Error& error);
+  void transmit(const Request& request);
+  /// The reply to the last request, whoever sent it.
+  std::vector<Result> receive();
   /// Throws `error` unless it may be about a row. Otherwise undoes savepoint `number`.
   Error undo(std::size_t number, const Error& error);
   /// For a row that has met another spelling of its key: it is the source that says whether the
   /// two are one.
   Sent settle_spelling(Range row, const Refusal& clash);
-  [[nodiscard]] Refusal explain(std::size_t row, std::size_t table, const Error& error) const;
   [[nodiscard]] std::string key_in(std::size_t table, Rows row) const;
 
   Connection& connection_;
   Definitions definitions_;  ///< First, so that a change before the layout shows as one later.
-  const std::size_t verification_bytes_ = definitions_.sql(false).size();
   Layout layout_;
-  std::vector<Statements> tables_;
+  Composer composer_;
   Plan plan_;
   Shape::Compare equal_;
-  bool names_tables_;                         ///< In its refusals.
   std::pair<std::string, std::string> head_;  ///< Of the last rows routed: a digest and the key.
-  std::optional<std::string> early_;          ///< What start_early() has in flight.
-  std::size_t sends_ = 0;                     ///< In this transaction.
-  bool rehearsed_ = false;                    ///< In this transaction.
-  bool verified_ = false;                     ///< Since the last statement was sent.
+  std::optional<Early> early_;
+  std::size_t sends_ = 0;   ///< In this transaction.
+  bool text_only_ = false;  ///< For the rest of this transaction.
+  bool rehearsed_ = false;  ///< In this transaction.
+  bool verified_ = false;   ///< Since the last statement was sent.
 };
 
 }  // namespace weeklyd::mysql

@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
+#include <unordered_set>
 
 #include "mysql/client/row_counter.h"
 #include "mysql/client/sql.h"
+#include "mysql/queue/key_set.h"
 #include "mysql/queue/order.h"
 
 namespace weeklyd::mysql {
@@ -65,6 +68,12 @@ class InnoDbQueue final : public Queue {
   std::optional<std::uint64_t> depth(Duration budget) override { return counter_.count(budget); }
   [[nodiscard]] bool is_q4m() const override { return false; }
 
+  [[nodiscard]] std::size_t removal_limit() const override {
+    const std::size_t limit = connection().statement_limit();
+    const std::size_t fixed = projection().fingerprinted_list().size() + 4 * kKiB;
+    return most_keys(key_columns(), limit - std::min(limit, fixed));
+  }
+
   void rehearse_removal() override {
     Queue::rehearse_removal();
     std::vector<std::string> tables;
@@ -104,19 +113,61 @@ class InnoDbQueue final : public Queue {
     return order_.primary_key;
   }
 
-  [[nodiscard]] std::string delete_statement(const Window& window, Rows rows,
-                                             const std::string& guard) const override {
-    // Each key is named, and looked up: a range or a scan would meet rows that producers have not
-    // committed. The guard is for a key that was reused after a TRUNCATE, or a row since updated.
-    const auto append_key = [&](std::string& sql, std::size_t row, std::size_t part) {
-      const std::size_t column = order_.primary_key[part];
-      const Value value = window.stored_keys ? window.stored_keys->value(rows.offset() + row, part)
-                                             : rows.value(row, column);
-      append_typed(sql, value.value_or(""), table().columns[column].type);
+  [[nodiscard]] Columns key_columns() const {
+    Columns columns;
+    for (const std::size_t index : order_.primary_key) columns.push_back(table().columns[index]);
+    return columns;
+  }
+
+  /// What follows FROM to find the `chosen` rows of `window`.
+  [[nodiscard]] std::string from_where(const Window& window,
+                                       std::span<const std::size_t> chosen) const {
+    const auto key = [&](std::size_t nth, std::size_t part) {
+      return (window.stored_keys ? window.stored_keys->value(chosen[nth], part)
+                                 : window.rows.value(chosen[nth], order_.primary_key[part]))
+          .value_or("");
     };
-    return fmt::format("DELETE {0} FROM {0}{1} WHERE {2} AND {3}", quoted_name(),
-                       is_view() ? "" : " FORCE INDEX (PRIMARY)",
-                       one_of_sql(quoted(order_.primary_key), rows.size(), append_key), guard);
+    return fmt::format("{}{} WHERE {}", quoted_name(), is_view() ? "" : " FORCE INDEX (PRIMARY)",
+                       key_set_sql(key_columns(), chosen.size(), key));
+  }
+
+  /// The fingerprints of the rows that `found` finds, which are expected to be `rows`.
+  std::string lock_and_read(const std::string& found, const Window& window, Rows rows) {
+    std::string fingerprints;
+    const auto keep = [&](std::span<const Value> values) {
+      // To compare is quicker than to digest.
+      const auto same = [&](std::size_t column) { return values[column] == rows.value(0, column); };
+      if (!rows.empty() && std::ranges::all_of(std::views::iota(0UZ, columns().size()), same)) {
+        fingerprints += window.fingerprints_of(rows.take(1));
+        rows = rows.drop(1);
+      } else {
+        projection().append_fingerprint(fingerprints, values);
+      }
+    };
+    connection().run(
+        fmt::format("SELECT {} FROM {} FOR UPDATE", projection().fingerprinted_list(), found),
+        keep);
+    return fingerprints;
+  }
+
+  /// The rows are locked and read again first, since a key may have been reused after a TRUNCATE,
+  /// or its row updated.
+  std::string delete_statement(const Window& window, Rows rows) override {
+    std::vector<std::size_t> chosen(std::from_range,
+                                    std::views::iota(rows.offset(), rows.offset() + rows.size()));
+    std::string found = from_where(window, chosen);
+    const std::string locked = lock_and_read(found, window, rows);
+    if (locked != window.fingerprints_of(rows)) {
+      std::unordered_set<std::string_view> present;
+      for (const auto one : std::views::chunk(locked, Projection::kMatchBytesPerRow))
+        present.emplace(one);
+      const auto changed = [&](std::size_t row) {
+        return !present.contains(window.fingerprints_of(Rows(window.rows).only(row)));
+      };
+      if (std::erase_if(chosen, changed) == rows.size()) return "DO 0";
+      if (chosen.size() < rows.size()) found = from_where(window, chosen);
+    }
+    return fmt::format("DELETE {} FROM {}", quoted_name(), found);
   }
 
   QueueOrder order_;

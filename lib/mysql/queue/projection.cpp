@@ -45,19 +45,10 @@ void append_fingerprint_part(std::string& bytes, const Column& column, Value val
   bytes += *value;
 }
 
-/// "2027-01-01 00:00:00.25" as seconds since 1970.
-std::optional<double> parse_datetime(std::string_view text) {
-  namespace chrono = std::chrono;
-  if (text.size() < 19) return std::nullopt;
-  const auto field = [text](std::size_t at, std::size_t digits) {
-    return parse_number<unsigned>(text.substr(at, digits)).value_or(0);
-  };
-  const chrono::year_month_day date(chrono::year(static_cast<int>(field(0, 4))),
-                                    chrono::month(field(5, 2)), chrono::day(field(8, 2)));
-  const auto seconds = parse_number<double>(text.substr(17));
-  if (!date.ok() || !seconds) return std::nullopt;
-  return static_cast<double>(chrono::sys_days(date).time_since_epoch().count()) * 86400 +
-         field(11, 2) * 3600.0 + field(14, 2) * 60.0 + *seconds;
+/// Since 1970; 0 for what is no time.
+double seconds_of_datetime(std::string_view text) {
+  const auto moment = parse_datetime(text);
+  return moment ? std::chrono::duration<double>(moment->time_since_epoch()).count() : 0;
 }
 
 }  // namespace
@@ -91,6 +82,12 @@ std::string Projection::size_expression() const {
   return join(sizes, " + ");
 }
 
+std::string Projection::checksum_expression() const {
+  std::vector<std::string> sums;
+  for (const std::string& value : expressions_) sums.push_back(fmt::format("CRC32({})", value));
+  return fmt::format("CONCAT_WS(',', {})", join(sums, ", "));
+}
+
 void Projection::append_fingerprint(std::string& fingerprints, std::span<const Value> row) const {
   // The list's own end serves as room to spell the row in, which spares an allocation for each.
   const std::size_t end = fingerprints.size();
@@ -106,8 +103,7 @@ std::string Projection::matching(std::string_view fingerprints) const {
 }
 
 ServerTime ServerTime::from(const Record& answer) {
-  return {.utc = parse_datetime(answer.text(0)).value_or(0),
-          .local = parse_datetime(answer.text(1)).value_or(0)};
+  return {.utc = seconds_of_datetime(answer.text(0)), .local = seconds_of_datetime(answer.text(1))};
 }
 
 bool can_hold_enqueue_time(const Type& type) {
@@ -121,7 +117,7 @@ std::optional<std::size_t> find_enqueue_column(const Columns& columns,
 
 double seconds_in(Value value, const Type& type) {
   if (!value || !can_hold_enqueue_time(type)) return 0;
-  return (type.is_number() ? parse_number<double>(*value) : parse_datetime(*value)).value_or(0);
+  return type.is_number() ? parse_number<double>(*value).value_or(0) : seconds_of_datetime(*value);
 }
 
 }  // namespace weeklyd::mysql

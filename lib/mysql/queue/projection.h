@@ -32,6 +32,9 @@ class Projection {
   /// An expression for the bytes of data in a row.
   [[nodiscard]] std::string size_expression() const;
 
+  /// A short expression that is unlikely to be equal for two different rows.
+  [[nodiscard]] std::string checksum_expression() const;
+
   /// An expression that is equal for two rows only if every byte and every NULL is.
   [[nodiscard]] const std::string& fingerprint_expression() const { return fingerprint_; }
 

@@ -73,6 +73,12 @@ class Q4mQueue final : public Queue {
         .number();
   }
 
+  [[nodiscard]] std::size_t removal_limit() const override {
+    const std::size_t limit = connection().statement_limit();
+    const std::size_t fixed = projection().fingerprint_expression().size() + kKiB;
+    return std::max((limit - std::min(limit, fixed)) / Projection::kMatchBytesPerRow, 1UZ);
+  }
+
   void rehearse_wait() override {
     rehearse(connection(), "SELECT queue_wait('', 0)");
     constexpr unsigned kNotInOwnerMode = 1123;  // So the function is there.
@@ -83,9 +89,10 @@ class Q4mQueue final : public Queue {
   /// Q4M returns rows in the order of their inserts, and ORDER BY corrupts its TEXT values.
   [[nodiscard]] std::string oldest_first() const override { return ""; }
 
-  [[nodiscard]] std::string delete_statement(const Window& /*window*/, Rows rows,
-                                             const std::string& guard) const override {
-    return fmt::format("DELETE FROM {} WHERE {} LIMIT {}", quoted_name(), guard, rows.size());
+  /// Q4M has no row locks, so the statement itself must recognise the rows.
+  std::string delete_statement(const Window& window, Rows rows) override {
+    return fmt::format("DELETE FROM {} WHERE {} LIMIT {}", quoted_name(),
+                       projection().matching(window.fingerprints_of(rows)), rows.size());
   }
 
   std::string wait_name_;  ///< As an SQL literal.

@@ -90,33 +90,13 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
   return window;
 }
 
-std::size_t Queue::removal_limit() const {
-  std::size_t key_bytes = 0;
-  for (const std::size_t index : primary_key()) {
-    const Column& column = table().columns[index];
-    key_bytes +=
-        (column.type.is_string() ? std::min<std::size_t>(4 * column.type.size, 6 * kKiB) : 21) +
-        column.name.size() + 20;
-  }
-  const std::size_t limit = connection_.statement_limit();
-  const std::size_t fixed = projection_.fingerprint_expression().size() + kKiB;
-  const std::size_t fitting =
-      (limit - std::min(limit, fixed)) / (Projection::kMatchBytesPerRow + key_bytes);
-  // With more keys than its optimizer has memory for, a server would scan the table.
-  const std::size_t parts = primary_key().size();
-  const std::size_t looked_up =
-      parts == 0 ? fitting : 4 * kMiB / (key_bytes + (parts == 1 ? 200 : 1000 * parts));
-  return std::max<std::size_t>(std::min(fitting, looked_up), 1);
-}
-
 void Queue::start_removal(const Window& window, Rows rows) {
   // After an ALTER, some of the rows might still match and others not, which would reorder them.
-  connection_.send(fmt::format("BEGIN; SELECT 1 FROM {} LIMIT 0 FOR UPDATE; {}", quoted_name(),
-                               description_.show_definition));
-  const std::string guard = projection_.matching(window.fingerprints_of(rows));
-  const std::string sql = delete_statement(window, rows, guard) + "; COMMIT";
-  require_unchanged(connection_.receive().back());
-  connection_.send(sql);
+  require_unchanged(connection_
+                        .run(fmt::format("BEGIN; SELECT 1 FROM {} LIMIT 0 FOR UPDATE; {}",
+                                         quoted_name(), description_.show_definition))
+                        .back());
+  connection_.send(delete_statement(window, rows) + "; COMMIT");
 }
 
 std::size_t Queue::finish_removal() { return connection_.receive().front().affected; }
@@ -125,7 +105,7 @@ std::optional<Head> Queue::head(std::optional<std::size_t> enqueue_column) {
   const std::vector<Result> results = connection_.run(fmt::format(
       "{0}; SELECT {1} FROM {2} LIMIT 8; SELECT {3}, {4} FROM {2} LIMIT 1; {5}",
       description_.show_definition, projection_.size_expression(), quoted_name() + oldest_first(),
-      projection_.fingerprint_expression(),
+      projection_.checksum_expression(),
       enqueue_column ? projection_.expression(*enqueue_column) : "NULL", ServerTime::kQuery));
   require_unchanged(results.at(0));
   const std::vector<Record>& sizes = results.at(1).rows;

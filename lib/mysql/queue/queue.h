@@ -47,7 +47,6 @@ class Queue : public deliver::Queue {
   }
   void start_removal(const Window& window, Rows rows) override;
   std::size_t finish_removal() override;
-  [[nodiscard]] std::size_t removal_limit() const override;
 
   /// Empty if no row is to be seen.
   std::optional<Head> head(std::optional<std::size_t> enqueue_column);
@@ -62,6 +61,7 @@ class Queue : public deliver::Queue {
 
   [[nodiscard]] const Table& table() const { return description_.table; }
   [[nodiscard]] const Description& description() const { return description_; }
+  [[nodiscard]] const Projection& projection() const { return projection_; }
   [[nodiscard]] std::string quoted_name() const;
 
   /// Runs `preamble` and reads a window, in one transaction and one round trip.
@@ -73,9 +73,9 @@ class Queue : public deliver::Queue {
   /// What follows the table's name to get its rows oldest first.
   [[nodiscard]] virtual std::string oldest_first() const = 0;
   [[nodiscard]] virtual std::span<const std::size_t> primary_key() const { return {}; }
-  /// Deletes `rows` of `window`, and only where `guard` holds.
-  [[nodiscard]] virtual std::string delete_statement(const Window& window, Rows rows,
-                                                     const std::string& guard) const = 0;
+  /// A statement that deletes those of `rows` that are still as `window` has them. It may query the
+  /// server, within the transaction that the statement will end.
+  virtual std::string delete_statement(const Window& window, Rows rows) = 0;
 
   void require_unchanged(const Result& definition) const;
 

@@ -77,6 +77,12 @@ void check_queue(mysql::Queue& queue, const config::Queue& config, Section& sect
     section.warn("producers will stall for seconds while Q4M compacts a long queue",
                  "-- In the option file, then restart: queue_use_concurrent_compaction = 1");
   }
+  const auto interval = setting(queue.connection(), "queue_concurrent_compaction_interval");
+  if (q4m && interval.and_then(parse_number<std::size_t>) > 128 * kKiB) {
+    section.warn(
+        "a busy producer will fall behind while Q4M compacts a long queue",
+        "SET GLOBAL queue_concurrent_compaction_interval = 65536; -- And in the option file.");
+  }
   const auto enqueued_at = queue.shape().enqueued_at;
   if (!enqueued_at) {
     section.summary += "; with no enqueued_at column, its lag is a lower bound";
