@@ -53,7 +53,7 @@ TEST_P(LargeWindow, AFaultAtItsFirstWriteLosesAndReordersNothing) {
 class EarlyStart : public ::testing::Test {
  protected:
   EarlyStart() {
-    server.sql()("CREATE TABLE t (id TINYINT PRIMARY KEY)");
+    server.sql()("CREATE TABLE t (id DECIMAL(2) PRIMARY KEY)");
     writer.emplace(connection, deliver::Shape{.columns = *columns},
                    config::Destination{.tables = {{"t"}}});
   }

@@ -62,7 +62,8 @@ TEST_F(Refusals, AnEmojiForUtf8mb3InMyIsamOnALaxServerIsNeverAQuestionMark) {
 }
 
 TEST_F(Refusals, AConnectionLostWhileIsolatingMakesNoGoodRowADeadLetter) {
-  tables("id INT, title TEXT", "id INT PRIMARY KEY, title VARCHAR(4)");
+  // In this character set, only the server knows what is too long.
+  tables("id INT, title TEXT", "id INT PRIMARY KEY, title VARCHAR(4) CHARSET utf16");
   Proxy& proxy = intercept_destination();
   start();
   for (int step = 0; step < 3; ++step) {

@@ -79,11 +79,13 @@ void Composer::prepare_for(Rows rows) {
   round_trip_ = connection_.round_trip();
   if (!arrays_.empty() || !connection_.takes_arrays() || !array_pays(rows.size(), rows.bytes()))
     return;
-  const bool ordinary =
-      !definitions_.text().contains(" SYSTEM VERSIONING") &&
-      std::ranges::all_of(layout_.tables(), [this](const Table& table) {
-        return same_name(table.engine, "InnoDB") && would_see_trigger(connection_, table.name);
-      });
+  const bool ordinary = !definitions_.text().contains(" SYSTEM VERSIONING") &&
+                        std::ranges::all_of(layout_.tables(),
+                                            [this](const Table& table) {
+                                              return same_name(table.engine, "InnoDB") &&
+                                                     would_see_trigger(connection_, table.name);
+                                            }) &&
+                        !connection_.rows_unless({code::kOverflow}, no_trigger_sql_).empty();
   std::vector<std::optional<ArrayUpsert>> arrays;
   for (const Statements& table : tables_) {
     arrays.push_back(ordinary ? ArrayUpsert::prepare(connection_, table, definitions_.zone())

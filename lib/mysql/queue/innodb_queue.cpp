@@ -127,8 +127,22 @@ class InnoDbQueue final : public Queue {
                                  : window.rows.value(chosen[nth], order_.primary_key[part]))
           .value_or("");
     };
-    return fmt::format("{}{} WHERE {}", quoted_name(), is_view() ? "" : " FORCE INDEX (PRIMARY)",
-                       key_set_sql(key_columns(), chosen.size(), key));
+    return fmt::format("{}{} WHERE ({}){}", quoted_name(),
+                       is_view() ? "" : " FORCE INDEX (PRIMARY)",
+                       key_set_sql(key_columns(), chosen.size(), key), beyond_the_key());
+  }
+
+  /// A condition that always holds. If a statement needs only the key's columns, and names most of
+  /// the table, a server scans all of it in spite of FORCE INDEX.
+  [[nodiscard]] std::string beyond_the_key() const {
+    std::vector<std::size_t> others;
+    for (std::size_t index = 0; index < table().columns.size(); ++index) {
+      if (!std::ranges::contains(order_.primary_key, index)) others.push_back(index);
+    }
+    if (others.empty()) return "";
+    const std::size_t smallest = std::ranges::min(
+        others, {}, [this](std::size_t index) { return table().columns[index].type.size; });
+    return fmt::format(" AND {0} <=> {0}", quote_name(table().columns[smallest].name));
   }
 
   /// The fingerprints of the rows that `found` finds, which are expected to be `rows`.
