@@ -96,6 +96,8 @@ bool Loop::run(Source& source) {
   while (next == Next::Batch) {
     try {
       next = deliver_batch(source);
+      if (next != Next::Batch && std::exchange(started_early_, false))
+        source.writer().cancel_early();
     } catch (const Interrupted&) {
       overlapping_ = false;
       connections_.destination().roll_back();
@@ -107,7 +109,6 @@ bool Loop::run(Source& source) {
       throw;
     }
   }
-  if (std::exchange(started_early_, false)) source.writer().cancel_early();
   return source.finish_acknowledging() && next == Next::End;
 }
 

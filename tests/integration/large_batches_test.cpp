@@ -120,6 +120,18 @@ TEST_F(Arrays, GoOnAfterAnAlterAndAReconnectWithOneStatementPrepared) {
   EXPECT_TRUE(eventually([&] { return destination().status("Prepared_stmt_count") == 1; }));
 }
 
+TEST_F(Arrays, ARowThatOnlyTheServerCanJudgeIsFoundInTwoTries) {
+  tables("id INT, n INT", "id INT PRIMARY KEY, n INT CHECK (n = 0)");
+  Lines cycle(100, "0");
+  cycle[37] = "1";
+  enqueue_cycle(cycle);
+  EXPECT_NE(command({"replay"}).status, 0);
+  EXPECT_EQ(destination().count("weekly_diary"), kRows - 40);
+  EXPECT_EQ(host.dead_letters(), 40);
+  // And one for each batch that went as an array first.
+  EXPECT_LE(destination().status("Com_rollback_to_savepoint"), 2 * 40 + arrays() + 4);
+}
+
 class Misfits : public EachDestination {};
 FOR_EACH_DESTINATION(Misfits);
 
@@ -154,9 +166,12 @@ TEST_P(Misfits, ANullThatATriggerMendsArrives) {
   EXPECT_EQ(host.dead_letters(), 2);
 }
 
-class Ranges : public Site {
+class Ranges : public Site, public ::testing::WithParamInterface<const char*> {
  protected:
-  Ranges() { tables("id INT, n INT", "id INT PRIMARY KEY, n INT"); }
+  Ranges() {
+    tables("id INT, n INT", "id INT PRIMARY KEY, n INT");
+    queue()("ALTER TABLE diary_queue {}", GetParam());
+  }
 
   static void put(Sql& session, int first, int last) {
     Lines tuples;
@@ -165,7 +180,13 @@ class Ranges : public Site {
   }
 };
 
-TEST_F(Ranges, NeitherWaitForNorTakeARowThatIsNotCommitted) {
+INSTANTIATE_TEST_SUITE_P(, Ranges,
+                         ::testing::Values("FORCE",
+                                           "DROP PRIMARY KEY, ADD PRIMARY KEY (queue_id DESC)",
+                                           "PARTITION BY HASH (queue_id) PARTITIONS 4"),
+                         named({"Plain", "Descending", "Partitioned"}));
+
+TEST_P(Ranges, NeitherWaitForNorTakeARowThatIsNotCommitted) {
   Proxy& proxy = intercept_queue();
   proxy.record();
   Sql producer(host.login());
@@ -178,11 +199,12 @@ TEST_F(Ranges, NeitherWaitForNorTakeARowThatIsNotCommitted) {
   EXPECT_EQ(queue().status("Innodb_row_lock_waits"), 0);
   producer("COMMIT");
   ASSERT_TRUE(comes_to_have(200));
-  EXPECT_THAT(proxy.requests(), HasSubstr(" BETWEEN 2 AND "));
+  EXPECT_EQ(proxy.requests().contains(" BETWEEN 3 AND "),
+            !std::string_view(GetParam()).contains("HASH"));
   EXPECT_THAT(proxy.requests(), Not(HasSubstr("MD5(")));
 }
 
-TEST_F(Ranges, LeaveARowThatHasChangedSinceItWasRead) {
+TEST_P(Ranges, LeaveARowThatHasChangedSinceItWasRead) {
   Proxy& proxy = intercept_destination();
   put(queue(), 1, 100);
   proxy.at("INSERT INTO `weekly_diary` (`id`, `n`) VALUES (1,", Proxy::Fault::Stall);

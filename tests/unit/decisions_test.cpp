@@ -54,24 +54,32 @@ TEST(Verdict, AFloodIsSeenAcrossBatchesAndIsForgotten) {
   EXPECT_EQ(stops_at("R", history), -1);
 }
 
-TEST(Splitter, FindsEachBadRowInFewStatements) {
+/// How many statements it takes if every hundredth row is bad. `hint` is given the bad row's place.
+std::size_t statements_for_40_bad_rows(const std::function<std::size_t(std::size_t)>& hint) {
   constexpr std::size_t kRows = 4000;
   deliver::Splitter splitter(kRows);
   std::size_t found = 0;
   std::size_t statements = 0;
   for (std::size_t row = 0; row < kRows; ++statements) {
     const std::size_t count = std::min(splitter.next(), kRows - row);
-    if (row % 100 + count < 100) {  // Every hundredth row is bad.
+    if (row % 100 + count < 100) {
       splitter.accepted(count);
       row += count;
       continue;
     }
-    splitter.refused(count);
+    splitter.refused(count, hint(100 - row % 100));
     found += count == 1 ? 1 : 0;
     row += count == 1 ? 1 : 0;
   }
   EXPECT_EQ(found, 40);
-  EXPECT_LT(statements, 40 * 12);
+  return statements;
+}
+
+TEST(Splitter, FindsEachBadRowInFewStatementsWhateverItIsTold) {
+  EXPECT_LT(statements_for_40_bad_rows([](std::size_t) { return 0; }), 40 * 12);
+  EXPECT_EQ(statements_for_40_bad_rows([](std::size_t place) { return place; }), 40 * 3);
+  EXPECT_LT(statements_for_40_bad_rows([](std::size_t) { return 1; }), 40 * 14);
+  EXPECT_LT(statements_for_40_bad_rows([](std::size_t place) { return place + 1; }), 40 * 14);
 }
 
 TEST(FirstSeen, FollowsTheOldestRowThroughADrain) {

@@ -12,20 +12,28 @@ class Splitter {
   explicit Splitter(std::size_t rows) : stride_(rows) {}
 
   [[nodiscard]] std::size_t next() const {
-    return std::max<std::size_t>(suspects_ > 0 ? suspects_ / 2 : stride_, 1);
+    return std::max(through_hint_ > 0 ? through_hint_ - 1
+                    : suspects_ > 0   ? suspects_ / 2
+                                      : stride_,
+                    1UZ);
   }
 
   void accepted(std::size_t rows) {
     if (suspects_ == 0) stride_ = std::max(stride_, 2 * rows);
     suspects_ -= std::min(suspects_, rows);
     since_bad_row_ += rows;
+    through_hint_ -= std::min(through_hint_, rows);
   }
 
-  /// A statement of `rows` rows failed. If that is one row, the caller goes on behind it.
-  void refused(std::size_t rows) {
+  /// A statement of `rows` rows failed. If that is one row, the caller goes on behind it. A `hint`
+  /// is the bad row's place among them, from 1; a wrong one costs two more statements.
+  void refused(std::size_t rows, std::size_t hint = 0) {
+    const bool was_hinted = through_hint_ > 0;
+    through_hint_ = suspects_ == 0 && rows > 1 && hint <= rows ? hint : 0;
     suspects_ = rows > 1 ? rows : 0;
     if (rows > 1) return;
-    stride_ = since_bad_row_ / 2;  // The next bad row is likely to be as far off as this one was.
+    // The next bad row is likely to be as far off as this one was. With hints, passing it is cheap.
+    stride_ = was_hinted ? 2 * since_bad_row_ : since_bad_row_ / 2;
     since_bad_row_ = 0;
   }
 
@@ -33,6 +41,7 @@ class Splitter {
   std::size_t stride_;
   std::size_t suspects_ = 0;  ///< The next so many rows hold a bad one.
   std::size_t since_bad_row_ = 0;
+  std::size_t through_hint_ = 0;  ///< The rows up to and including the hinted one.
 };
 
 }  // namespace weeklyd::deliver

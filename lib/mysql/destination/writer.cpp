@@ -15,6 +15,18 @@ bool may_come_from_a_trigger(const Error& error) {
   return std::ranges::contains(kCodes, error.code());
 }
 
+/// Returns the place, from 1, of the row at which the last statement failed; 0 if it is not told.
+std::size_t roll_back_to(Connection& connection, std::size_t savepoint) {
+  constexpr unsigned long kTellsTheRow = 10'07'00;
+  const std::string undo = "ROLLBACK TO " + savepoint_sql(savepoint);
+  if (connection.flavour() != Flavour::MariaDb || connection.version() < kTellsTheRow) {
+    connection.run(undo);
+    return 0;
+  }
+  return connection.row("GET DIAGNOSTICS CONDITION 1 @row = ROW_NUMBER;" + undo + "SELECT @row")
+      .number();
+}
+
 }  // namespace
 
 Writer::Writer(Connection& connection, const Shape& source, const config::Destination& to)
@@ -55,7 +67,7 @@ Attempt Writer::write(Rows rows, std::size_t most_refusals) {
     const Sent sent =
         send({*routing, attempt.rows, std::min(splitter.next(), routing->size() - attempt.rows),
               most_refusals - attempt.refusals.size(), text_only_});
-    sent.failed ? splitter.refused(sent.rows) : splitter.accepted(sent.rows);
+    sent.failed ? splitter.refused(sent.rows, failed_at_) : splitter.accepted(sent.rows);
     if (sent.failed && sent.rows > 1) continue;
     attempt.refusals.append_range(sent.refusals);
     attempt.busy += sent.busy;
@@ -163,7 +175,7 @@ Error Writer::undo(std::size_t number, const Error& error) {
   // Some failures undo the whole transaction, and with it the rows counted as written. Then the
   // savepoint is gone too, and it is no longer about one row.
   try {
-    if (plan_.transactional) connection_.run("ROLLBACK TO " + savepoint_sql(number));
+    if (plan_.transactional) failed_at_ = roll_back_to(connection_, number);
   } catch (const Error& lost) {
     throw lost.kind() == ErrorClass::Unclear ? error : lost;
   }

@@ -75,10 +75,11 @@ class Writer final : public deliver::Writer {
   Shape::Compare equal_;
   std::pair<std::string, std::string> head_;  ///< Of the last rows routed: a digest and the key.
   std::optional<Early> early_;
-  std::size_t sends_ = 0;   ///< In this transaction.
-  bool text_only_ = false;  ///< For the rest of this transaction.
-  bool rehearsed_ = false;  ///< In this transaction.
-  bool verified_ = false;   ///< Since the last statement was sent.
+  std::size_t failed_at_ = 0;  ///< A hint for the Splitter, from the last undo().
+  std::size_t sends_ = 0;      ///< In this transaction.
+  bool text_only_ = false;     ///< For the rest of this transaction.
+  bool rehearsed_ = false;     ///< In this transaction.
+  bool verified_ = false;      ///< Since the last statement was sent.
 };
 
 }  // namespace weeklyd::mysql

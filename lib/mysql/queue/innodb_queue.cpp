@@ -127,9 +127,11 @@ class InnoDbQueue final : public Queue {
                                  : window.rows.value(chosen[nth], order_.primary_key[part]))
           .value_or("");
     };
-    return fmt::format("{}{} WHERE ({}){}", quoted_name(),
-                       is_view() ? "" : " FORCE INDEX (PRIMARY)",
-                       key_set_sql(key_columns(), chosen.size(), key), beyond_the_key());
+    const bool in_one_piece =
+        !is_view() && !description().definition.rows.at(0).text(1).contains("PARTITION BY");
+    return fmt::format(
+        "{}{} WHERE ({}){}", quoted_name(), is_view() ? "" : " FORCE INDEX (PRIMARY)",
+        key_set_sql(key_columns(), in_one_piece, chosen.size(), key), beyond_the_key());
   }
 
   /// A condition that always holds. If a statement needs only the key's columns, and names most of

@@ -16,8 +16,9 @@ namespace {
 constexpr std::size_t kMostRanges = 16;
 constexpr std::size_t kShortestRange = 16;
 
-/// Takes the longest runs out of `numbers`, and returns their conditions. Each leaves its last
-/// number behind: InnoDB locks the row after a range to find its end, and that must be ours too.
+/// Takes the longest runs out of `numbers`, and returns their conditions. Each leaves both its ends
+/// behind: InnoDB locks the row beyond a range, in the index's direction, and that must be ours
+/// too.
 std::vector<std::string> take_ranges(const std::string& name, std::vector<std::uint64_t>& numbers) {
   std::ranges::sort(numbers);
   const auto follows = [](std::uint64_t a, std::uint64_t b) { return b == a + 1; };
@@ -28,10 +29,12 @@ std::vector<std::string> take_ranges(const std::string& name, std::vector<std::u
   std::vector<std::string> ranges;
   std::vector<std::uint64_t> rest;
   for (const auto run : runs) {
-    const bool as_range = run.size() >= kShortestRange && ranges.size() < kMostRanges;
-    if (as_range)
-      ranges.push_back(fmt::format("{} BETWEEN {} AND {}", name, run.front(), run.back() - 1));
-    rest.append_range(as_range ? run.last(1) : run);
+    if (run.size() < kShortestRange || ranges.size() == kMostRanges) {
+      rest.append_range(run);
+      continue;
+    }
+    ranges.push_back(fmt::format("{} BETWEEN {} AND {}", name, run.front() + 1, run.back() - 1));
+    rest.insert(rest.end(), {run.front(), run.back()});
   }
   std::ranges::sort(rest);
   numbers = std::move(rest);
@@ -41,14 +44,14 @@ std::vector<std::string> take_ranges(const std::string& name, std::vector<std::u
 }  // namespace
 
 std::string key_set_sql(
-    const Columns& key, std::size_t count,
+    const Columns& key, bool with_ranges, std::size_t count,
     const std::function<std::string_view(std::size_t nth, std::size_t part)>& value) {
   std::vector<std::string> names;
   for (const Column& column : key) names.push_back(quote_name(column.name));
 
+  with_ranges = with_ranges && key.size() == 1 && key[0].type.base.ends_with("int");
   std::vector<std::uint64_t> numbers;
-  for (std::size_t nth = 0; nth < count && key.size() == 1 && key[0].type.base.ends_with("int");
-       ++nth) {
+  for (std::size_t nth = 0; with_ranges && nth < count; ++nth) {
     const auto number = parse_number<std::uint64_t>(value(nth, 0));
     if (!number) break;
     numbers.push_back(*number);

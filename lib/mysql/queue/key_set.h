@@ -9,9 +9,10 @@
 namespace weeklyd::mysql {
 
 /// A condition for exactly `count` different keys, one at least, which `value` gives part by part.
-/// Long runs of consecutive integers become ranges, which cost the server far less.
+/// `with_ranges` is for a table with no partitions: long runs of consecutive integers then become
+/// ranges, which cost the server far less.
 std::string key_set_sql(
-    const Columns& key, std::size_t count,
+    const Columns& key, bool with_ranges, std::size_t count,
     const std::function<std::string_view(std::size_t nth, std::size_t part)>& value);
 
 /// How many keys one such condition may have, within `bytes` of SQL. One at least.
