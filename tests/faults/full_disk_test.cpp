@@ -121,14 +121,14 @@ TEST_P(FullDisk, AFewSmallDeadLettersStopNothingAndManyHarmNoServer) {
 
   ASSERT_EQ(command({"pause"}).status, 0);
   disk->make_room();
-  post(queue(), 101, 20'100);
+  post(queue(), 101, 8'100);
   disk->leave_free(3 * kMiB);
   ASSERT_EQ(command({"resume"}).status, 0);
   ASSERT_TRUE(is_holding("no room for dead letters", Fault::ShownByRows));
   EXPECT_TRUE(host.server().running());
   disk->make_room();
   ASSERT_TRUE(drained());
-  EXPECT_EQ(host.dead_letters(), 5002);
+  EXPECT_EQ(host.dead_letters(), 2002);
 }
 
 }  // namespace

@@ -205,8 +205,7 @@ TEST_P(Reload, ChangesRatesServersAndPipelinesWithNoRowLost) {
   start("max_rows_per_second: 100");
   ASSERT_TRUE(eventually([&] { return destination().count("weekly_diary") > 0; }));
   reload(yaml("max_rows_per_second: 3000"));
-  ASSERT_TRUE(eventually(
-      [&] { return command({"status"}).output.find("capped at 3,000") != std::string::npos; }));
+  ASSERT_TRUE(eventually([&] { return command({"status"}).output.contains("capped at 3,000"); }));
 
   host.create("likes", "id INT");
   queue()("INSERT INTO likes (id) VALUES (7)");

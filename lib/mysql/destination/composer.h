@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "mysql/destination/array_upsert.h"
 #include "mysql/destination/definitions.h"
 #include "mysql/destination/layout.h"
