@@ -37,6 +37,24 @@ TEST_F(Outbox, ARowThatCommitsLateIsDeliveredAndItsProducerDelaysNobody) {
   EXPECT_EQ(daemon->metric("weeklyd_errors_total"), 0);
 }
 
+TEST_F(Outbox, ARowThatChangesAfterItIsReadIsDeliveredAgain) {
+  create("uuid CHAR(3) PRIMARY KEY, created_at DATETIME, id INT, version INT, KEY (created_at)",
+         "id INT PRIMARY KEY, version INT");
+  queue()(
+      "INSERT INTO diary_queue SELECT CONCAT(CHAR(65 + seq % 2 * 32), seq), NOW(), seq, 1 FROM "
+      "seq_1_to_20");
+  Proxy& proxy = intercept_destination();
+  proxy.at("(2,1)", Proxy::Fault::Stall);
+  start_with(ordered());
+  ASSERT_TRUE(eventually([&] { return proxy.fired(); }));
+  queue()("UPDATE diary_queue SET version = 2 WHERE id IN (3, 10)");
+  proxy.release();
+  ASSERT_TRUE(drained());
+  EXPECT_EQ(destination().count("weekly_diary"), 20);
+  EXPECT_THAT(destination()("SELECT id FROM weekly_diary WHERE version = 2"),
+              ElementsAre("3", "10"));
+}
+
 TEST_F(Outbox, TiesHoldUntilTheFixOfCheckAddsACounterInTheRightOrder) {
   create(
       "uuid CHAR(36) PRIMARY KEY, created_at TIMESTAMP NOT NULL DEFAULT NOW() ON UPDATE NOW(), id "

@@ -119,9 +119,9 @@ class InnoDbQueue final : public Queue {
     return columns;
   }
 
-  /// What follows FROM to find the `chosen` rows of `window`.
-  [[nodiscard]] std::string from_where(const Window& window,
-                                       std::span<const std::size_t> chosen) const {
+  /// A condition for the keys of the `chosen` rows of `window`.
+  [[nodiscard]] std::string keys_of(const Window& window,
+                                    std::span<const std::size_t> chosen) const {
     const auto key = [&](std::size_t nth, std::size_t part) {
       return (window.stored_keys ? window.stored_keys->value(chosen[nth], part)
                                  : window.rows.value(chosen[nth], order_.primary_key[part]))
@@ -129,9 +129,8 @@ class InnoDbQueue final : public Queue {
     };
     const bool in_one_piece =
         !is_view() && !description().definition.rows.at(0).text(1).contains("PARTITION BY");
-    return fmt::format(
-        "{}{} WHERE ({}){}", quoted_name(), is_view() ? "" : " FORCE INDEX (PRIMARY)",
-        key_set_sql(key_columns(), in_one_piece, chosen.size(), key), beyond_the_key());
+    return fmt::format("({}){}", key_set_sql(key_columns(), in_one_piece, chosen.size(), key),
+                       beyond_the_key());
   }
 
   /// A condition that always holds. If a statement needs only the key's columns, and names most of
@@ -147,43 +146,68 @@ class InnoDbQueue final : public Queue {
     return fmt::format(" AND {0} <=> {0}", quote_name(table().columns[smallest].name));
   }
 
-  /// The fingerprints of the rows that `found` finds, which are expected to be `rows`.
-  std::string lock_and_read(const std::string& found, const Window& window, Rows rows) {
-    std::string fingerprints;
+  /// Those of `chosen` that are unchanged among the rows of `sql`, and how many rows it had in all.
+  std::pair<std::vector<std::size_t>, std::size_t> unchanged_in(const std::string& sql,
+                                                                const Window& window,
+                                                                std::vector<std::size_t> chosen) {
+    std::size_t in_turn =
+        0;  // Mostly they come in order, and to compare is quicker than to digest.
+    std::unordered_set<std::string> others;
     const auto keep = [&](std::span<const Value> values) {
-      // To compare is quicker than to digest.
-      const auto same = [&](std::size_t column) { return values[column] == rows.value(0, column); };
-      if (!rows.empty() && std::ranges::all_of(std::views::iota(0UZ, columns().size()), same)) {
-        fingerprints += window.fingerprints_of(rows.take(1));
-        rows = rows.drop(1);
-      } else {
-        projection().append_fingerprint(fingerprints, values);
+      const auto same = [&](std::size_t column) {
+        return values[column] == window.rows.value(chosen[in_turn], column);
+      };
+      if (in_turn < chosen.size() &&
+          std::ranges::all_of(std::views::iota(0UZ, columns().size()), same)) {
+        ++in_turn;
+        return;
       }
+      std::string fingerprint;
+      projection().append_fingerprint(fingerprint, values);
+      others.insert(std::move(fingerprint));
     };
-    connection().run(
-        fmt::format("SELECT {} FROM {} FOR UPDATE", projection().fingerprinted_list(), found),
-        keep);
-    return fingerprints;
+    connection().run(sql, keep);
+    const auto changed = [&](std::size_t row) {
+      return !others.contains(std::string(window.fingerprints_of(Rows(window.rows).only(row))));
+    };
+    const auto gone = std::ranges::remove_if(std::span(chosen).subspan(in_turn), changed);
+    chosen.resize(chosen.size() - gone.size());
+    return {std::move(chosen), in_turn + others.size()};
   }
 
-  /// The rows are locked and read again first, since a key may have been reused after a TRUNCATE,
+  /// The rows are read again under their locks, since a key may have been reused after a TRUNCATE,
   /// or its row updated.
-  std::string delete_statement(const Window& window, Rows rows) override {
+  Removal remove(const Window& window, Rows rows) override {
     std::vector<std::size_t> chosen(std::from_range,
                                     std::views::iota(rows.offset(), rows.offset() + rows.size()));
-    std::string found = from_where(window, chosen);
-    const std::string locked = lock_and_read(found, window, rows);
-    if (locked != window.fingerprints_of(rows)) {
-      std::unordered_set<std::string_view> present;
-      for (const auto one : std::views::chunk(locked, Projection::kMatchBytesPerRow))
-        present.emplace(one);
-      const auto changed = [&](std::size_t row) {
-        return !present.contains(window.fingerprints_of(Rows(window.rows).only(row)));
-      };
-      if (std::erase_if(chosen, changed) == rows.size()) return "DO 0";
-      if (chosen.size() < rows.size()) found = from_where(window, chosen);
+    // The server has less to do for keys that are sorted.
+    const std::size_t first = order_.primary_key[0];
+    const bool by_text = columns()[first].type.is_string();
+    if (by_text)
+      std::ranges::sort(chosen, {}, [&](std::size_t row) { return window.rows.value(row, first); });
+    std::string keys = keys_of(window, chosen);
+    const std::string list = projection().fingerprinted_list();
+
+    // Such keys are dear to look up twice. This form takes no FORCE INDEX, but the setting does as
+    // well.
+    if (by_text && connection().flavour() == Flavour::MariaDb && !is_view()) {
+      connection().run("SAVEPOINT unread");
+      const auto [ours, all] =
+          unchanged_in(fmt::format("SET STATEMENT sql_safe_updates = 1 FOR DELETE FROM {} WHERE {} "
+                                   "LIMIT {} RETURNING {}",
+                                   quoted_name(), keys, rows.size(), list),
+                       window, chosen);
+      if (ours.size() == all) return {.deleted = all};
+      connection().run("ROLLBACK TO SAVEPOINT unread");
     }
-    return fmt::format("DELETE {} FROM {}", quoted_name(), found);
+
+    const std::string from = quoted_name() + (is_view() ? "" : " FORCE INDEX (PRIMARY)");
+    chosen = unchanged_in(fmt::format("SELECT {} FROM {} WHERE {} FOR UPDATE", list, from, keys),
+                          window, chosen)
+                 .first;
+    if (chosen.empty()) return {};
+    if (chosen.size() < rows.size()) keys = keys_of(window, chosen);
+    return {fmt::format("DELETE {} FROM {} WHERE {}", quoted_name(), from, keys)};
   }
 
   QueueOrder order_;

@@ -90,9 +90,9 @@ class Q4mQueue final : public Queue {
   [[nodiscard]] std::string oldest_first() const override { return ""; }
 
   /// Q4M has no row locks, so the statement itself must recognise the rows.
-  std::string delete_statement(const Window& window, Rows rows) override {
-    return fmt::format("DELETE FROM {} WHERE {} LIMIT {}", quoted_name(),
-                       projection().matching(window.fingerprints_of(rows)), rows.size());
+  Removal remove(const Window& window, Rows rows) override {
+    return {fmt::format("DELETE FROM {} WHERE {} LIMIT {}", quoted_name(),
+                        projection().matching(window.fingerprints_of(rows)), rows.size())};
   }
 
   std::string wait_name_;  ///< As an SQL literal.

@@ -96,10 +96,12 @@ void Queue::start_removal(const Window& window, Rows rows) {
                         .run(fmt::format("BEGIN; SELECT 1 FROM {} LIMIT 0 FOR UPDATE; {}",
                                          quoted_name(), description_.show_definition))
                         .back());
-  connection_.send(delete_statement(window, rows) + "; COMMIT");
+  Removal removal = remove(window, rows);
+  deleted_ = removal.deleted;
+  connection_.send(removal.statement += "; COMMIT");
 }
 
-std::size_t Queue::finish_removal() { return connection_.receive().front().affected; }
+std::size_t Queue::finish_removal() { return deleted_ + connection_.receive().front().affected; }
 
 std::optional<Head> Queue::head(std::optional<std::size_t> enqueue_column) {
   const std::vector<Result> results = connection_.run(fmt::format(

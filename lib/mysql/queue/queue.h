@@ -57,6 +57,11 @@ class Queue : public deliver::Queue {
   void rehearse_removal() override;
 
  protected:
+  struct Removal {
+    std::string statement = "DO 0";  ///< What is left to run, while the caller does other work.
+    std::size_t deleted = 0;         ///< Before that.
+  };
+
   Queue(Connection& connection, Description description);
 
   [[nodiscard]] const Table& table() const { return description_.table; }
@@ -73,9 +78,8 @@ class Queue : public deliver::Queue {
   /// What follows the table's name to get its rows oldest first.
   [[nodiscard]] virtual std::string oldest_first() const = 0;
   [[nodiscard]] virtual std::span<const std::size_t> primary_key() const { return {}; }
-  /// A statement that deletes those of `rows` that are still as `window` has them. It may query the
-  /// server, within the transaction that the statement will end.
-  virtual std::string delete_statement(const Window& window, Rows rows) = 0;
+  /// Deletes those of `rows` that are still as `window` has them, within an open transaction.
+  virtual Removal remove(const Window& window, Rows rows) = 0;
 
   void require_unchanged(const Result& definition) const;
 
@@ -83,6 +87,7 @@ class Queue : public deliver::Queue {
   Description description_;
   std::string definition_;
   Projection projection_;
+  std::size_t deleted_ = 0;  ///< Of the removal in flight.
 };
 
 /// Opens the queue as its configured type or, by default, as its table's engine says. Throws
