@@ -113,17 +113,18 @@ std::string encode_rows(Rows rows) {
 
 std::string compress(std::string encoded) {
   if (encoded.size() < 2 * kKiB) return encoded;
-  std::string frame(ZSTD_compressBound(encoded.size()), '\0');
   const std::unique_ptr<ZSTD_CCtx, std::size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(),
                                                                         ZSTD_freeCCtx);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
   // Without it, a damaged frame may decode into other values.
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
-  const std::size_t size =
-      ZSTD_compress2(context.get(), frame.data(), frame.size(), encoded.data(), encoded.size());
-  if (size >= encoded.size()) return encoded;  // An error is a very large size too.
-  frame.resize(size);
-  return frame;
+  std::string frame;
+  frame.resize_and_overwrite(ZSTD_compressBound(encoded.size()), [&](char* out, std::size_t room) {
+    const std::size_t size =
+        ZSTD_compress2(context.get(), out, room, encoded.data(), encoded.size());
+    return size < encoded.size() ? size : 0;  // An error is a very large size too.
+  });
+  return frame.empty() ? std::move(encoded) : std::move(frame);
 }
 
 RowBuffer decode_rows(std::string_view bytes) {

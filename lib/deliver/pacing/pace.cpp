@@ -53,7 +53,7 @@ void Pacer::observe(const Timing& timing) {
   const Duration cost = cost_of_rows(timing);
   // The more there is to lose by a wrong figure, the sooner it is measured again.
   const bool slow = cost > target_ || (rest_ > Duration() && cost > target_ / 2);
-  const bool held_small = cost > target_ / 2 && timing.rows < most_rows();
+  const bool held_small = cost > target_ / 2 && timing.rows < kMostRows;
   if (!unjudged_ && (slow || held_small) &&
       since_measured_ >= (slow ? 2 : kBatchesPerMeasurement)) {
     unjudged_ = timing;
@@ -79,7 +79,7 @@ void Pacer::judge(const Timing& timing) {
   // The rows that would take seven tenths of the target, at the speed just seen.
   const auto fitting = static_cast<std::size_t>(
       std::min(static_cast<double>(timing.rows) * 0.7 * to_seconds(target_) / to_seconds(cost),
-               static_cast<double>(most_rows())));
+               static_cast<double>(kMostRows)));
   constexpr Duration kLongestRest = 2s;
   const bool slow = cost > target_ || (fitting < kFewestRows && timing.rows >= kFewestRows);
   if (slow) {

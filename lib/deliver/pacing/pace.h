@@ -55,9 +55,7 @@ struct Timing {
 class Pacer {
  public:
   static constexpr std::size_t kFewestRows = 10;
-  static constexpr std::size_t kMostRows = 8'000;
-  /// From this fixed cost on, a batch may have twice as many.
-  static constexpr Duration kFar = 20ms;
+  static constexpr std::size_t kMostRows = 16'000;
 
   /// `timeout` is how long the destination may take to answer.
   Pacer(Duration target, Duration timeout) : target_(target), timeout_(timeout) {}
@@ -69,7 +67,6 @@ class Pacer {
   [[nodiscard]] bool wants_exact_time() const { return measuring() || unsure_; }
   /// The most rows that may be sent for any purpose, going by the last time-out.
   [[nodiscard]] std::size_t safe_rows() const { return safe_rows_; }
-  [[nodiscard]] Duration fixed_cost() const { return request_cost_ + commit_cost_; }
   [[nodiscard]] Duration rest() const { return rest_; }
   /// The time of the last transaction that called for a rest.
   [[nodiscard]] Duration last_slow() const { return last_slow_; }
@@ -87,7 +84,6 @@ class Pacer {
   static constexpr std::size_t kUnlimited = 1'000'000;
   static constexpr std::size_t kBatchesPerMeasurement = 16;
 
-  [[nodiscard]] std::size_t most_rows() const { return kMostRows * (fixed_cost() < kFar ? 1 : 2); }
   [[nodiscard]] Duration cost_of_rows(const Timing& timing) const;
   void judge(const Timing& timing);
 

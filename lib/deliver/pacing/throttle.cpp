@@ -30,6 +30,8 @@ std::optional<ReplicaTrouble> trouble_of(const std::string& name, const std::opt
            true}};
 }
 
+constexpr std::size_t kBatchBytes = 3 * kMiB;
+
 }  // namespace
 
 std::optional<ReplicaTrouble> replica_trouble(const config::Server& replica,
@@ -62,11 +64,7 @@ std::size_t Throttle::window_rows() const {
 
 std::size_t Throttle::batch_of(Rows rows) const {
   if (pacer_.measuring()) return rows.take(1).size();
-  // Batches taper towards the end of a window, whose last DELETE has no write to hide behind.
-  const bool near = pacer_.fixed_cost() < Pacer::kFar;
-  const bool worth_halving = rows.size() >= 6'000 && near;
-  const std::size_t count = std::min(pacer_.batch_rows(), rows.size() / (worth_halving ? 2 : 1));
-  return rows.take(count).take_bytes(near ? 2 * kMiB : 3 * kMiB).size();
+  return rows.take(pacer_.batch_rows()).take_bytes(kBatchBytes).size();
 }
 
 std::optional<std::size_t> Throttle::unhindered(Rows rows) const {

@@ -48,4 +48,7 @@ class Array {
   std::string body_;
 };
 
+/// The body of a COM_STMT_EXECUTE, which every server takes, for a statement with one parameter.
+std::string execution_with(std::uint32_t statement, std::string_view bytes);
+
 }  // namespace weeklyd::mysql

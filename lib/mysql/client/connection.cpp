@@ -217,38 +217,10 @@ bool Connection::always_read_only() {
   return *always_read_only_;
 }
 
-bool Connection::takes_arrays() const {
-  unsigned long capabilities = 0;
-  mariadb_get_infov(mysql_.get(), MARIADB_CONNECTION_EXTENDED_SERVER_CAPABILITIES, &capabilities);
-  return flavour_ == Flavour::MariaDb &&
-         (capabilities & (MARIADB_CLIENT_STMT_BULK_OPERATIONS >> 32)) != 0;
-}
-
-std::optional<std::uint32_t> Connection::prepare(const std::string& sql) {
-  constexpr std::size_t kMostPrepared = 32;
-  if (const auto found = prepared_.find(sql); found != prepared_.end())
-    return found->second->stmt_id;
-  if (prepared_.size() == kMostPrepared) return std::nullopt;
-  await_ready();
-  phase_ = Phase::Receiving;  // So that no ping is sent meanwhile.
-  called_back_at_ = waiting_since_ = Clock::now();
-  const SocketWaits waits([this](int socket, bool to_read) {
-    return await(socket, to_read ? POLLIN : POLLOUT, timeout_);
-  });
-  const std::shared_ptr<MYSQL_STMT> statement(mysql_stmt_init(mysql_.get()), mysql_stmt_close);
-  const int status = mysql_stmt_prepare(statement.get(), sql.data(), sql.size());
-  waits.rethrow();
-  phase_ = Phase::Ready;
-  if (status == 0) return prepared_.emplace(sql, statement).first->second->stmt_id;
-  const ErrorClass kind = classify(mysql_errno(mysql_.get()), flavour_);
-  if (timed_out_ || kind == ErrorClass::Connection || kind == ErrorClass::Contention) fail();
-  return std::nullopt;
-}
-
-void Connection::request(std::string_view body, bool is_array) {
+void Connection::request(std::string_view body, Command command) {
   if (interrupted_) throw Interrupted();
   if (early_reply_.valid()) throw std::logic_error("a reply is still unread");
-  transmit(body, is_array);
+  transmit(body, command);
   requested_at_ = Clock::now();
 }
 
@@ -258,16 +230,15 @@ void Connection::await_ready() {
   if (phase_ != Phase::Ready) throw std::logic_error("a reply is still unread");
 }
 
-void Connection::transmit(std::string_view body, bool is_array) {
+void Connection::transmit(std::string_view body, Command command) {
   await_ready();
   phase_ = Phase::Sending;
   called_back_at_ = waiting_since_ = Clock::now();
   // Under TLS the library asks to read when it has to write.
   const SocketWaits waits([this](int socket, bool) { return await(socket, POLLOUT, timeout_); });
   MYSQL* mysql = mysql_.get();
-  const int status = is_array ? mysql->methods->db_command(mysql, COM_STMT_BULK_EXECUTE,
-                                                           body.data(), body.size(), 1, nullptr)
-                              : mysql_send_query(mysql, body.data(), body.size());
+  const int status = mysql->methods->db_command(mysql, static_cast<enum_server_command>(command),
+                                                body.data(), body.size(), 1, nullptr);
   if (status != 0) {
     failed_ = true;
     waits.rethrow();

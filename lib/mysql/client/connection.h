@@ -94,7 +94,7 @@ class Connection final : public deliver::Session, boost::noncopyable {
   std::vector<Record> rows_unless(std::initializer_list<unsigned> codes, std::string_view sql);
 
   /// run() in two halves, so that this server works while the caller talks to another.
-  void send(std::string_view sql) { request(sql, false); }
+  void send(std::string_view sql) { request(sql, Command::Query); }
   std::vector<Result> receive(const RowSink& sink = {}, std::size_t sunk = 0);
 
   /// Whether the server runs a prepared statement for an Array, as only MariaDB does.
@@ -103,7 +103,10 @@ class Connection final : public deliver::Session, boost::noncopyable {
   /// server refuses, or if the session has prepared many others.
   std::optional<std::uint32_t> prepare(const std::string& sql);
   /// As send(), for the body of an Array.
-  void send_array(std::string_view body) { request(body, true); }
+  void send_array(std::string_view body) { request(body, Command::Array); }
+  /// Sets the session's `variable`, such as "@a", to `bytes` that the server need not parse.
+  /// Returns false, having done nothing, if prepare() cannot help.
+  bool assign(const std::string& variable, std::string_view bytes);
 
   /// As rows(), between a send() and its receive(). It waits for that reply, and keeps it.
   std::vector<Record> rows_meanwhile(std::string_view sql);
@@ -133,6 +136,8 @@ class Connection final : public deliver::Session, boost::noncopyable {
   [[nodiscard]] bool always_read_only();
 
  private:
+  /// The protocol's numbers.
+  enum class Command { Query = 3, Execute = 23, Array = 250 };
   enum class Phase { Ready, Sending, Sent, Pinged, Receiving };
 
   void set_options(const config::Server& server);
@@ -141,8 +146,8 @@ class Connection final : public deliver::Session, boost::noncopyable {
   /// Waits for `events` on the socket, and calls the OnWait meanwhile.
   bool await(int socket, short events, Duration limit);
   [[nodiscard]] bool readable() const;
-  void request(std::string_view body, bool is_array);
-  void transmit(std::string_view body, bool is_array = false);
+  void request(std::string_view body, Command command);
+  void transmit(std::string_view body, Command command = Command::Query);
   void await_ready();
   void finish_ping();
   void keep_reply();

@@ -57,7 +57,7 @@ Attempt Writer::write(Rows rows, std::size_t most_refusals) {
   if (!early_) composer_.prepare_for(rows);
   const auto routing = std::make_shared<const Routing>(route(rows));
   sends_ = 0;
-  text_only_ = rehearsed_ = verified_ = false;
+  array_failed_ = text_failed_ = rehearsed_ = verified_ = false;
   Attempt attempt{.busy = routing->busy,
                   .requests = routing->requests,
                   .started_early = early_.has_value(),
@@ -66,7 +66,7 @@ Attempt Writer::write(Rows rows, std::size_t most_refusals) {
   while (attempt.rows < routing->size() && attempt.refusals.size() < most_refusals) {
     const Sent sent =
         send({*routing, attempt.rows, std::min(splitter.next(), routing->size() - attempt.rows),
-              most_refusals - attempt.refusals.size(), text_only_});
+              most_refusals - attempt.refusals.size(), array_failed_});
     sent.failed ? splitter.refused(sent.rows, failed_at_) : splitter.accepted(sent.rows);
     if (sent.failed && sent.rows > 1) continue;
     attempt.refusals.append_range(sent.refusals);
@@ -74,6 +74,7 @@ Attempt Writer::write(Rows rows, std::size_t most_refusals) {
     attempt.requests += sent.requests;
     attempt.rows += sent.rows;
   }
+  if (array_failed_ && !text_failed_ && attempt.rows == routing->size()) composer_.give_up_arrays();
   cancel_early();
   if (sends_ == 0) connection_.run("BEGIN");
   if (!verified_) definitions_.require_unchanged(connection_.run(definitions_.sql(true)));
@@ -149,16 +150,14 @@ Writer::Sent Writer::after_failure(Range range, const Requests& requests, std::s
   // Only a statement in text is believed about a row.
   range.text_only = true;
   if (requests.has_array()) {
-    text_only_ = true;
-    Sent again = send(range);
-    if (!again.failed && again.refusals.size() == requests.refusals.size())
-      composer_.give_up_arrays();
-    return again;
+    array_failed_ = true;
+    return requests.rows == 1 ? send(range) : Sent{.rows = requests.rows, .failed = true};
   }
+  text_failed_ = true;
+  if (requests.rows > 1) return {.rows = requests.rows, .failed = true};
   const std::size_t table = requests.list[failed].table.value();
   const Refusal refusal = composer_.explain(range.first, table, error);
-  if (requests.rows == 1 && failed_guard(error) == Guard::OwnKey &&
-      !range.special.contains(table) &&
+  if (failed_guard(error) == Guard::OwnKey && !range.special.contains(table) &&
       std::ranges::any_of(statements(table).mapping().copies, &Copy::merges_keys))
     return settle_spelling(range, refusal);
   if (const auto& misfit = requests.misfit; misfit && misfit->first == table)

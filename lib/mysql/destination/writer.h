@@ -48,7 +48,7 @@ class Writer final : public deliver::Writer {
   struct Sent {
     std::size_t rows;
     std::vector<Refusal> refusals{};  ///< Of those rows. The others were written.
-    /// If so, none was written, and the only refusal is of the first row or of any.
+    /// If so, none was written, and there is a refusal only if they are one row.
     bool failed = false;
     Duration busy{};
     std::size_t requests = 0;
@@ -77,7 +77,8 @@ class Writer final : public deliver::Writer {
   std::optional<Early> early_;
   std::size_t failed_at_ = 0;  ///< A hint for the Splitter, from the last undo().
   std::size_t sends_ = 0;      ///< In this transaction.
-  bool text_only_ = false;     ///< For the rest of this transaction.
+  bool array_failed_ = false;  ///< In this transaction, whose other rows then go as text.
+  bool text_failed_ = false;   ///< In this transaction.
   bool rehearsed_ = false;     ///< In this transaction.
   bool verified_ = false;      ///< Since the last statement was sent.
 };

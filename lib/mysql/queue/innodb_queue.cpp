@@ -1,13 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ranges>
-#include <unordered_set>
 
 #include "mysql/client/row_counter.h"
 #include "mysql/client/sql.h"
-#include "mysql/queue/key_set.h"
 #include "mysql/queue/order.h"
+#include "mysql/queue/removal_by_key.h"
 
 namespace weeklyd::mysql {
 namespace {
@@ -68,11 +66,7 @@ class InnoDbQueue final : public Queue {
   std::optional<std::uint64_t> depth(Duration budget) override { return counter_.count(budget); }
   [[nodiscard]] bool is_q4m() const override { return false; }
 
-  [[nodiscard]] std::size_t removal_limit() const override {
-    const std::size_t limit = connection().statement_limit();
-    const std::size_t fixed = projection().fingerprinted_list().size() + 4 * kKiB;
-    return most_keys(key_columns(), limit - std::min(limit, fixed));
-  }
+  [[nodiscard]] std::size_t removal_limit() const override { return by_key().limit(); }
 
   void rehearse_removal() override {
     Queue::rehearse_removal();
@@ -113,102 +107,10 @@ class InnoDbQueue final : public Queue {
     return order_.primary_key;
   }
 
-  [[nodiscard]] Columns key_columns() const {
-    Columns columns;
-    for (const std::size_t index : order_.primary_key) columns.push_back(table().columns[index]);
-    return columns;
+  [[nodiscard]] RemovalByKey by_key() const {
+    return {connection(), description(), projection(), order_.primary_key};
   }
-
-  /// A condition for the keys of the `chosen` rows of `window`.
-  [[nodiscard]] std::string keys_of(const Window& window,
-                                    std::span<const std::size_t> chosen) const {
-    const auto key = [&](std::size_t nth, std::size_t part) {
-      return (window.stored_keys ? window.stored_keys->value(chosen[nth], part)
-                                 : window.rows.value(chosen[nth], order_.primary_key[part]))
-          .value_or("");
-    };
-    const bool in_one_piece =
-        !is_view() && !description().definition.rows.at(0).text(1).contains("PARTITION BY");
-    return fmt::format("({}){}", key_set_sql(key_columns(), in_one_piece, chosen.size(), key),
-                       beyond_the_key());
-  }
-
-  /// A condition that always holds. If a statement needs only the key's columns, and names most of
-  /// the table, a server scans all of it in spite of FORCE INDEX.
-  [[nodiscard]] std::string beyond_the_key() const {
-    std::vector<std::size_t> others;
-    for (std::size_t index = 0; index < table().columns.size(); ++index) {
-      if (!std::ranges::contains(order_.primary_key, index)) others.push_back(index);
-    }
-    if (others.empty()) return "";
-    const std::size_t smallest = std::ranges::min(
-        others, {}, [this](std::size_t index) { return table().columns[index].type.size; });
-    return fmt::format(" AND {0} <=> {0}", quote_name(table().columns[smallest].name));
-  }
-
-  /// Those of `chosen` that are unchanged among the rows of `sql`, and how many rows it had in all.
-  std::pair<std::vector<std::size_t>, std::size_t> unchanged_in(const std::string& sql,
-                                                                const Window& window,
-                                                                std::vector<std::size_t> chosen) {
-    std::size_t in_turn =
-        0;  // Mostly they come in order, and to compare is quicker than to digest.
-    std::unordered_set<std::string> others;
-    const auto keep = [&](std::span<const Value> values) {
-      const auto same = [&](std::size_t column) {
-        return values[column] == window.rows.value(chosen[in_turn], column);
-      };
-      if (in_turn < chosen.size() &&
-          std::ranges::all_of(std::views::iota(0UZ, columns().size()), same)) {
-        ++in_turn;
-        return;
-      }
-      std::string fingerprint;
-      projection().append_fingerprint(fingerprint, values);
-      others.insert(std::move(fingerprint));
-    };
-    connection().run(sql, keep);
-    const auto changed = [&](std::size_t row) {
-      return !others.contains(std::string(window.fingerprints_of(Rows(window.rows).only(row))));
-    };
-    const auto gone = std::ranges::remove_if(std::span(chosen).subspan(in_turn), changed);
-    chosen.resize(chosen.size() - gone.size());
-    return {std::move(chosen), in_turn + others.size()};
-  }
-
-  /// The rows are read again under their locks, since a key may have been reused after a TRUNCATE,
-  /// or its row updated.
-  Removal remove(const Window& window, Rows rows) override {
-    std::vector<std::size_t> chosen(std::from_range,
-                                    std::views::iota(rows.offset(), rows.offset() + rows.size()));
-    // The server has less to do for keys that are sorted.
-    const std::size_t first = order_.primary_key[0];
-    const bool by_text = columns()[first].type.is_string();
-    if (by_text)
-      std::ranges::sort(chosen, {}, [&](std::size_t row) { return window.rows.value(row, first); });
-    std::string keys = keys_of(window, chosen);
-    const std::string list = projection().fingerprinted_list();
-
-    // Such keys are dear to look up twice. This form takes no FORCE INDEX, but the setting does as
-    // well.
-    if (by_text && connection().flavour() == Flavour::MariaDb && !is_view()) {
-      connection().run("SAVEPOINT unread");
-      const auto [ours, all] =
-          unchanged_in(fmt::format("SET STATEMENT sql_safe_updates = 1 FOR DELETE FROM {} WHERE {} "
-                                   "LIMIT {} RETURNING {}",
-                                   quoted_name(), keys, rows.size(), list),
-                       window, chosen);
-      if (ours.size() == all) return {.deleted = all};
-      connection().run("ROLLBACK TO SAVEPOINT unread");
-    }
-
-    const std::string from = quoted_name() + (is_view() ? "" : " FORCE INDEX (PRIMARY)");
-    chosen = unchanged_in(fmt::format("SELECT {} FROM {} WHERE {} FOR UPDATE", list, from, keys),
-                          window, chosen)
-                 .first;
-    if (chosen.empty()) return {};
-    if (chosen.size() < rows.size()) keys = keys_of(window, chosen);
-    return {fmt::format("DELETE {} FROM {} WHERE {}", quoted_name(), from, keys)};
-  }
+  Removal remove(const Window& window, Rows rows) override { return by_key().remove(window, rows); }
 
   QueueOrder order_;
   const config::Table config_;

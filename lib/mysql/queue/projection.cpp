@@ -95,11 +95,7 @@ void Projection::append_fingerprint(std::string& fingerprints, std::span<const V
     append_fingerprint_part(fingerprints, (*columns_)[column], row[stored_at_[column]]);
   const std::string digest = md5(std::string_view(fingerprints).substr(end));
   fingerprints.resize(end);
-  fingerprints.append(",'").append(digest).append(1, '\'');
-}
-
-std::string Projection::matching(std::string_view fingerprints) const {
-  return fmt::format("{} IN ({})", fingerprint_, fingerprints.substr(1));
+  fingerprints += digest;
 }
 
 ServerTime ServerTime::from(const Record& answer) {

@@ -38,12 +38,8 @@ class Projection {
   /// An expression that is equal for two rows only if every byte and every NULL is.
   [[nodiscard]] const std::string& fingerprint_expression() const { return fingerprint_; }
 
-  /// Appends the fingerprint of a row of fingerprinted_list(), as kMatchBytesPerRow bytes.
+  /// Appends what that expression gives for a row of fingerprinted_list(): 32 hexadecimal digits.
   void append_fingerprint(std::string& fingerprints, std::span<const Value> row) const;
-  static constexpr std::size_t kMatchBytesPerRow = 35;
-
-  /// A condition that holds for exactly the table's rows that have one of these `fingerprints`.
-  [[nodiscard]] std::string matching(std::string_view fingerprints) const;
 
  private:
   std::shared_ptr<const Columns> columns_;

@@ -4,6 +4,7 @@
 
 #include "mysql/client/sql.h"
 #include "mysql/queue/queue.h"
+#include "mysql/queue/row_guard.h"
 
 namespace weeklyd::mysql {
 namespace {
@@ -75,8 +76,8 @@ class Q4mQueue final : public Queue {
 
   [[nodiscard]] std::size_t removal_limit() const override {
     const std::size_t limit = connection().statement_limit();
-    const std::size_t fixed = projection().fingerprint_expression().size() + kKiB;
-    return std::max((limit - std::min(limit, fixed)) / Projection::kMatchBytesPerRow, 1UZ);
+    const std::size_t fixed = 2 * projection().fingerprint_expression().size() + kKiB;
+    return std::max((limit - std::min(limit, fixed)) / kGuardBytesPerRow, 1UZ);
   }
 
   void rehearse_wait() override {
@@ -92,7 +93,7 @@ class Q4mQueue final : public Queue {
   /// Q4M has no row locks, so the statement itself must recognise the rows.
   Removal remove(const Window& window, Rows rows) override {
     return {fmt::format("DELETE FROM {} WHERE {} LIMIT {}", quoted_name(),
-                        projection().matching(window.fingerprints_of(rows)), rows.size())};
+                        row_guard_sql(projection(), window, rows), rows.size())};
   }
 
   std::string wait_name_;  ///< As an SQL literal.

@@ -27,6 +27,12 @@ struct Description {
   deliver::Shape shape;  ///< As far as the configuration decides it.
 };
 
+/// How far a queue has come with deleting some rows, in a transaction that is still open.
+struct Removal {
+  std::string statement = "DO 0";  ///< What is left to run, while the caller does other work.
+  std::size_t deleted = 0;         ///< Before that.
+};
+
 /// What Q4M and InnoDB queues share. Borrows a connection, which must be dropped if it fails.
 class Queue : public deliver::Queue {
  public:
@@ -57,11 +63,6 @@ class Queue : public deliver::Queue {
   void rehearse_removal() override;
 
  protected:
-  struct Removal {
-    std::string statement = "DO 0";  ///< What is left to run, while the caller does other work.
-    std::size_t deleted = 0;         ///< Before that.
-  };
-
   Queue(Connection& connection, Description description);
 
   [[nodiscard]] const Table& table() const { return description_.table; }

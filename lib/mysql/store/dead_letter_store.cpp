@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <utility>
 
 #include "core/row_format.h"
@@ -107,15 +108,26 @@ std::vector<std::uint64_t> DeadLetterStore::write(std::span<const Refused> lette
   const std::size_t limit = std::min(connection_.statement_limit(), 2 * kMiB);
   const std::size_t part_size = limit / 4;  // Quoting may double it; half is left for the rest.
   std::string sql = "BEGIN;";
-  std::vector<std::uint64_t> ids;
+  std::map<std::string, std::uint64_t> stored;
   const auto flush = [&] {
     for (const Result& result : connection_.run(std::exchange(sql, ""))) {
-      if (result.inserted_id != 0) ids.push_back(result.inserted_id);
+      for (const Record& row : result.rows) stored[row.text(0)] = row.number(1);
     }
   };
   const auto queue_up = [&](std::string_view statement) {
     if (sql.size() + statement.size() > limit) flush();
     sql += statement;
+  };
+  std::vector<std::string> digests;
+  std::string rows;  // With the next, of the letters that share a statement.
+  std::string keys;
+  const auto end_statement = [&] {
+    if (rows.empty()) return;
+    queue_up(fmt::format(
+        "REPLACE INTO weeklyd_dead_letters (pipeline, queue_table, error_code, error_message, "
+        "digest, more_parts, payload) VALUES {};"
+        "SELECT digest, id FROM weeklyd_dead_letters WHERE digest IN ({});",
+        std::exchange(rows, "").substr(1), std::exchange(keys, "").substr(1)));
   };
 
   for (const Refused& letter : letters) {
@@ -132,15 +144,19 @@ std::vector<std::uint64_t> DeadLetterStore::write(std::span<const Refused> lette
           "INSERT INTO weeklyd_dead_letter_parts (digest, part, payload) VALUES ('{}', {}, {});",
           digest, ++parts, bytes_literal(payload.substr(at, part_size))));
     }
-    queue_up(fmt::format(
-        "REPLACE INTO weeklyd_dead_letters (pipeline, queue_table, error_code, error_message, "
-        "digest, more_parts, payload) VALUES ({}, {}, {}, {}, '{}', {}, {});",
-        literal(pipeline_), literal(queue_table_), letter.code,
-        bytes_literal(letter.reason.substr(0, kLongestReason)), digest, parts,
-        bytes_literal(payload.substr(0, part_size))));
+    const std::string row =
+        fmt::format(",({}, {}, {}, {}, '{}', {}, {})", literal(pipeline_), literal(queue_table_),
+                    letter.code, bytes_literal(letter.reason.substr(0, kLongestReason)), digest,
+                    parts, bytes_literal(payload.substr(0, part_size)));
+    if (rows.size() + row.size() > std::min(part_size, 256 * kKiB)) end_statement();
+    rows += row;
+    keys += fmt::format(",'{}'", digests.emplace_back(std::move(digest)));
   }
+  end_statement();
   queue_up(end);
   flush();
+  std::vector<std::uint64_t> ids;
+  for (const std::string& digest : digests) ids.push_back(stored.at(digest));
   return ids;
 }
 

@@ -154,7 +154,14 @@ class JournalStore final : public deliver::JournalStore {
         std::min(connection_.statement_limit() / 3, kMiB);  // Quoting may double it.
     for (std::size_t part = 0;; ++part) {
       std::string sql = (part == 0 ? "BEGIN;" : "") + insert_sql(entry, part);
-      append_literal(sql, payload.substr(part * part_size, part_size), "binary");
+      const std::string_view bytes = payload.substr(part * part_size, part_size);
+      // From this size, parsing a literal takes the server longer than another round trip.
+      const bool large = bytes.size() * 5ns > connection_.round_trip() + 100us;
+      if (large && connection_.assign("@part", bytes)) {
+        sql += "@part";
+      } else {
+        append_literal(sql, bytes, "binary");
+      }
       sql += ");";
       if ((part + 1) * part_size < payload.size()) {
         connection_.run(sql);
