@@ -15,7 +15,10 @@ class RowBuffer {
   explicit RowBuffer(std::shared_ptr<const Columns> columns) : columns_(std::move(columns)) {}
 
   /// Room that is not used takes no memory, and spares the copies of growing.
-  void reserve(std::size_t bytes) { bytes_.reserve(bytes); }
+  void reserve(std::size_t bytes) {
+    bytes_.reserve(bytes);
+    ends_.reserve(bytes / sizeof(std::size_t));
+  }
 
   /// `values` has one entry per column.
   void append(std::span<const Value> values) {

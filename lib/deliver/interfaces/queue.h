@@ -51,7 +51,7 @@ class WindowSize {
   static constexpr std::size_t kMostRows = 100'000;
 
   /// `queues` share the memory of one pipeline.
-  explicit WindowSize(std::size_t queues) : budget_(std::max(15 * kMiB / queues, kMiB)) {}
+  explicit WindowSize(std::size_t queues) : budget_(std::max(13 * kMiB / queues, kMiB)) {}
 
   [[nodiscard]] std::size_t budget() const { return budget_; }
   [[nodiscard]] std::size_t rows() const { return rows_; }

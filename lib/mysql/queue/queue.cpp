@@ -35,8 +35,8 @@ void Queue::require_unchanged(const Result& definition) const {
 
 Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size,
                          const Preview& preview) {
-  // Room for two batches. A budget is smaller only where several queues fill each other's gaps.
-  constexpr std::size_t kPreviewBytes = 5 * kMiB;
+  // Room for a batch. A budget is smaller only where several queues fill each other's gaps.
+  constexpr std::size_t kPreviewBytes = 4 * kMiB;
   Window window = empty_window();
   const std::size_t asked = size.rows();
   const std::optional<std::size_t> time = shape().enqueued_at;
@@ -46,10 +46,15 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
           key, [this](std::size_t column) { return projection_.stored_at(column) != column; }))
     window.stored_keys.emplace(std::make_shared<const Columns>(key.size()));
   std::size_t skipped_bytes = 0;
+  bool reserved = false;
   bool previewed = false;
   const auto keep = [&](std::span<const Value> values) {
     const std::size_t bytes = window.bytes();
-    if (bytes > 256 * kKiB && !window.more) window.rows.reserve(2 * size.budget());
+    if (bytes > 256 * kKiB && !std::exchange(reserved, true)) {
+      window.rows.reserve(2 * size.budget());
+      window.fingerprints.reserve(size.budget());
+      window.enqueued_at.reserve(asked);
+    }
     if (bytes >= kPreviewBytes && !std::exchange(previewed, true)) preview(Rows(window.rows));
     if (bytes < size.budget()) {
       window.rows.append(values.first(columns().size()));
