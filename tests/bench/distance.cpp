@@ -48,13 +48,13 @@ void far(const Settings& settings) {
   const auto away = [&](std::chrono::milliseconds delay) -> Contender {
     return [&rig, delay](long rows) {
       const Proxy proxy(rig.weekly.user(), delay);
-      return rig.diary_rate(rows / 2, replaced(rig.yaml(), server_yaml("weekly", rig.weekly.user()),
-                                               server_yaml("weekly", proxy.login())));
+      return rig.diary_rate(rows, replaced(rig.yaml(), server_yaml("weekly", rig.weekly.user()),
+                                           server_yaml("weekly", proxy.login())));
     };
   };
   compare({{"a destination 50 ms away", away(50ms)},
            {"5 ms away", away(5ms)},
-           {"a near one", [&](long rows) { return rig.diary_rate(rows / 2, rig.yaml()); }}},
+           {"a near one", [&](long rows) { return rig.diary_rate(rows, rig.yaml()); }}},
           settings);
 }
 

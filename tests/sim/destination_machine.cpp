@@ -41,6 +41,7 @@ class FakeDestination final : public deliver::Destination {
 
   void commit() override {
     session_.call(Call::kCommit, [&] {
+      if (const auto swap = std::exchange(unsent_swap_, nullptr)) swap();
       if (!std::exchange(session_.in_transaction, false)) return;
       session_.require_writable();
       machine_.observer.committed(machine_, origin_, transaction_);
@@ -54,6 +55,7 @@ class FakeDestination final : public deliver::Destination {
   }
 
   void roll_back() override {
+    unsent_swap_ = nullptr;
     if (!session_.resume())
       session_.call(Call::kRollBack, [&] { session_.in_transaction = false; });
   }
@@ -96,6 +98,10 @@ class FakeDestination final : public deliver::Destination {
   void start_checkpoint(const CheckpointName& name, const std::optional<Checkpoint>& expected,
                         const Checkpoint& next) override {
     outcome_ = nullptr;
+    if (expected && machine_.round_trip > 1ms) {
+      unsent_swap_ = [=, this] { swap(name, expected, next); };
+      return;
+    }
     try {
       session_.call(Call::kCheckpoint, [&] { swap(name, expected, next); });
     } catch (const Interrupted&) {
@@ -107,6 +113,7 @@ class FakeDestination final : public deliver::Destination {
   }
 
   void finish_checkpoint() override {
+    if (unsent_swap_) return;
     if (!std::exchange(session_.reply_pending, false)) throw Interrupted();
     if (outcome_) std::rethrow_exception(outcome_);
   }
@@ -160,6 +167,7 @@ class FakeDestination final : public deliver::Destination {
   WriterContext context_{machine_, session_, transaction_, pipeline_};
   std::optional<TimePoint> settled_;
   std::exception_ptr outcome_;
+  std::function<void()> unsent_swap_;
 };
 
 }  // namespace

@@ -51,7 +51,8 @@ class Destination {
   virtual void start_checkpoint(const CheckpointName& name,
                                 const std::optional<Checkpoint>& expected,
                                 const Checkpoint& next) = 0;
-  /// Throws Outdated if the checkpoint was another, or a dump has made a table anew.
+  /// Throws Outdated if the checkpoint was another, or a dump has made a table anew. Where that
+  /// would cost a round trip, it is commit() that throws, having committed nothing.
   virtual void finish_checkpoint() = 0;
 
   /// Deletes up to `most` rows that are past the retention of `table`, and returns how many. Of all

@@ -17,6 +17,9 @@ using deliver::Step;
 /// Larger requests are no faster, and take more memory on both sides.
 constexpr std::size_t kRequestBytes = 3 * kMiB;
 
+/// For a ROLLBACK TO that the Writer may put first.
+constexpr std::size_t kRoomForUndo = 64;
+
 Error in_plain_words(const Error& error, const Mapping& mapping) {
   if (const auto guard = failed_guard(error)) {
     if (guard == Guard::KeyKept)
@@ -63,7 +66,7 @@ Composer::Composer(Connection& connection, const Definitions& definitions, const
       layout_(layout),
       names_tables_(names_tables),
       no_trigger_sql_(no_trigger_sql(layout.tables())),
-      request_limit_(connection.statement_limit() - definitions.sql(false).size()) {
+      request_limit_(connection.statement_limit() - definitions.sql(false).size() - kRoomForUndo) {
   layout.require_sound();
   for (const Mapping& mapping : layout.mappings())
     tables_.emplace_back(mapping, definitions.zone());

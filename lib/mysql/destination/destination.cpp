@@ -13,6 +13,8 @@ namespace {
 using deliver::Checkpoint;
 using deliver::CheckpointName;
 
+constexpr const char* kUnexpected = "the destination's checkpoint is not the expected one";
+
 class Destination final : public deliver::Destination {
  public:
   Destination(std::shared_ptr<Connection> connection, const config::Pipeline& pipeline,
@@ -29,9 +31,19 @@ class Destination final : public deliver::Destination {
   }
 
   void begin() override { connection_->run("BEGIN"); }
-  void commit() override { connection_->run("COMMIT"); }
+
+  void commit() override {
+    const std::string checkpoint = std::exchange(unsent_checkpoint_, "");
+    try {
+      connection_->run(checkpoint + "COMMIT");
+    } catch (const Error& error) {
+      if (checkpoint.empty() || (!failed_guard(error) && error.code() != code::kNoSuchTable)) throw;
+      throw Outdated(kUnexpected);
+    }
+  }
 
   void roll_back() override {
+    unsent_checkpoint_.clear();
     if (!connection_->resume()) connection_->run("ROLLBACK");
   }
 
@@ -77,11 +89,20 @@ class Destination final : public deliver::Destination {
                           kCheckpointTable, values, queue, table,
                           literal(expected->token, "binary"), expected->incomplete)
             : fmt::format("INSERT INTO {} SET {}, {}, {}", kCheckpointTable, queue, table, values);
+    // A distant server tests the outcome itself, which spares a round trip. A near one is quicker
+    // with this in flight while the lock is confirmed.
+    if (expected && connection_->round_trip() > 1ms) {
+      unsent_checkpoint_ = fmt::format("{}; SELECT {}; SELECT {};", swap,
+                                       guard_sql(Guard::Checkpoint, "ROW_COUNT() <> 1"),
+                                       guard_sql(Guard::Checkpoint, dumps_.remade_sql()));
+      return;
+    }
     // An UPDATE that finds its row comes after a dump has loaded that, and cannot be in its way.
     connection_->send(fmt::format("{}; {}", swap, dumps_.age_sql(!expected)));
   }
 
   void finish_checkpoint() override {
+    if (!unsent_checkpoint_.empty()) return;
     try {
       const std::vector<Result> results = connection_->receive();
       dumps_.require_settled(results);
@@ -89,7 +110,7 @@ class Destination final : public deliver::Destination {
     } catch (const Error& error) {
       if (error.code() != code::kDuplicateKey && error.code() != code::kNoSuchTable) throw;
     }
-    throw Outdated("the destination's checkpoint is not the expected one");
+    throw Outdated(kUnexpected);
   }
 
   std::size_t purge(const config::DestinationTable& table, std::size_t most) override {
@@ -103,6 +124,7 @@ class Destination final : public deliver::Destination {
   std::shared_ptr<Connection> connection_;
   DumpDetector::Passed* settled_;
   DumpDetector dumps_;
+  std::string unsent_checkpoint_;  ///< Statements that go with the COMMIT.
   std::map<std::string, Lock> purge_locks_;
 };
 

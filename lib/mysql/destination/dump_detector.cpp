@@ -25,10 +25,16 @@ struct Creation {
   bool recent;
 };
 
+std::string about_table_sql(std::string_view list, const std::string& table) {
+  return fmt::format(
+      "SELECT {} FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = "
+      "{}",
+      list, literal(table));
+}
+
 std::string creation_sql(const std::string& table) {
-  return "SELECT TABLE_NAME, UNIX_TIMESTAMP(CREATE_TIME), UNIX_TIMESTAMP(), TABLE_COMMENT"
-         " FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = " +
-         literal(table);
+  return about_table_sql("TABLE_NAME, UNIX_TIMESTAMP(CREATE_TIME), UNIX_TIMESTAMP(), TABLE_COMMENT",
+                         table);
 }
 
 /// The answers to creation_sql() in `reply`.
@@ -100,6 +106,14 @@ void DumpDetector::require_settled(const std::vector<Result>& reply) const {
   const std::vector<Creation> tables = creations_in(reply);
   if (newest_of(tables) != created_ || std::ranges::any_of(tables, &Creation::recent))
     throw Outdated(fmt::format("table {} has been created or altered", join(tables_, " or ")));
+}
+
+std::string DumpDetector::remade_sql() const {
+  std::string times = "0";
+  for (const std::string& table : tables_)
+    times += fmt::format(", IFNULL(({}), 0)",
+                         about_table_sql("MAX(UNIX_TIMESTAMP(CREATE_TIME))", table));
+  return fmt::format("GREATEST({}) <> {}", times, created_);
 }
 
 bool DumpDetector::has_checkpoint() {

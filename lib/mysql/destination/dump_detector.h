@@ -27,6 +27,9 @@ class DumpDetector {
   [[nodiscard]] std::string age_sql(bool of_checkpoints) const;
   /// Given a reply that includes those: throws Outdated if a table has been made anew.
   void require_settled(const std::vector<Result>& reply) const;
+  /// In place of both: a condition for the server to test, which holds if a table has been made
+  /// anew.
+  [[nodiscard]] std::string remade_sql() const;
 
  private:
   /// Whether any queue has committed to these tables under the present checkpoints' table.

@@ -58,6 +58,8 @@ enum class Guard {
   Zone,        ///< A time zone exists, and so does a time in it.
   // Before an array:
   NoTrigger,
+  // Before a commit:
+  Checkpoint = 0,  ///< The only guard of its request, so it needs no number of its own.
 };
 
 /// An expression that is true, or fails the statement if `violations` is over zero.

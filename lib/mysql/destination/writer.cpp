@@ -57,6 +57,7 @@ Attempt Writer::write(Rows rows, std::size_t most_refusals) {
   if (!early_) composer_.prepare_for(rows);
   const auto routing = std::make_shared<const Routing>(route(rows));
   sends_ = 0;
+  owed_undo_.reset();
   array_failed_ = text_failed_ = rehearsed_ = verified_ = false;
   Attempt attempt{.busy = routing->busy,
                   .requests = routing->requests,
@@ -76,6 +77,7 @@ Attempt Writer::write(Rows rows, std::size_t most_refusals) {
   }
   if (array_failed_ && !text_failed_ && attempt.rows == routing->size()) composer_.give_up_arrays();
   cancel_early();
+  if (const auto owed = std::exchange(owed_undo_, std::nullopt)) undo(owed->first, owed->second);
   if (sends_ == 0) connection_.run("BEGIN");
   if (!verified_) definitions_.require_unchanged(connection_.run(definitions_.sql(true)));
   return attempt;
@@ -123,12 +125,15 @@ std::vector<Result> Writer::receive() {
 Writer::Sent Writer::send(const Range& range) {
   verified_ = false;
   Requests requests = composer_.compose(range, sends_);
-  const std::vector<Request>& list = requests.list;
+  std::vector<Request>& list = requests.list;
   if (list.empty()) return {requests.rows, std::move(requests.refusals)};
   if (early_ && (early_->requests.empty() || !std::ranges::starts_with(list, early_->requests)))
     cancel_early();
   const TimePoint start = early_ ? early_->at : Clock::now();
   const std::size_t number = sends_++;
+  // If that fails, so does the undo of this request, since its savepoint was never set.
+  if (const auto owed = std::exchange(owed_undo_, std::nullopt))
+    list[0].body.insert(0, "ROLLBACK TO " + savepoint_sql(owed->first));
   for (std::size_t i = early_ ? early_->requests.size() - 1 : 0; i < list.size(); ++i) {
     try {
       if (!early_) transmit(list[i]);
@@ -136,7 +141,11 @@ Writer::Sent Writer::send(const Range& range) {
       if (requests.verifying && i + 1 == list.size()) definitions_.require_unchanged(reply);
     } catch (const Error& error) {
       if (!list[i].table && !requests.has_array()) throw;
-      return after_failure(range, requests, i, undo(number, error));
+      // What is clearly one row's fault is undone by the next request, which spares a round trip.
+      if (requests.rows > 1 || error.kind() != ErrorClass::Row || !plan_.transactional)
+        return after_failure(range, requests, i, undo(number, error));
+      owed_undo_.emplace(number, error);
+      return after_failure(range, requests, i, error);
     }
   }
   verified_ = requests.verifying;

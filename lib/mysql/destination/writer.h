@@ -75,6 +75,8 @@ class Writer final : public deliver::Writer {
   Shape::Compare equal_;
   std::pair<std::string, std::string> head_;  ///< Of the last rows routed: a digest and the key.
   std::optional<Early> early_;
+  /// A savepoint that must be gone back to before any other write, and the error that calls for it.
+  std::optional<std::pair<std::size_t, Error>> owed_undo_;
   std::size_t failed_at_ = 0;  ///< A hint for the Splitter, from the last undo().
   std::size_t sends_ = 0;      ///< In this transaction.
   bool array_failed_ = false;  ///< In this transaction, whose other rows then go as text.
