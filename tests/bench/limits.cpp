@@ -60,6 +60,8 @@ void large_rows(const Settings& settings) {
       return rate;
     };
     compare({{fmt::format("weeklyd, {} rows of {} KiB", rows, size), ours},
+             {"weeklyd, journal off",
+              [&](long) { return blobs(size).rate(rig, rows, "", "journal: off"); }},
              {"the queue alone", [&](long) { return queue_alone(rig, size, rows); }},
              {"the destination alone", [&](long) { return destination_alone(rig, size, rows); }}},
             settings);

@@ -36,14 +36,15 @@ void OwnTables::fill(Rig& rig, long rows) const {
   }
 }
 
-double OwnTables::rate(Rig& rig, long rows, const std::string& program) const {
+double OwnTables::rate(Rig& rig, long rows, const std::string& program,
+                       const std::string& keys) const {
   fill(rig, rows);
   const std::string digest =
       fmt::format("SELECT id, MD5(CONCAT_WS(',', {})) FROM ", names_in(columns));
   std::map<long, std::string> last_of_each;
   for (const std::string& row : rig.host.sql().rows(digest + "diary_queue"))
     last_of_each[std::stol(row)] = row;
-  const double rate = rig.drain(rig.yaml(), rows, {"diary_queue"}, in_our_place(program));
+  const double rate = rig.drain(rig.yaml(keys), rows, {"diary_queue"}, in_our_place(program));
   if (!std::ranges::equal(rig.weekly.sql().rows(digest + "weekly_diary ORDER BY id"),
                           std::views::values(last_of_each)))
     throw std::runtime_error("the rows have changed");

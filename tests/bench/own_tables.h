@@ -15,8 +15,10 @@ struct OwnTables {
 
   /// Makes them anew, and fills the queue.
   void fill(Rig& rig, long rows) const;
-  /// Fills, drains and checks them. `program` is another build of weeklyd, if it is not empty.
-  double rate(Rig& rig, long rows, const std::string& program = "") const;
+  /// Fills, drains and checks them. `program` is another build of weeklyd, if it is not empty,
+  /// and `keys` are the pipeline's.
+  double rate(Rig& rig, long rows, const std::string& program = "",
+              const std::string& keys = "") const;
 };
 
 }  // namespace weeklyd::test

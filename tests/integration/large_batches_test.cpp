@@ -132,6 +132,17 @@ TEST_F(Arrays, ARowThatOnlyTheServerCanJudgeIsFoundInTwoTries) {
   EXPECT_LE(destination().status("Com_rollback_to_savepoint"), 2 * 40 + arrays() + 4);
 }
 
+TEST_F(Arrays, RowsThatAreAllBadTakeOneRequestEach) {
+  tables("id INT, n INT", "id INT PRIMARY KEY, n INT CHECK (n = 0)");
+  Proxy& proxy = intercept_destination();
+  proxy.record();
+  enqueue_cycle({"1"});
+  command({"replay", "--accept-dead"});
+  EXPECT_EQ(host.dead_letters(), kRows);
+  EXPECT_LT(occurrences(proxy.requests(), "GET DIAGNOSTICS"), 50);
+  EXPECT_GT(occurrences(proxy.requests(), ";SAVEPOINT s"), kRows - 50);
+}
+
 class Misfits : public EachDestination {};
 FOR_EACH_DESTINATION(Misfits);
 
@@ -215,6 +226,53 @@ TEST_P(Ranges, LeaveARowThatHasChangedSinceItWasRead) {
   ASSERT_TRUE(drained());
   EXPECT_THAT(destination()("SELECT id FROM weekly_diary WHERE n = 1"),
               ElementsAre("1", "50", "100"));
+}
+
+class Buckets : public Site {
+ protected:
+  Buckets() : Site(Engine::Q4m) {}
+};
+
+TEST_F(Buckets, ARowThatAnotherConsumerGivesBackIsNotTakenForOneWithItsKey) {
+  tables("k VARCHAR(9) CHARSET sjis, n INT", "k VARCHAR(9) CHARSET sjis UNIQUE, n INT PRIMARY KEY");
+  Lines tuples = {"('表7', -1)", "(NULL, 0)"};
+  for (int n = 1; n < 1900; ++n) tuples.push_back(fmt::format("('表{0}', {0})", n));
+  enqueue(join(tuples, ","));
+  Sql other(host.login());
+  ASSERT_EQ(other.value("SELECT queue_wait('diary_queue', 1)"), "1");
+  Proxy& proxy = intercept_queue();
+  proxy.record();
+  proxy.at("INSTR(ELT(", Proxy::Fault::Stall);
+  start();
+  ASSERT_TRUE(eventually([&] { return proxy.fired(); }));
+  other("SELECT queue_abort()");
+  proxy.release();
+  ASSERT_TRUE(drained());
+  EXPECT_EQ(destination().count("weekly_diary"), 1900);
+  EXPECT_THAT(reasons(), ElementsAre(HasSubstr("clashes with a different row")));
+  EXPECT_EQ(daemon->metric("weeklyd_errors_total"), 0);
+}
+
+class LargeEntries : public Site, public ::testing::WithParamInterface<const char*> {};
+INSTANTIATE_TEST_SUITE_P(, LargeEntries, ::testing::Values("", "5.7", "8.4", "unprepared"),
+                         named({"MariaDB", "MySQL57", "MySQL84", "Unprepared"}));
+
+TEST_P(LargeEntries, ComeBackWholeFromTheJournal) {
+  const std::string_view kind = GetParam();
+  if (kind.contains('.') && !host.server().become(kind)) GTEST_SKIP() << "it needs that MySQL";
+  if (kind == "unprepared") queue()("SET GLOBAL max_prepared_stmt_count = 1");
+  Sql other(host.login());
+  if (kind == "unprepared") other("PREPARE only_one FROM 'DO 0'");
+  tables("id INT, body BLOB", "id INT PRIMARY KEY, body BLOB");
+  Lines tuples;
+  for (int id = 0; id < 2500; ++id) tuples.push_back(fmt::format("({}, RANDOM_BYTES(1000))", id));
+  enqueue(join(tuples, ","));
+  const Lines queued = queue()("SELECT id, MD5(body) FROM diary_queue ORDER BY id");
+  start();
+  ASSERT_TRUE(drained());
+  forget_everything();
+  ASSERT_TRUE(comes_to_have(2500));
+  EXPECT_EQ(delivered("id, MD5(body)"), queued);
 }
 
 }  // namespace

@@ -60,6 +60,8 @@ class DeadLetterStore {
   /// Stores all the letters or none, and returns their IDs. A row that is already there replaces
   /// its earlier letter, so that delivering a batch again makes no duplicates.
   virtual LetterIds add(std::span<const Refused> letters) = 0;
+  /// The same, at less cost, for a caller that has no use for the IDs.
+  virtual void keep(std::span<const Refused> letters) { add(letters); }
   /// Throws if add() would, and keeps nothing.
   virtual void rehearse_add(std::span<const Refused> letters) = 0;
   /// The letters that pass `filter` now.

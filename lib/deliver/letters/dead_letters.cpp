@@ -145,7 +145,12 @@ void DeadLetters::record(Writer& writer, Rows batch, const Attempt& attempt, Ret
     ++waiting;
   }
   failed_ = !letters.empty();
-  const LetterIds ids = letters.empty() ? LetterIds() : store().add(letters);
+  LetterIds ids;
+  if (waiting == 0) {
+    store().keep(letters);
+  } else if (!letters.empty()) {
+    ids = store().add(letters);
+  }
   failed_ = false;
 
   Overtaken overtaken;
@@ -185,7 +190,7 @@ void DeadLetters::retried(Writer& writer, Rows batch, std::span<const std::uint6
     settled.superseded.push_back(ids[row]);
     waiting_.remove(ids[row]);
   }
-  if (!hopeless.empty()) store().add(hopeless);
+  if (!hopeless.empty()) store().keep(hopeless);
   drop(settled);
 }
 

@@ -104,7 +104,7 @@ DeadLetterStore::DeadLetterStore(Connection& connection, std::string pipeline,
 void DeadLetterStore::create() { ensure(connection_, dead_letter_tables()); }
 
 std::vector<std::uint64_t> DeadLetterStore::write(std::span<const Refused> letters,
-                                                  std::string_view end) {
+                                                  std::string_view end, bool with_ids) {
   const std::size_t limit = std::min(connection_.statement_limit(), 2 * kMiB);
   const std::size_t part_size = limit / 4;  // Quoting may double it; half is left for the rest.
   std::string sql = "BEGIN;";
@@ -125,9 +125,11 @@ std::vector<std::uint64_t> DeadLetterStore::write(std::span<const Refused> lette
     if (rows.empty()) return;
     queue_up(fmt::format(
         "REPLACE INTO weeklyd_dead_letters (pipeline, queue_table, error_code, error_message, "
-        "digest, more_parts, payload) VALUES {};"
-        "SELECT digest, id FROM weeklyd_dead_letters WHERE digest IN ({});",
-        std::exchange(rows, "").substr(1), std::exchange(keys, "").substr(1)));
+        "digest, more_parts, payload) VALUES {};",
+        std::exchange(rows, "").substr(1)));
+    if (keys.empty()) return;
+    queue_up(fmt::format("SELECT digest, id FROM weeklyd_dead_letters WHERE digest IN ({});",
+                         std::exchange(keys, "").substr(1)));
   };
 
   for (const Refused& letter : letters) {
@@ -150,7 +152,7 @@ std::vector<std::uint64_t> DeadLetterStore::write(std::span<const Refused> lette
                     parts, bytes_literal(payload.substr(0, part_size)));
     if (rows.size() + row.size() > std::min(part_size, 256 * kKiB)) end_statement();
     rows += row;
-    keys += fmt::format(",'{}'", digests.emplace_back(std::move(digest)));
+    if (with_ids) keys += fmt::format(",'{}'", digests.emplace_back(std::move(digest)));
   }
   end_statement();
   queue_up(end);

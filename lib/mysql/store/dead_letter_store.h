@@ -39,9 +39,12 @@ class DeadLetterStore final : public deliver::DeadLetterStore {
 
   void create() override;
   deliver::LetterIds add(std::span<const Refused> letters) override {
-    return write(letters, "COMMIT");
+    return write(letters, "COMMIT", true);
   }
-  void rehearse_add(std::span<const Refused> letters) override { write(letters, "ROLLBACK"); }
+  void keep(std::span<const Refused> letters) override { write(letters, "COMMIT", false); }
+  void rehearse_add(std::span<const Refused> letters) override {
+    write(letters, "ROLLBACK", false);
+  }
   Pages read(const deliver::LetterFilter& filter) override;
   std::vector<Waiting> waiting() override;
   void stop_retrying(std::span<const std::uint64_t> ids) override;
@@ -51,7 +54,8 @@ class DeadLetterStore final : public deliver::DeadLetterStore {
   std::optional<std::uint64_t> count(Duration budget);
 
  private:
-  std::vector<std::uint64_t> write(std::span<const Refused> letters, std::string_view end);
+  std::vector<std::uint64_t> write(std::span<const Refused> letters, std::string_view end,
+                                   bool with_ids);
 
   Connection& connection_;
   std::string pipeline_;
