@@ -93,7 +93,10 @@ std::string without_values(unsigned code, std::string_view message, ErrorClass k
   if (kind == ErrorClass::Row) return std::string(row_fault(code));
   if (kind != ErrorClass::Unclear) return std::string(message);
   // A value may itself hold quotes or be cut short, so nothing after the first quote is safe.
-  const std::size_t quote = std::min(message.find_first_of("'\"`"), message.find(" for value "));
+  std::size_t quote = message.find_first_of("'\"`");
+  if (quote != std::string_view::npos && quote > 0 && message.substr(quote - 1).starts_with("n't "))
+    quote = message.find_first_of("'\"`", quote + 1);
+  quote = std::min(quote, message.find(" for value "));
   return std::string(message.substr(0, quote)) + (quote == std::string_view::npos ? "" : "...");
 }
 

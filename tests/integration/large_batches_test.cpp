@@ -250,7 +250,7 @@ TEST_F(Buckets, ARowThatAnotherConsumerGivesBackIsNotTakenForOneWithItsKey) {
   ASSERT_TRUE(drained());
   EXPECT_EQ(destination().count("weekly_diary"), 1900);
   EXPECT_THAT(reasons(), ElementsAre(HasSubstr("clashes with a different row")));
-  EXPECT_EQ(daemon->metric("weeklyd_errors_total"), 0);
+  EXPECT_EQ(occurrences(proxy.requests(), "INSTR(ELT("), 2) << "each delete found all its rows";
 }
 
 class LargeEntries : public Site, public ::testing::WithParamInterface<const char*> {};
@@ -260,9 +260,7 @@ INSTANTIATE_TEST_SUITE_P(, LargeEntries, ::testing::Values("", "5.7", "8.4", "un
 TEST_P(LargeEntries, ComeBackWholeFromTheJournal) {
   const std::string_view kind = GetParam();
   if (kind.contains('.') && !host.server().become(kind)) GTEST_SKIP() << "it needs that MySQL";
-  if (kind == "unprepared") queue()("SET GLOBAL max_prepared_stmt_count = 1");
-  Sql other(host.login());
-  if (kind == "unprepared") other("PREPARE only_one FROM 'DO 0'");
+  if (kind == "unprepared") queue()("SET GLOBAL max_prepared_stmt_count = 0");
   tables("id INT, body BLOB", "id INT PRIMARY KEY, body BLOB");
   Lines tuples;
   for (int id = 0; id < 2500; ++id) tuples.push_back(fmt::format("({}, RANDOM_BYTES(1000))", id));

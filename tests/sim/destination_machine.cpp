@@ -40,8 +40,9 @@ class FakeDestination final : public deliver::Destination {
   }
 
   void commit() override {
+    const auto swap = std::exchange(unsent_swap_, nullptr);
     session_.call(Call::kCommit, [&] {
-      if (const auto swap = std::exchange(unsent_swap_, nullptr)) swap();
+      if (swap) swap();
       if (!std::exchange(session_.in_transaction, false)) return;
       session_.require_writable();
       machine_.observer.committed(machine_, origin_, transaction_);
@@ -97,6 +98,7 @@ class FakeDestination final : public deliver::Destination {
 
   void start_checkpoint(const CheckpointName& name, const std::optional<Checkpoint>& expected,
                         const Checkpoint& next) override {
+    if (unsent_swap_) machine_.scheduler.fail("a checkpoint was set before the last one had gone");
     outcome_ = nullptr;
     if (expected && machine_.round_trip > 1ms) {
       unsent_swap_ = [=, this] { swap(name, expected, next); };

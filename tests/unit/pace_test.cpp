@@ -54,7 +54,7 @@ class Pacer : public ::testing::Test {
   struct Costs {
     Duration request = 1ms;
     Duration commit = 1ms;
-    Duration row = 5us;
+    Duration row = 4us;
   };
 
   /// Returns the rows per second.

@@ -120,8 +120,11 @@ std::string keep_times_sql(const Columns& columns) {
   return kept;
 }
 
-std::string rehearsal_sql(std::string_view sql) {
-  return fmt::format("PREPARE rehearsal FROM {}; DEALLOCATE PREPARE rehearsal", literal(sql));
+void rehearse(Connection& connection, std::string_view sql, unsigned harmless) {
+  constexpr unsigned kTooManyPrepared = 1461;
+  connection.rows_unless(
+      {kTooManyPrepared, harmless},
+      fmt::format("PREPARE rehearsal FROM {}; DEALLOCATE PREPARE rehearsal", literal(sql)));
 }
 
 }  // namespace weeklyd::mysql

@@ -49,12 +49,9 @@ bool sees_triggers(Connection& connection, const std::string& table);
 /// For an UPDATE: ", c = c" for each of `columns` that would otherwise get the present time.
 std::string keep_times_sql(const Columns& columns);
 
-/// Statements that have the server check `sql`, grants included, without running it.
-std::string rehearsal_sql(std::string_view sql);
-
-/// Throws if `sql` would be refused.
-inline void rehearse(Connection& connection, std::string_view sql) {
-  connection.run(rehearsal_sql(sql));
-}
+/// Throws if the server would refuse `sql`, which it prepares and does not run, unless with the
+/// code `harmless`. A server with no room for another prepared statement cannot tell, and so
+/// passes.
+void rehearse(Connection& connection, std::string_view sql, unsigned harmless = 0);
 
 }  // namespace weeklyd::mysql

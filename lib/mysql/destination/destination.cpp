@@ -77,6 +77,8 @@ class Destination final : public deliver::Destination {
 
   void start_checkpoint(const CheckpointName& name, const std::optional<Checkpoint>& expected,
                         const Checkpoint& next) override {
+    invariant(unsent_checkpoint_.empty(),
+              "a transaction sets one checkpoint, and ends before the next");
     const std::string values =
         fmt::format("seq = {}, token = {}, previous = {}, delivered_at = {}, incomplete = {:d}",
                     next.seq, literal(next.token, "binary"), literal(next.previous, "binary"),

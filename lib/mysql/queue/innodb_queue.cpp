@@ -12,9 +12,7 @@ namespace {
 
 /// READ COMMITTED takes no gap locks, which producers would wait for. A statement-based binary log
 /// forbids it; REPEATABLE READ is then the next best. Neither sees an uncommitted insert.
-void set_isolation(Connection& connection) {
-  const bool statement_log =
-      connection.row("SELECT @@log_bin AND @@binlog_format = 'STATEMENT'").number() == 1;
+void set_isolation(Connection& connection, bool statement_log) {
   connection.run(fmt::format("SET SESSION TRANSACTION ISOLATION LEVEL {}",
                              statement_log ? "REPEATABLE READ" : "READ COMMITTED"));
 }
@@ -27,8 +25,10 @@ class InnoDbQueue final : public Queue {
       : Queue(connection, std::move(described)),
         order_(find_order(description(), config)),
         config_(config.table),
+        statement_log_(
+            connection.row("SELECT @@log_bin AND @@binlog_format = 'STATEMENT'").number() == 1),
         counter_(connection, fmt::format("FROM {} WHERE 1", quoted_name()), column_to_count_by()) {
-    set_isolation(connection);
+    set_isolation(connection, statement_log_);
   }
 
   [[nodiscard]] deliver::Shape shape() const override {
@@ -108,12 +108,13 @@ class InnoDbQueue final : public Queue {
   }
 
   [[nodiscard]] RemovalByKey by_key() const {
-    return {connection(), description(), projection(), order_.primary_key};
+    return {connection(), description(), projection(), order_.primary_key, statement_log_};
   }
   Removal remove(const Window& window, Rows rows) override { return by_key().remove(window, rows); }
 
   QueueOrder order_;
   const config::Table config_;
+  const bool statement_log_;
   RowCounter counter_;
   TimePoint last_row_ = Clock::now();
 };

@@ -83,7 +83,7 @@ class Q4mQueue final : public Queue {
   void rehearse_wait() override {
     rehearse(connection(), "SELECT queue_wait('', 0)");
     constexpr unsigned kNotInOwnerMode = 1123;  // So the function is there.
-    connection().rows_unless({kNotInOwnerMode}, rehearsal_sql("SELECT queue_abort()"));
+    rehearse(connection(), "SELECT queue_abort()", kNotInOwnerMode);
   }
 
  private:

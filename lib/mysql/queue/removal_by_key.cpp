@@ -12,11 +12,13 @@
 namespace weeklyd::mysql {
 
 RemovalByKey::RemovalByKey(Connection& connection, const Description& description,
-                           const Projection& projection, std::span<const std::size_t> primary_key)
+                           const Projection& projection, std::span<const std::size_t> primary_key,
+                           bool statement_log)
     : connection_(connection),
       description_(description),
       projection_(projection),
-      primary_key_(primary_key) {
+      primary_key_(primary_key),
+      statement_log_(statement_log) {
   for (const std::size_t index : primary_key) key_.push_back(description.table.columns[index]);
 }
 
@@ -36,9 +38,9 @@ Removal RemovalByKey::remove(const Window& window, Rows rows) const {
   const std::string table = quote_name(description_.table.name);
   const std::string list = projection_.fingerprinted_list();
 
-  // Such keys are dear to look up twice. This form takes no FORCE INDEX, but the setting forces
-  // one.
-  if (by_text && connection_.flavour() == Flavour::MariaDb && !is_view()) {
+  // Such keys are dear to look up twice. This form takes no FORCE INDEX, but the setting makes it
+  // use some index. Its LIMIT is unsafe for a statement log.
+  if (by_text && connection_.flavour() == Flavour::MariaDb && !is_view() && !statement_log_) {
     connection_.run("SAVEPOINT unread");
     const std::string sql = fmt::format(
         "SET STATEMENT sql_safe_updates = 1 FOR DELETE FROM {} WHERE {} LIMIT {} RETURNING {}",

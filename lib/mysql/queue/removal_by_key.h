@@ -8,8 +8,9 @@ namespace weeklyd::mysql {
 /// since a key may have been reused after a TRUNCATE, or its row updated. Borrows its arguments.
 class RemovalByKey {
  public:
+  /// `statement_log` says that the server has a binary log in statement format.
   RemovalByKey(Connection& connection, const Description& description, const Projection& projection,
-               std::span<const std::size_t> primary_key);
+               std::span<const std::size_t> primary_key, bool statement_log);
 
   /// As Queue::remove().
   [[nodiscard]] Removal remove(const Window& window, Rows rows) const;
@@ -34,6 +35,7 @@ class RemovalByKey {
   const Description& description_;
   const Projection& projection_;
   std::span<const std::size_t> primary_key_;
+  bool statement_log_;
   Columns key_;
 };
 
