@@ -228,6 +228,40 @@ TEST_P(Ranges, LeaveARowThatHasChangedSinceItWasRead) {
               ElementsAre("1", "50", "100"));
 }
 
+class OldMySql : public Site {};
+
+TEST_F(OldMySql, UpdatesOfTextsAmongBadRowsDoNotCrashIt) {
+  if (!weekly.become("5.7")) GTEST_SKIP() << "it needs MySQL 5.7";
+  tables(
+      "id INT, version INT, n INT, x TEXT, y TEXT CHARSET latin1, z BLOB",
+      "id INT PRIMARY KEY, version INT, n DECIMAL(2), x TEXT CHARSET utf8mb4 COLLATE utf8mb4_bin, "
+      "y TINYTEXT CHARSET utf8mb4, z BLOB");
+  for (const int version : {1, 3, 2}) {
+    queue()(
+        "INSERT INTO diary_queue (id, version, n, x, y, z) SELECT seq, {0}, IF(seq % 11 = {0}, "
+        "999, 0),"
+        " REPEAT('é', 127 * (seq % 3)), IF(seq % 5, CONCAT('é', {0}), NULL), REPEAT(x'ff', seq % "
+        "300 + {0})"
+        " FROM seq_1_to_1500",
+        version);
+  }
+  const std::string shown = "id, version, HEX(x), HEX(CONVERT(y USING utf8mb4)), HEX(z)";
+  const Lines newest = queue()(
+      "SELECT {} FROM diary_queue WHERE version = IF(id % 11 = 3, 2, 3) ORDER BY id", shown);
+  start();
+  ASSERT_TRUE(drained());
+  EXPECT_EQ(delivered(shown), newest);
+}
+
+TEST_F(OldMySql, KeepsTheSignOfAZero) {
+  if (!weekly.become("5.7") || !host.server().become("5.7")) GTEST_SKIP() << "it needs MySQL 5.7";
+  tables("id INT, f FLOAT, d DOUBLE", "id INT PRIMARY KEY, f FLOAT, d DOUBLE");
+  enqueue("(1, -0e0, -0e0), (2, 0, 0)");
+  start();
+  ASSERT_TRUE(drained());
+  EXPECT_THAT(delivered(), ElementsAre("1|-0|-0", "2|0|0"));
+}
+
 class Buckets : public Site {
  protected:
   Buckets() : Site(Engine::Q4m) {}

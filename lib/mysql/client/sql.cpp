@@ -61,7 +61,8 @@ void append_typed(std::string& sql, std::string_view value, const Type& type, Es
 
 std::string exactly(const std::string& sql, const Type& type) {
   // A FLOAT is shown with six digits, and a FLOAT(M,D) with D decimals; as a DOUBLE it is whole.
-  if (type.family == Family::Real) return fmt::format("CONCAT({} + 0e0)", sql);
+  // A sum would drop the sign of a zero.
+  if (type.family == Family::Real) return fmt::format("CONCAT({} * 1e0)", sql);
   if (type.base == "bit") return fmt::format("({} + 0)", sql);
   // These are stored in one form and shown in another.
   if (type.base == "json" || type.base == "uuid" || type.base.starts_with("inet"))

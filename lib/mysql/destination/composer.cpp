@@ -42,6 +42,19 @@ Error in_plain_words(const Error& error, const Mapping& mapping) {
   return error;
 }
 
+/// Before MySQL 5.7.22, VALUES() of a BLOB or a TEXT makes the server write to memory that it has
+/// freed.
+Mapping safe_for(const Connection& connection, Mapping mapping) {
+  const bool faulty = connection.flavour() == Flavour::MySql && connection.version() < 5'07'22;
+  for (Copy& copy : mapping.copies) {
+    const std::string& base = copy.to.type.base;
+    const bool in_its_row = base.ends_with("char") || base.ends_with("binary") || base == "enum" ||
+                            base == "set" || base == "json";
+    copy.by_variable = faulty && copy.to.type.is_string() && !in_its_row;
+  }
+  return mapping;
+}
+
 /// Some MariaDB releases run a trigger wrongly for an array. Holding the tables keeps one from
 /// being added before the commit.
 std::string no_trigger_sql(const std::vector<Table>& tables) {
@@ -69,7 +82,7 @@ Composer::Composer(Connection& connection, const Definitions& definitions, const
       request_limit_(connection.statement_limit() - definitions.sql(false).size() - kRoomForUndo) {
   layout.require_sound();
   for (const Mapping& mapping : layout.mappings())
-    tables_.emplace_back(mapping, definitions.zone());
+    tables_.emplace_back(safe_for(connection, mapping), definitions.zone());
   for (const Statements& statements : tables_) misfits_.emplace_back(statements);
 }
 

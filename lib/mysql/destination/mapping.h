@@ -54,6 +54,8 @@ struct Copy {
   bool insert_only = false;
   bool computed = false;
   std::vector<std::size_t> inputs = {index};  ///< The source's columns that its value comes from.
+  /// Its value reaches the update through a variable, since VALUES() is not safe for it.
+  bool by_variable = false;
   bool varies = false;  ///< It may have another value when its row is delivered again.
 
   /// The destination may take keys for equal that the queue tells apart, such as 'a' and 'A'.

@@ -76,7 +76,7 @@ std::string RowQuery::typed_sql(const Column& column, const std::string& text) c
     case Family::Decimal:
       return cast(fmt::format("DECIMAL({},{})", type.size, scale)) + name;
     case Family::Real:
-      return fmt::format("({} + 0e0){}", text, name);
+      return fmt::format("({} * 1e0){}", text, name);
     case Family::Date:
       return cast("DATE") + name;
     case Family::Time:

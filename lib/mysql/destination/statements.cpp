@@ -16,6 +16,16 @@ std::string same_bytes(std::string_view a, std::string_view b) {
   return fmt::format("CAST({} AS BINARY) <=> CAST({} AS BINARY)", a, b);
 }
 
+std::string variable_for(const Copy& copy) { return fmt::format("@new{}", copy.index); }
+
+/// In the update of an upsert: the value that the row would have been inserted with.
+std::string new_value(const Copy& copy) {
+  if (!copy.by_variable) return fmt::format("VALUES({})", quote_name(copy.to.name));
+  // The insert has shown that the column can hold it, so the conversion loses nothing.
+  return fmt::format("CAST(CONVERT({} USING {}) AS BINARY)", variable_for(copy),
+                     copy.to.type.family == Family::Text ? copy.to.type.charset : "binary");
+}
+
 /// An assignment that changes nothing, and fails unless the row that the upsert met is the new
 /// row's own: by its key, or for Guard::SameRow by all its values.
 std::string upsert_guard(Guard guard, const std::vector<Copy>& copies) {
@@ -25,7 +35,7 @@ std::string upsert_guard(Guard guard, const std::vector<Copy>& copies) {
     const std::string name = quote_name(copy.to.name);
     if (copy.key) any_key = name;
     if (copy.key != (guard == Guard::OwnKey) || copy.varies) continue;
-    const std::string sent = fmt::format("VALUES({})", name);
+    const std::string sent = new_value(copy);
     const bool exactly = copy.key ? copy.merges_keys() : copy.to.type.family == Family::Text;
     same.push_back(exactly ? same_bytes(name, sent) : fmt::format("{} <=> {}", name, sent));
   }
@@ -48,9 +58,11 @@ std::string assignments(const Mapping& mapping) {
     if (copy.key && copy.to.type.is_number() && &copy != &last) continue;
     const std::string name = quote_name(copy.to.name);
     // Left out, a column that is ON UPDATE would change.
-    parts.push_back(copy.insert_only ? fmt::format("{0} = {0}", name)
-                    : last.version ? fmt::format("{0} = IF({1}, VALUES({0}), {0})", name, not_older)
-                                   : fmt::format("{0} = VALUES({0})", name));
+    const std::string value = copy.insert_only ? name
+                              : last.version
+                                  ? fmt::format("IF({}, {}, {})", not_older, new_value(copy), name)
+                                  : new_value(copy);
+    parts.push_back(fmt::format("{} = {}", name, value));
   }
   return join(parts, ", ");
 }
@@ -200,6 +212,7 @@ void Statements::append_values(std::string& sql, Rows row, ValueSql& values) con
     const Copy& copy = mapping_.copies[i];
     const Value value = row.value(0, copy.index);
     sql += std::exchange(separator, ',');
+    if (copy.by_variable) sql.append(variable_for(copy)).append(":=");
     if (guard.empty()) {
       values.append(sql, value, copy);
     } else {
