@@ -104,7 +104,9 @@ Exit check(const Arguments& arguments) {
   const auto sample = number_option(arguments, "sample", 1000);
   if (sample && arguments.has("offline"))
     throw UsageError("--sample reads the queues, so it cannot go with --offline");
-  const config::Config config = config::load(arguments.config_file);
+  const config::Config config =
+      config::load(arguments.config_file,
+                   arguments.has("offline") ? config::Use::Offline : config::Use::Everything);
   print_line("ok", Colour::Green, arguments.config_file.string(),
              fmt::format("{}, {}", count_of(config.servers.size(), "server"),
                          count_of(config.pipelines.size(), "pipeline")));
@@ -139,7 +141,7 @@ Command check_command() {
       .details =
           "Changes nothing. Prints a statement for each finding that one can fix safely.\n"
           "Exits 1 after an error, or if the daemon is holding; warnings alone exit 0.",
-      .options = {{"offline", nullptr, "test only the file; connect to no server"},
+      .options = {{"offline", nullptr, "test only the file; read no secret, ask no server"},
                   {"sample", "N", "also show what the N oldest rows of each queue would become"}},
       .run = check};
 }

@@ -52,8 +52,8 @@ Arguments parse(const std::vector<std::string>& words, const std::vector<Option>
         std::vector<std::string> names;
         for (const auto& known : options.options()) names.push_back("--" + known->long_name());
         const std::string& typed = option.original_tokens.front();
-        throw UsageError(fmt::format("unknown option '{}'; did you mean '{}'?", typed,
-                                     nearest(typed.substr(0, typed.find('=')), names)));
+        throw UsageError(fmt::format("unknown option '{}'{}", typed,
+                                     did_you_mean(typed.substr(0, typed.find('=')), names)));
       } else if (!arguments.options.emplace(option.string_key, value).second) {
         throw UsageError(fmt::format("option '--{}' is given twice", option.string_key));
       }
@@ -113,8 +113,7 @@ Exit dispatch(const std::vector<std::string>& words, std::span<const Command> co
     }
     if (typed == "dead ") throw UsageError("say 'dead list', 'dead retry' or 'dead drop'");
     const std::string name = typed.substr(0, typed.size() - 1);
-    throw UsageError(
-        fmt::format("unknown command '{}'; did you mean '{}'?", name, nearest(name, names)));
+    throw UsageError(fmt::format("unknown command '{}'{}", name, did_you_mean(name, names)));
   }
   if (help) {
     print_help(*command);
@@ -142,8 +141,8 @@ config::Config load_selected(const Arguments& arguments, const std::optional<std
   std::erase_if(config.pipelines,
                 [&](const config::Pipeline& pipeline) { return pipeline.name != *name; });
   if (config.pipelines.empty()) {
-    throw UsageError(fmt::format("{} has no pipeline '{}'; did you mean '{}'?",
-                                 arguments.config_file.string(), *name, nearest(*name, names)));
+    throw UsageError(fmt::format("{} has no pipeline '{}'{}", arguments.config_file.string(), *name,
+                                 did_you_mean(*name, names)));
   }
   const config::Pipeline& pipeline = config.pipelines.front();
   std::erase_if(config.servers,

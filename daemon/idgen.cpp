@@ -12,9 +12,9 @@ constexpr std::size_t kMostClients = 10'000;
 
 Exit idgen(const Arguments& arguments) {
   const Signals signals{SIGTERM, SIGINT, SIGHUP};
-  const config::Idgen config =
-      config::load(arguments.config_file, config::Use::Idgen).idgen.value();
-  log::start();
+  const config::Config file = config::load(arguments.config_file, config::Use::Idgen);
+  const config::Idgen& config = file.idgen.value();
+  log::start(log::Level::Info, file.log_format);
   idgen::Dispenser dispenser(config);
   const service::HttpServer server(config.listen, kMostClients,
                                    std::bind_front(idgen::answer, std::ref(dispenser)));

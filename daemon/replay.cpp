@@ -35,8 +35,8 @@ config::Config load_replayed(const Arguments& arguments, config::Use use) {
     return pipeline.to.find(*table) == nullptr;
   });
   if (config.pipelines.empty())
-    throw UsageError(fmt::format("no 'to' has a table '{}'; did you mean '{}'?", *table,
-                                 nearest(*table, names)));
+    throw UsageError(
+        fmt::format("no 'to' has a table '{}'{}", *table, did_you_mean(*table, names)));
   return config;
 }
 

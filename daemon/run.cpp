@@ -23,6 +23,7 @@ class Daemon {
     if (!control_ || config.state_dir != config_->state_dir) open_control_socket(config.state_dir);
     service_.apply(config);
     config_ = config;
+    log::change_format(config.log_format);
     log::info("weeklyd {} is draining {}{}", WEEKLYD_VERSION,
               count_of(service_.snapshot().queues.size(), "queue"),
               config.metrics
@@ -81,7 +82,7 @@ class Daemon {
 Exit run(const Arguments& arguments) {
   const Signals signals{SIGTERM, SIGINT, SIGHUP};
   const config::Config config = config::load(arguments.config_file, config::Use::Drain);
-  log::start();
+  log::start(log::Level::Info, config.log_format);
   Daemon daemon;
   daemon.apply(config);
 

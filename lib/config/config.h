@@ -8,16 +8,25 @@
 
 #include "config/expression.h"
 #include "core/clock.h"
+#include "core/log.h"
 
 /// The configuration file as plain values. docs/configuration.md describes each key.
 namespace weeklyd::config {
+
+/// Each but the first refuses a server that offers no TLS.
+enum class Tls {
+  Off,
+  Encrypt,   ///< Any certificate will do.
+  VerifyCa,  ///< It must come from the CA, and may name any host.
+  Verify,
+};
 
 /// One way to reach a server: a Unix socket if `socket` is set, else a host and port.
 struct Address {
   std::string socket{};
   std::string host{};
   std::uint16_t port = 3306;
-  bool verify_tls = false;
+  Tls tls = Tls::Off;
 
   [[nodiscard]] std::string label() const;
   bool operator==(const Address&) const = default;
@@ -30,6 +39,8 @@ struct Server {
   std::string password{};
   std::string database{};
   std::string tls_ca{};
+  std::string tls_cert{};  ///< With the next, the client's own.
+  std::string tls_key{};
   std::chrono::seconds timeout = 30s;
   bool replica = false;  ///< Some pipeline waits for it to keep up.
 
@@ -205,6 +216,7 @@ struct Config {
   std::vector<Pipeline> pipelines{};
   std::optional<Address> metrics = Address{.host = "127.0.0.1", .port = 9417};
   std::string state_dir = "/var/lib/weeklyd";
+  log::Format log_format = log::Format::Text;
   std::optional<Idgen> idgen{};
 };
 

@@ -39,8 +39,11 @@ Config read(const Node& root, const std::filesystem::path& folder,
   if (const auto idgen = root.find("idgen")) config.idgen = read_idgen(*idgen, config);
   if (const auto metrics = root.find("metrics")) {
     config.metrics =
-        metrics->is("off") ? std::nullopt : std::optional(read_listen_address(*metrics));
+        metrics->is_off() ? std::nullopt : std::optional(read_listen_address(*metrics));
   }
+  if (const auto format = root.find("log_format");
+      format && format->one_of({"text", "json"}) == "json")
+    config.log_format = log::Format::Json;
   if (const auto state_dir = root.find("state_dir")) config.state_dir = folder / state_dir->text();
   return config;
 }
@@ -59,14 +62,14 @@ bool is_used(const std::string& server, const Config& config, Use use) {
 Config load(const std::filesystem::path& file, Use use) {
   const Node root = Node::parse(read_file(file), file);
   const std::filesystem::path folder = absolute(file).lexically_normal().parent_path();
-  root.allow_only({"servers", "pipelines", "metrics", "state_dir", "idgen"});
+  root.allow_only({"servers", "pipelines", "metrics", "state_dir", "log_format", "idgen"});
   Config outline = read(root, folder, {});
   if (use == Use::Idgen && !outline.idgen) root.fail("key 'idgen' is missing");
   if (outline.pipelines.empty() &&
-      (!outline.idgen || (use != Use::Idgen && use != Use::Everything))) {
+      (!outline.idgen || (use != Use::Idgen && use != Use::Everything && use != Use::Offline))) {
     root.fail("key 'pipelines' is missing");
   }
-  if (use == Use::Outline) return outline;
+  if (use == Use::Outline || use == Use::Offline) return outline;
 
   std::vector<std::string> used;
   for (const Server& server : outline.servers) {

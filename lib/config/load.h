@@ -15,8 +15,8 @@ class Error : public std::runtime_error {
 
 /// What the configuration is loaded for. Only the servers of that use are kept, and only their
 /// password files are read: each service has credentials of its own, and a user who may talk to the
-/// daemon may have none.
-enum class Use { Everything, Outline, Drain, Reconcile, Idgen };
+/// daemon may have none. Offline is Everything with no such file or variable read.
+enum class Use { Everything, Offline, Outline, Drain, Reconcile, Idgen };
 
 /// Reads and validates `file` and the files that it names. Touches no server.
 Config load(const std::filesystem::path& file, Use use = Use::Everything);

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 #include <set>
 
 #include "config/load.h"
@@ -14,6 +16,29 @@ namespace {
 
 bool is_one_line(std::string_view text) {
   return std::ranges::none_of(text, [](unsigned char c) { return c < ' ' || c == 0x7f; });
+}
+
+/// The name of the first character in `text` that only looks like a space; empty if there is none.
+std::string_view false_space_in(std::string_view text) {
+  return text.contains('\t')       ? "a tab"
+         : text.contains("\u3000") ? "a full-width space"
+         : text.contains("\u00a0") ? "a no-break space"
+                                   : "";
+}
+
+/// The last line, from 0 to `most`, that is indented with such a character, and its name.
+std::optional<std::pair<int, std::string_view>> false_indent_in(std::string_view text, int most) {
+  std::optional<std::pair<int, std::string_view>> found;
+  int number = 0;
+  for (const auto characters : std::views::split(text, '\n') | std::views::take(most + 1)) {
+    const std::string_view line(characters);
+    const std::size_t start = line.find_first_not_of(" \t\r\u3000\u00a0");
+    const std::string_view name = false_space_in(line.substr(0, start));
+    if (!name.empty() && start != std::string_view::npos && line[start] != '#')
+      found = {number, name};
+    ++number;
+  }
+  return found;
 }
 
 }  // namespace
@@ -37,14 +62,17 @@ Node Node::parse(std::string text, const std::filesystem::path& file) {
       if (!document.IsNull()) documents.push_back(document);
     }
   } catch (const YAML::Exception& error) {
+    if (const auto indent = false_indent_in(text, std::max(error.mark.line, 0) + 1)) {
+      YAML::Mark mark;
+      mark.line = indent->first;
+      at(mark).fail(fmt::format("this line is indented with {}; use plain spaces", indent->second));
+    }
     // What follows a colon in yaml-cpp's message is the file's own text, maybe of a password.
     at(error.mark)
-        .fail(fmt::format("not valid YAML: {}{}", error.msg.substr(0, error.msg.find(':')),
-                          text.contains('\t') || has_odd_space(text)
-                              ? " (indent with plain spaces: the file has a tab, a full-width or a "
-                                "no-break space)"
-                              : " (here or just above; a colon needs a space after it, and a value "
-                                "that starts with punctuation needs quotes)"));
+        .fail(fmt::format(
+            "not valid YAML: {} (here or just above; a colon needs a {}space after it, and a "
+            "value that starts with punctuation needs quotes)",
+            error.msg.substr(0, error.msg.find(':')), has_odd_space(text) ? "plain " : ""));
   }
   if (documents.empty()) at({}).fail("the file is empty; it needs servers and pipelines");
   if (documents.size() > 1) at(documents[1].Mark()).fail("a second YAML document starts here");
@@ -61,7 +89,8 @@ std::vector<Node> Node::entries() const {
     const int line = entry.first.Mark().line + 1;
     const Node here(value_, file_, line, path_, key_);
     if (key.empty()) here.fail("a key must be a name");
-    if (has_odd_space(key)) here.fail("this line has a full-width or no-break space");
+    if (has_odd_space(key))
+      here.fail(fmt::format("this line has {}; use plain spaces", false_space_in(key)));
     // Not repeated in the message: "password:secret" is such a key.
     if (key.find_first_of(":=") != std::string::npos) here.fail("write 'key: value', with a space");
     if (key == "<<") here.fail("YAML's '<<' is not supported; write the keys out");
@@ -75,8 +104,8 @@ void Node::allow_only(const std::vector<std::string>& keys) const {
   for (const Node& entry : entries()) {
     if (std::ranges::contains(keys, entry.key_)) continue;
     Node(value_, file_, entry.line_, path_, key_)
-        .fail(fmt::format("unknown key '{}'; did you mean '{}'? (valid here: {})", entry.key_,
-                          nearest(entry.key_, keys), join(keys, ", ")));
+        .fail(fmt::format("unknown key '{}'{} (valid here: {})", entry.key_,
+                          did_you_mean(entry.key_, keys), join(keys, ", ")));
   }
 }
 
@@ -104,6 +133,12 @@ std::vector<Node> Node::items() const {
 
 bool Node::is(std::string_view word) const { return value_.IsScalar() && value_.Scalar() == word; }
 
+bool Node::is_off() const {
+  return value_.IsScalar() &&
+         std::ranges::any_of(std::array{"off", "false", "no"},
+                             [this](auto word) { return same_name(value_.Scalar(), word); });
+}
+
 std::string Node::secret() const {
   if (value_.IsNull()) fail("has no value");
   if (!value_.IsScalar()) fail("must be a single value");
@@ -115,26 +150,26 @@ std::string Node::text() const {
   std::string value = secret();
   if (value.empty()) fail("has no value");
   if (!is_one_line(value)) fail("must be one line with no control characters");
-  if (has_odd_space(value)) fail("has a full-width or no-break space");
+  if (has_odd_space(value)) fail(fmt::format("has {}", false_space_in(value)));
   return value;
 }
 
 std::string Node::one_of(const std::vector<std::string>& words) const {
   std::string word = text();
   if (std::ranges::contains(words, word)) return word;
-  fail(fmt::format("'{}' is not one of {}; did you mean '{}'?", word, join(words, ", "),
-                   nearest(word, words)));
+  fail(fmt::format("'{}' is not one of {}{}", word, join(words, ", "), did_you_mean(word, words)));
 }
 
 std::uint64_t Node::integer(std::uint64_t least, std::uint64_t most) const {
-  const auto value = parse_number<std::uint64_t>(text());
+  const auto value = parse_number<std::uint64_t>(without_digit_groups(text()));
   if (value && *value >= least && *value <= most) return *value;
   fail(fmt::format("'{}' is not a whole number from {} to {}", text(), least, most));
 }
 
 Duration Node::duration(Duration least, Duration most) const {
   const auto value = parse_duration(text());
-  if (!value) fail(fmt::format("'{}' is not a duration such as 100ms, 30s, 5m, 48h or 7d", text()));
+  if (!value)
+    fail(fmt::format("'{}' is not a duration such as 100ms, 30s, 5m, 1h30m or 7d", text()));
   if (*value < least || *value > most) {
     fail(fmt::format("must be from {} to {}", format_duration(least), format_duration(most)));
   }

@@ -44,6 +44,8 @@ class Node {
   [[nodiscard]] std::vector<Node> items() const;
 
   [[nodiscard]] bool is(std::string_view word) const;
+  /// For a key that takes no SQL and no name: `off`, `false` or `no`, in any case.
+  [[nodiscard]] bool is_off() const;
   [[nodiscard]] std::string text() const;
   /// As text(), but it may be "" or hold any character, and no message repeats it.
   [[nodiscard]] std::string secret() const;

@@ -50,7 +50,7 @@ ColumnRules read_column_rules(const Node& node) {
 }
 
 std::optional<Journal> read_journal(const Node& node) {
-  if (node.is("off")) return std::nullopt;
+  if (node.is_off()) return std::nullopt;
   if (node.is_single()) node.fail("must be 'off', or limits such as {keep: 48h, max_size: 4GiB}");
   node.allow_only({"keep", "max_size", "min_free"});
   Journal journal;

@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "config/load.h"
+#include "config/option_file.h"
 #include "core/system.h"
 #include "core/text.h"
 
@@ -33,8 +34,8 @@ bool is_this_machine(const std::string& host) {
 }
 
 /// "host", "host:port", an IPv6 address, or "[IPv6 address]:port".
-Address read_address(const Node& node, std::uint16_t default_port) {
-  Address address{.host = node.text(), .port = default_port};
+Address parse_address(const Node& node, const std::string& text, std::uint16_t default_port) {
+  Address address{.host = text, .port = default_port};
   std::string& host = address.host;
   const std::size_t colon = host.rfind(':');
   if (colon != std::string::npos && colon > 0 &&
@@ -50,63 +51,183 @@ Address read_address(const Node& node, std::uint16_t default_port) {
   return address;
 }
 
-std::vector<Address> read_addresses(const Node& server, const fs::path& folder) {
-  if (const auto socket = server.find("socket")) {
-    for (const char* key : {"host", "port", "tls_ca"}) {
-      if (const auto other = server.find(key)) other->fail("cannot be used with 'socket'");
-    }
-    if (const auto tls = server.find("tls"); tls && !tls->is("off")) {
-      tls->fail("cannot be used with 'socket'");
-    }
-    return {{.socket = folder / socket->text()}};
-  }
-  if (!server.find("host")) server.fail("needs 'host' or 'socket'");
-
-  const auto port = server.find("port");
-  const auto default_port =
-      port ? static_cast<std::uint16_t>(port->integer(1, 65535)) : Address().port;
-  const auto tls = server.find("tls");
-  for (const char* yes : {"true", "on", "yes", "required"}) {
-    if (tls && tls->is(yes)) tls->fail("write 'verify' to turn TLS on");
-  }
-  const auto ca = server.find("tls_ca");
-  if (ca && tls && tls->is("off")) ca->fail("cannot be used with 'tls: off'");
-
-  std::vector<Address> addresses;
-  for (const Node& item : server.get("host").items()) {
-    Address address = read_address(item, default_port);
-    address.verify_tls =
-        tls ? tls->one_of({"verify", "off"}) == "verify" : ca || !is_this_machine(address.host);
-    if (std::ranges::contains(addresses, address)) item.fail(address.label() + " is repeated");
-    addresses.push_back(std::move(address));
-  }
-  return addresses;
+/// A systemd credential of that name if there is one, and otherwise a path from `folder`.
+fs::path file_named(const Node& node, const fs::path& folder) {
+  const fs::path credentials = environment("CREDENTIALS_DIRECTORY");
+  std::error_code unreadable;
+  const bool is_credential = !credentials.empty() && exists(credentials / node.text(), unreadable);
+  return (is_credential ? credentials : folder) / node.text();
 }
 
 std::string read_named_file(const Node& node, const fs::path& file) {
+  constexpr std::string_view kByteOrderMark = "\ufeff";
   try {
-    return read_file(file);
+    const std::string text = read_file(file);
+    return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
   } catch (const Error& error) {
     node.fail(error.what());
   }
 }
 
-std::string read_password_file(const Node& node, const fs::path& folder) {
-  const fs::path credentials = environment("CREDENTIALS_DIRECTORY");
-  std::error_code unreadable;
-  const bool is_credential = !credentials.empty() && exists(credentials / node.text(), unreadable);
-  const fs::path file = (is_credential ? credentials : folder) / node.text();
-
-  std::string password = read_named_file(node, file);
-  constexpr std::string_view kByteOrderMark = "\ufeff";
-  if (password.starts_with(kByteOrderMark)) password.erase(0, kByteOrderMark.size());
-  password.erase(password.find_last_not_of("\r\n") + 1);
-  if (password.empty()) node.fail(fmt::format("{} is empty", file.string()));
-  if (password.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos) {
-    node.fail(fmt::format("{} must hold one line of UTF-8 text", file.string()));
+/// One entry under `servers`. Its own keys come before those of its option file.
+class ServerReader {
+ public:
+  ServerReader(const Node& node, fs::path folder, bool with_secrets)
+      : node_(node), folder_(std::move(folder)), with_secrets_(with_secrets) {
+    if (option_file_ && with_secrets_) read_options();
   }
-  return password;
-}
+
+  [[nodiscard]] Server read() const {
+    Server server{.name = read_name(node_),
+                  .user = required("user"),
+                  .password = password(),
+                  .database = required("database"),
+                  .tls_ca = tls_file("tls_ca", "ssl-ca"),
+                  .tls_cert = tls_file("tls_cert", "ssl-cert"),
+                  .tls_key = tls_file("tls_key", "ssl-key")};
+    if (server.tls_cert.empty() != server.tls_key.empty() && !options_unread())
+      node_.fail("a client certificate needs both 'tls_cert' and 'tls_key'");
+    server.addresses = addresses(server);
+    if (const auto timeout = node_.find("timeout"))
+      server.timeout = std::chrono::ceil<std::chrono::seconds>(timeout->duration(1s, 1h));
+    return server;
+  }
+
+ private:
+  void read_options() {
+    const fs::path file = file_named(*option_file_, folder_);
+    options_folder_ = file.parent_path();
+    try {
+      options_ = parse_option_file(read_named_file(*option_file_, file));
+    } catch (const std::invalid_argument& error) {
+      option_file_->fail(fmt::format("{}: {}", file.string(), error.what()));
+    }
+  }
+
+  /// Then what the entry lacks may be in there.
+  [[nodiscard]] bool options_unread() const { return option_file_ && !with_secrets_; }
+
+  [[nodiscard]] std::string option(const std::string& name) const {
+    const auto found = options_.find(name);
+    return found == options_.end() ? "" : found->second;
+  }
+
+  [[noreturn]] void lacks(std::string_view keys) const {
+    option_file_->fail(fmt::format(
+        "neither this entry nor the file's [client] group has {}; '!include' is not followed",
+        keys));
+  }
+
+  [[nodiscard]] std::string required(const std::string& key) const {
+    if (!option_file_ || node_.find(key)) return node_.get(key).text();
+    if (option(key).empty() && with_secrets_) lacks('\'' + key + '\'');
+    return option(key);
+  }
+
+  [[nodiscard]] std::string password() const {
+    const auto text = node_.find("password");
+    const auto file = node_.find("password_file");
+    const auto variable = node_.find("password_env");
+    if (text && file) file->fail("cannot be used with 'password'");
+    if (variable && (text || file))
+      variable->fail("cannot be used with 'password' or 'password_file'");
+    if (text) return text->secret();
+    // The value is not repeated, since it may be the password itself.
+    if (variable && !is_plain_name(variable->secret(), "_"))
+      variable->fail("must be the name of an environment variable, with no '$'");
+    if (!with_secrets_ || (!file && !variable)) return option("password");
+
+    const Node& source = file ? *file : *variable;
+    const std::string what = file ? file_named(*file, folder_).string() : "the variable";
+    std::string password =
+        file ? read_named_file(*file, what) : environment(variable->text().c_str());
+    password.erase(password.find_last_not_of("\r\n") + 1);
+    if (password.empty()) source.fail(what + (file ? " is empty" : " is not set, or empty"));
+    if (password.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos)
+      source.fail(what + " must hold one line of UTF-8 text");
+    return password;
+  }
+
+  [[nodiscard]] std::string tls_file(std::string_view key, const std::string& option_name) const {
+    const auto own = node_.find(key);
+    const auto tls = node_.find("tls");
+    if (own && tls && tls->is_off()) own->fail("cannot be used with 'tls: off'");
+    if (own && !socket().empty()) own->fail("cannot be used with 'socket'");
+    if (!own && (option(option_name).empty() || !socket().empty() || (tls && tls->is_off())))
+      return "";
+    const fs::path file = own ? file_named(*own, folder_) : options_folder_ / option(option_name);
+    if (with_secrets_) read_named_file(own ? *own : *option_file_, file);
+    return file;
+  }
+
+  /// As for MySQL's own client, an option file's socket counts unless a host other than localhost
+  /// does.
+  [[nodiscard]] std::string socket() const {
+    if (const auto own = node_.find("socket")) return folder_ / own->text();
+    const std::string host = option("host");
+    const bool local = !node_.find("host") && (host.empty() || host == "localhost");
+    return local && !option("socket").empty() ? (options_folder_ / option("socket")).string() : "";
+  }
+
+  [[nodiscard]] std::uint16_t port() const {
+    if (const auto own = node_.find("port"))
+      return static_cast<std::uint16_t>(own->integer(1, 65535));
+    if (option("port").empty()) return Address().port;
+    const auto number = parse_number<std::uint16_t>(option("port")).value_or(0);
+    if (number == 0) option_file_->fail("its port is not a whole number from 1 to 65535");
+    return number;
+  }
+
+  /// Empty if it depends on the host.
+  [[nodiscard]] std::optional<Tls> tls_mode(const Server& server) const {
+    const auto tls = node_.find("tls");
+    if (!tls)
+      return server.tls_ca.empty() && server.tls_cert.empty() ? std::nullopt
+                                                              : std::optional(Tls::Verify);
+    if (tls->is_off()) return Tls::Off;
+    for (const char* yes : {"true", "on", "yes", "required"}) {
+      if (tls->is(yes)) tls->fail("write 'verify' to turn TLS on");
+    }
+    const std::string mode = tls->one_of({"verify", "verify_ca", "encrypt", "off"});
+    if (mode == "verify_ca" && server.tls_ca.empty() && !options_unread())
+      tls->fail("needs 'tls_ca', since anybody can get a certificate from one of the system's CAs");
+    if (const auto ca = node_.find("tls_ca"); ca && mode == "encrypt")
+      ca->fail("cannot be used with 'tls: encrypt', which checks no certificate");
+    return mode == "verify" ? Tls::Verify : mode == "verify_ca" ? Tls::VerifyCa : Tls::Encrypt;
+  }
+
+  [[nodiscard]] std::vector<Address> addresses(const Server& server) const {
+    if (const std::string path = socket(); !path.empty()) {
+      for (const char* key : {"host", "port", "tls"}) {
+        const auto other = node_.find(key);
+        if (other && !other->is_off()) other->fail("cannot be used with 'socket'");
+      }
+      return {{.socket = path}};
+    }
+    const auto mode = tls_mode(server);
+    const auto hosts = node_.find("host");
+    if (!hosts && !option_file_) node_.fail("needs 'host' or 'socket'");
+    // This only has to tell the server from the others.
+    if (!hosts && options_unread()) return {{.socket = "server " + server.name}};
+    if (!hosts && option("host").empty()) lacks("'host' or 'socket'");
+
+    std::vector<Address> addresses;
+    for (const Node& item : hosts ? hosts->items() : std::vector{*option_file_}) {
+      Address address = parse_address(item, hosts ? item.text() : option("host"), port());
+      address.tls = mode.value_or(is_this_machine(address.host) ? Tls::Off : Tls::Verify);
+      if (std::ranges::contains(addresses, address)) item.fail(address.label() + " is repeated");
+      addresses.push_back(std::move(address));
+    }
+    return addresses;
+  }
+
+  const Node& node_;
+  const std::optional<Node> option_file_ = node_.find("option_file");
+  fs::path folder_;
+  bool with_secrets_;
+  fs::path options_folder_;
+  std::map<std::string, std::string> options_;
+};
 
 }  // namespace
 
@@ -118,26 +239,9 @@ std::string read_name(const Node& node) {
 }
 
 Server read_server(const Node& node, const fs::path& folder, bool with_secrets) {
-  node.allow_only({"host", "port", "socket", "user", "password", "password_file", "database", "tls",
-                   "tls_ca", "timeout"});
-  Server server;
-  server.name = read_name(node);
-  server.addresses = read_addresses(node, folder);
-  server.user = node.get("user").text();
-  server.database = node.get("database").text();
-  if (const auto password = node.find("password")) server.password = password->secret();
-  if (const auto file = node.find("password_file")) {
-    if (node.find("password")) file->fail("cannot be used with 'password'");
-    if (with_secrets) server.password = read_password_file(*file, folder);
-  }
-  if (const auto ca = node.find("tls_ca")) {
-    server.tls_ca = folder / ca->text();
-    if (with_secrets) read_named_file(*ca, server.tls_ca);
-  }
-  if (const auto timeout = node.find("timeout")) {
-    server.timeout = std::chrono::ceil<std::chrono::seconds>(timeout->duration(1s, 1h));
-  }
-  return server;
+  node.allow_only({"host", "port", "socket", "user", "password", "password_file", "password_env",
+                   "option_file", "database", "tls", "tls_ca", "tls_cert", "tls_key", "timeout"});
+  return ServerReader(node, folder, with_secrets).read();
 }
 
 const Server& named_server(const Node& node, const std::vector<Server>& servers) {
@@ -147,11 +251,16 @@ const Server& named_server(const Node& node, const std::vector<Server>& servers)
 }
 
 Address read_listen_address(const Node& node) {
-  constexpr std::string_view kForm = "must be an IPv4 address and a port, as in 127.0.0.1:9417";
-  if (node.text().find(':', 1) == std::string::npos) node.fail(kForm);
-  Address address = read_address(node, 0);
+  constexpr std::string_view kForm =
+      "must be an IP address and a port, as in 127.0.0.1:9417, '[::1]:9417' or ':9417'";
+  if (!node.is_single()) node.fail(kForm);
+  const std::string text = node.text();
+  if (!text.contains(':')) node.fail(kForm);
+  Address address = parse_address(node, text.rfind(':') == 0 ? "0.0.0.0" + text : text, 0);
   if (address.host == "localhost") address.host = "127.0.0.1";
-  if (!ipv4(address.host)) node.fail(kForm);
+  in6_addr ipv6{};
+  if (!ipv4(address.host) && inet_pton(AF_INET6, address.host.c_str(), &ipv6) != 1)
+    node.fail(kForm);
   return address;
 }
 

@@ -114,10 +114,10 @@ std::optional<std::size_t> find_column(std::span<const Column> columns, std::str
   return found - columns.begin();
 }
 
-std::string nearest_column(std::span<const Column> columns, std::string_view name) {
+std::string did_you_mean_column(std::span<const Column> columns, std::string_view name) {
   std::vector<std::string> names;
   for (const Column& column : columns) names.push_back(column.name);
-  return nearest(name, names);
+  return did_you_mean(name, names, "");
 }
 
 bool is_older(Value a, Value b, const Type& type) {

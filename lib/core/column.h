@@ -69,8 +69,8 @@ using Columns = std::vector<Column>;
 
 std::optional<std::size_t> find_column(std::span<const Column> columns, std::string_view name);
 
-/// For "did you mean".
-std::string nearest_column(std::span<const Column> columns, std::string_view name);
+/// As the one in text.h, with no quotes.
+std::string did_you_mean_column(std::span<const Column> columns, std::string_view name);
 
 /// Whether version `a` is older than `b`. Both are numbers, or both are times in one zone.
 bool is_older(Value a, Value b, const Type& type);

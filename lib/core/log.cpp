@@ -28,6 +28,20 @@ class SyslogPriority final : public spdlog::custom_flag_formatter {
   }
 };
 
+/// The message as a JSON string. It is printable already, so only two characters need escaping.
+class JsonMessage final : public spdlog::custom_flag_formatter {
+ public:
+  void format(const spdlog::details::log_msg& message, const std::tm& /*time*/,
+              spdlog::memory_buf_t& out) override {
+    out.append(
+        fmt::format("{:?}", std::string_view(message.payload.data(), message.payload.size())));
+  }
+
+  [[nodiscard]] std::unique_ptr<custom_flag_formatter> clone() const override {
+    return std::make_unique<JsonMessage>();
+  }
+};
+
 /// Child processes inherit JOURNAL_STREAM, so it counts only if it names our standard error.
 bool journald_reads_stderr() {
   struct stat stream{};
@@ -43,16 +57,25 @@ spdlog::level::level_enum to_spdlog(Level level) {
 
 }  // namespace
 
-void start(Level lowest) {
+void change_format(Format format) {
+  const bool journald = journald_reads_stderr();
+  const std::string line = format == Format::Json
+                               ? R"({"time":"%Y-%m-%dT%H:%M:%S.%e%z","level":"%l","message":%j})"
+                           : journald ? "%v"
+                                      : "%Y-%m-%d %H:%M:%S.%e %^%-7l%$ %v";
   auto formatter = std::make_unique<spdlog::pattern_formatter>();
-  formatter->add_flag<SyslogPriority>('*').set_pattern(
-      journald_reads_stderr() ? "%*%v" : "%Y-%m-%d %H:%M:%S.%e %^%-7l%$ %v");
+  formatter->add_flag<SyslogPriority>('*').add_flag<JsonMessage>('j');
+  formatter->set_pattern((journald ? "%*" : "") + line);
+  spdlog::default_logger()->set_formatter(std::move(formatter));
+}
+
+void start(Level lowest, Format format) {
   auto logger =
       spdlog::stderr_color_mt("weeklyd", wants_colour(STDERR_FILENO) ? spdlog::color_mode::always
                                                                      : spdlog::color_mode::never);
-  logger->set_formatter(std::move(formatter));
   logger->set_level(to_spdlog(lowest));
   spdlog::set_default_logger(std::move(logger));
+  change_format(format);
 }
 
 void write(Level level, std::string_view message) {

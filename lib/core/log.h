@@ -9,8 +9,13 @@ namespace weeklyd::log {
 
 enum class Level { Info, Warning, Error, Silent };
 
-/// Chooses the form: priorities for journald if it reads standard error, else times and colour.
-void start(Level lowest = Level::Info);
+enum class Format { Text, Json };
+
+/// Lines get priorities for journald if it reads standard error. Otherwise text gets times and
+/// colour.
+void start(Level lowest = Level::Info, Format format = Format::Text);
+/// After start(), from any thread.
+void change_format(Format format);
 
 void write(Level level, std::string_view message);
 

@@ -40,13 +40,18 @@ bool same_name(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, same_letter);
 }
 
-std::string nearest(std::string_view name, std::span<const std::string> candidates) {
-  const auto best = std::ranges::min_element(candidates, {}, [name](const std::string& candidate) {
+std::string did_you_mean(std::string_view name, std::span<const std::string> candidates,
+                         std::string_view quote) {
+  const auto distance = [name](const std::string& candidate) {
     // A name cut short, such as "max_rows", is nearer to its whole than edits alone would say.
     return candidate.starts_with(name) ? std::min<std::size_t>(2, candidate.size() - name.size())
                                        : edit_distance(name, candidate);
-  });
-  return best == candidates.end() ? std::string() : *best;
+  };
+  const auto best = std::ranges::min_element(candidates, {}, distance);
+  if (best == candidates.end()) return "";
+  const std::size_t longer = std::max(name.size(), best->size());
+  const bool near = distance(*best) <= std::max(2UZ, longer / 4) && distance(*best) < longer;
+  return near ? fmt::format("; did you mean {0}{1}{0}?", quote, *best) : "";
 }
 
 std::string join(std::span<const std::string> parts, std::string_view separator) {

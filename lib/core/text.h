@@ -21,8 +21,10 @@ inline bool has_odd_space(std::string_view text) {
 /// Equality that ignores ASCII case, as MySQL does for column names.
 bool same_name(std::string_view a, std::string_view b);
 
-/// The candidate that takes the fewest edits to reach from `name`; empty if there is none.
-std::string nearest(std::string_view name, std::span<const std::string> candidates);
+/// "; did you mean 'x'?" if `name` is a near miss of one of the `candidates`, and otherwise
+/// nothing.
+std::string did_you_mean(std::string_view name, std::span<const std::string> candidates,
+                         std::string_view quote = "'");
 
 std::string join(std::span<const std::string> parts, std::string_view separator);
 

@@ -2,8 +2,11 @@
 
 #include <fmt/chrono.h>
 
+#include <cctype>
+#include <cmath>
 #include <ctime>
 #include <initializer_list>
+#include <utility>
 
 #include "core/text.h"
 
@@ -11,47 +14,74 @@ namespace weeklyd {
 namespace {
 
 struct Unit {
-  std::string_view name;
+  std::string_view names;  ///< With a space on either side of each.
   double factor;
 };
 
-/// A number and a unit, with or without a space between them, if the product is within `most`.
-std::optional<double> parse_quantity(std::string_view text, std::initializer_list<Unit> units,
-                                     double most) {
-  const std::size_t digits = text.find_first_not_of("0123456789.");
-  if (digits == std::string_view::npos) return std::nullopt;
-  const auto number = parse_number<double>(text.substr(0, digits));
-  const std::string_view name = text.substr(text[digits] == ' ' ? digits + 1 : digits);
+/// Takes a number and its unit, in any case, from the start of `text`, and the spaces after each.
+/// Returns the number and the unit's factor.
+std::optional<std::pair<double, double>> take_quantity(std::string_view& text,
+                                                       std::initializer_list<Unit> units) {
+  const auto take = [&text](std::string_view characters) {
+    const std::string_view taken = text.substr(0, text.find_first_not_of(characters));
+    text.remove_prefix(std::min(text.find_first_not_of(' ', taken.size()), text.size()));
+    return taken;
+  };
+  const auto number = parse_number<double>(without_digit_groups(take("0123456789._")));
+  std::string name(take("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"));
+  for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
   for (const Unit& unit : units) {
-    if (number && unit.name == name && *number * unit.factor <= most) return *number * unit.factor;
+    if (number && unit.names.contains(' ' + name + ' ')) return {{*number, unit.factor}};
   }
   return std::nullopt;
 }
 
 }  // namespace
 
+std::string without_digit_groups(std::string_view number) {
+  const auto is_digit = [number](std::size_t at) {
+    return at < number.size() && number[at] >= '0' && number[at] <= '9';
+  };
+  std::string digits;
+  for (std::size_t at = 0; at < number.size(); ++at) {
+    if (number[at] != '_' || !is_digit(at - 1) || !is_digit(at + 1)) digits += number[at];
+  }
+  return digits;
+}
+
 std::optional<Duration> parse_duration(std::string_view text) {
   constexpr double kDay = 86400;
-  const auto seconds = parse_quantity(
-      text, {{"ms", 0.001}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", kDay}}, 36500 * kDay);
-  if (!seconds) return std::nullopt;
-  return std::chrono::round<std::chrono::microseconds>(from_seconds(*seconds));
+  // On its own, this may as well mean months.
+  if (text.ends_with('M') && text.find_first_not_of("0123456789._ ") + 1 == text.size())
+    return std::nullopt;
+  double seconds = 0;
+  double last_factor = HUGE_VAL;
+  do {
+    const auto part = take_quantity(text, {{" ms msec millisecond milliseconds ", 0.001},
+                                           {" s sec secs second seconds ", 1},
+                                           {" m min mins minute minutes ", 60},
+                                           {" h hr hrs hour hours ", 3600},
+                                           {" d day days ", kDay},
+                                           {" w week weeks ", 7 * kDay}});
+    if (!part || part->second >= std::exchange(last_factor, part->second)) return std::nullopt;
+    seconds += part->first * part->second;
+  } while (!text.empty());
+  if (seconds > 36500 * kDay) return std::nullopt;
+  return std::chrono::round<std::chrono::microseconds>(from_seconds(seconds));
 }
 
 std::optional<std::uint64_t> parse_size(std::string_view text) {
-  const auto bytes = parse_quantity(text,
-                                    {{"B", 1},
-                                     {"kB", 1e3},
-                                     {"KB", 1e3},
-                                     {"MB", 1e6},
-                                     {"GB", 1e9},
-                                     {"TB", 1e12},
-                                     {"KiB", 0x1p10},
-                                     {"MiB", 0x1p20},
-                                     {"GiB", 0x1p30},
-                                     {"TiB", 0x1p40}},
-                                    0x1p60);
-  return bytes ? std::optional(static_cast<std::uint64_t>(*bytes)) : std::nullopt;
+  const auto size = take_quantity(text, {{" b ", 1},
+                                         {" kb ", 1e3},
+                                         {" mb ", 1e6},
+                                         {" gb ", 1e9},
+                                         {" tb ", 1e12},
+                                         {" k ki kib ", 0x1p10},
+                                         {" m mi mib ", 0x1p20},
+                                         {" g gi gib ", 0x1p30},
+                                         {" t ti tib ", 0x1p40}});
+  if (!size || !text.empty() || size->first * size->second > 0x1p60) return std::nullopt;
+  return static_cast<std::uint64_t>(size->first * size->second);
 }
 
 std::optional<UnixTime> parse_time(const std::string& text) {

@@ -1,12 +1,13 @@
 #include "service/http_server.h"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 #include <sys/resource.h>
 
 #include <utility>  // Boost 1.74 forgets it.
 //
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
@@ -40,9 +41,9 @@ class Session : public std::enable_shared_from_this<Session>, boost::noncopyable
     parser_->header_limit(HttpServer::kLongestHeader);
     parser_->body_limit(HttpServer::kLongestBody);
     stream_.expires_after(HttpServer::kIdleTime);
-    http::async_read(
+    http::async_read_header(
         stream_, buffer_, *parser_,
-        [self = shared_from_this()](error_code error, std::size_t) { self->handle(error); });
+        [self = shared_from_this()](error_code error, std::size_t) { self->after_header(error); });
   }
 
   /// Answers, and closes.
@@ -52,6 +53,25 @@ class Session : public std::enable_shared_from_this<Session>, boost::noncopyable
   }
 
  private:
+  void after_header(error_code error) {
+    if (error || parser_->is_done()) return handle(error);
+    const auto& request = parser_->get();
+    if (request.version() < 11 ||
+        !boost::beast::iequals(request[http::field::expect], "100-continue"))
+      return read_body();
+    static constexpr std::string_view kGoOn = "HTTP/1.1 100 Continue\r\n\r\n";
+    asio::async_write(stream_, asio::buffer(kGoOn.data(), kGoOn.size()),
+                      [self = shared_from_this()](error_code failure, std::size_t) {
+                        if (!failure) self->read_body();
+                      });
+  }
+
+  void read_body() {
+    http::async_read(
+        stream_, buffer_, *parser_,
+        [self = shared_from_this()](error_code error, std::size_t) { self->handle(error); });
+  }
+
   void handle(error_code error) {
     if (error == http::error::header_limit) return refuse({431, "the header is too long\n"});
     // Beast 1.74 lets a body through if it came with its header.
@@ -87,6 +107,10 @@ class Session : public std::enable_shared_from_this<Session>, boost::noncopyable
     response_.result(response.status);
     response_.set(http::field::content_type, response.type);
     response_.set(http::field::cache_control, "no-store");
+    response_.set(http::field::date,
+                  fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(std::time(nullptr))));
+    response_.erase(http::field::allow);
+    if (response.allow != nullptr) response_.set(http::field::allow, response.allow);
     response_.content_length(response.body.size());
     response_.body() = head_only ? "" : std::move(response.body);
     stream_.expires_after(HttpServer::kIdleTime);

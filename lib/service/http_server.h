@@ -14,6 +14,7 @@ struct Response {
   unsigned status;
   std::string body;
   const char* type = "text/plain; charset=utf-8";
+  const char* allow = nullptr;  ///< The methods, for status 405.
 };
 
 struct Traffic {

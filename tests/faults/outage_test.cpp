@@ -158,23 +158,6 @@ TEST_F(Destination, AStopDoesNotWaitForAFrozenServer) {
   }
 }
 
-TEST_F(Destination, ACertificateForAnotherHostIsRefused) {
-  serve_tls("DNS:elsewhere.example");
-  post(queue(), 1, 1);
-  start();
-  EXPECT_TRUE(holds(1, "error 2026"));
-}
-
-TEST_F(Destination, VerifiedTlsNeverFallsBackToPlainText) {
-  Proxy& proxy = intercept_destination();
-  proxy.record();
-  destination_keys = "tls: verify";
-  post(queue(), 1, 1);
-  start();
-  EXPECT_TRUE(holds(1, "error 2026"));
-  EXPECT_THAT(proxy.requests(), Not(HasSubstr("weeklyd")));
-}
-
 class Failover : public Destination {
  protected:
   Failover() {

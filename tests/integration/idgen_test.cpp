@@ -1,5 +1,7 @@
 // `weeklyd idgen`.
 
+#include <nlohmann/json.hpp>
+
 #include <csignal>
 
 #include "support/site.h"
@@ -41,6 +43,49 @@ class Idgen : public ::testing::Test {
   ConfigFile config{yaml(port)};
   std::unique_ptr<Process> service;
 };
+
+TEST(ShippedTables, LoadWhereEachMustHaveAPrimaryKey) {
+  Server server;
+  if (!server.become("8.4")) GTEST_SKIP() << "it needs MySQL 8.4";
+  server.sql()("SET sql_require_primary_key = 1");
+  for (const auto& file : fs::recursive_directory_iterator(source_path("sql"))) {
+    const std::string script = file.is_regular_file() ? read_file(file) : "";
+    if (script.contains("CREATE TABLE") && !script.contains("ENGINE = QUEUE"))
+      EXPECT_NO_THROW(server.sql().load(script)) << file;
+  }
+  EXPECT_THAT(server.sql()("SELECT * FROM idpot"), ElementsAre("0"));
+}
+
+TEST_F(Idgen, SpeaksHttpAsStrictClientsExpect) {
+  const std::string replies =
+      converse(port.number(),
+               "PUT /id HTTP/1.1\r\n\r\n"
+               "POST /id HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 7\r\nConnection: "
+               "close\r\n\r\ncount=2");
+  EXPECT_THAT(replies, ::testing::ContainsRegex(
+                           "Date: [A-Z][a-z]{2}, [0-9]{2} [A-Z][a-z]{2} 2[0-9 :]+ GMT"));
+  EXPECT_EQ(occurrences(replies, "Allow: GET, POST\r\n"), 1);
+  EXPECT_THAT(replies, HasSubstr("HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200"));
+  EXPECT_THAT(replies, ::testing::EndsWith("1\n2\n"));
+}
+
+TEST_F(Idgen, ListensAndConnectsOverIpv6AndLogsAsJson) {
+  if (!read_file("/proc/net/if_inet6").contains("00000000000000000000000000000001"))
+    GTEST_SKIP() << "it needs ::1";
+  service.reset();
+  database.restart({"--bind-address=::1"});
+  const ConfigFile file(
+      replaced(replaced(yaml(port), "'127.0.0.1:", "'[::1]:"), "127.0.0.1", "'::1'") +
+      "\nlog_format: json");
+  const Process process({program(), "idgen", "-c", file.path()}, file.folder() / "log");
+  const std::string url = fmt::format("http://[::1]:{}/id", port.number());
+  EXPECT_TRUE(
+      eventually([&] { return execute({"curl", "-sg", "--noproxy", "*", url}).output == "1\n"; }));
+  const std::string log = process.output();
+  const auto line = nlohmann::json::parse(log.substr(0, log.find('\n')));
+  EXPECT_EQ(line["level"], "info");
+  EXPECT_THAT(line["message"].get<std::string>(), ::testing::EndsWith(url));
+}
 
 TEST_F(Idgen, AnswersOneIdALineOnAConnectionThatIsKept) {
   EXPECT_EQ(get().body, "1\n");

@@ -54,7 +54,7 @@ class Config : public ::testing::Test {
 
 TEST_F(Config, DefaultsAreSafe) {
   const config::Config config = load(kClean);
-  EXPECT_TRUE(config.servers[1].addresses[0].verify_tls);
+  EXPECT_EQ(config.servers[1].addresses[0].tls, config::Tls::Verify);
   EXPECT_EQ(config.servers[1].addresses[0].label(), "weekly1.example.com:3306");
   EXPECT_EQ(config.servers[1].timeout, 30s);
   EXPECT_EQ(config.metrics.value_or(config::Address()).label(), "127.0.0.1:9417");
@@ -66,7 +66,7 @@ TEST_F(Config, TlsIsOffByDefaultOnlyOnThisMachine) {
        weekly_with("weekly1.example.com",
                    "[localhost, '127.0.0.2:1', '[::1]:2', 127.example.com, '2001:db8::1']")
            .addresses) {
-    seen += address.label() + (address.verify_tls ? " tls; " : "; ");
+    seen += address.label() + (address.tls == config::Tls::Verify ? " tls; " : "; ");
   }
   EXPECT_EQ(
       seen,
@@ -100,6 +100,46 @@ TEST_F(Config, APasswordFileIsACredentialIfThereIsOneElseBesideTheFile) {
   unsetenv("CREDENTIALS_DIRECTORY");
 }
 
+TEST_F(Config, AnOptionFileGivesTheAddressTheLoginAndTheTlsFilesAndNothingElse) {
+  write_file(folder / "ca.pem", "x");
+  write_file(
+      folder / "my.cnf",
+      "\ufeff# mine\r\n[mysqld]\r\nuser=mysql\r\n!includedir /etc/mysql\r\n[Client]\r\n"
+      "host = db.example.com  # the primary\r\nport=3307\r\nuser=ann\r\n; user=bob\r\n"
+      "password = \"a#b\\\\c\\\"d\\q \" # "
+      "quoted\r\nloose_SSL_ca=ca.pem\r\nssl-mode=DISABLED\r\nskip-ssl\r\n"
+      "ssl-verify-server-cert=0\r\ninit-command=DROP TABLE t\r\n[mysqldump]\r\nuser=dump\r\n");
+  const std::string from = "host: weekly1.example.com\n    user: weeklyd\n    password: hunter2";
+  const config::Server server = weekly_with(from, "option_file: my.cnf");
+  EXPECT_TRUE(
+      server ==
+      (config::Server{
+          .name = "weekly",
+          .addresses = {{.host = "db.example.com", .port = 3307, .tls = config::Tls::Verify}},
+          .user = "ann",
+          .password = "a#b\\c\"d\\q ",
+          .database = "weekly",
+          .tls_ca = folder / "ca.pem"}));
+  const config::Server mixed = weekly_with("password: hunter2", "option_file: my.cnf");
+  EXPECT_EQ(mixed.addresses.at(0).label() + ' ' + mixed.user, "weekly1.example.com:3307 weeklyd");
+
+  write_file(folder / "my.cnf", "[client]\nhost=localhost\nsocket=/s\n");
+  EXPECT_EQ(weekly_with("host: weekly1.example.com", "option_file: my.cnf").addresses.at(0).label(),
+            "/s");
+  EXPECT_THAT(complaint(replaced(kClean, from, "option_file: my.cnf")), HasSubstr("has 'user'"));
+}
+
+TEST_F(Config, SecretsAreReadFromTheEnvironmentButNotOffline) {
+  setenv("WEEKLY_PASSWORD", "hunter3", 1);
+  EXPECT_EQ(weekly_with("password: hunter2", "password_env: WEEKLY_PASSWORD").password, "hunter3");
+  unsetenv("WEEKLY_PASSWORD");
+  for (const char* secret : {"password_env: WEEKLY_PASSWORD", "password_file: none",
+                             "option_file: none", "tls_cert: none\n    tls_key: none"}) {
+    EXPECT_NE(complaint(replaced(kClean, "password: hunter2", secret)), "no complaint");
+    EXPECT_EQ(config::load(folder / "w.yaml", config::Use::Offline).servers.size(), 2);
+  }
+}
+
 TEST_F(Config, EachMistakeIsNamedWithItsLine) {
   struct Mistake {
     const char* part;
@@ -120,6 +160,10 @@ TEST_F(Config, EachMistakeIsNamedWithItsLine) {
       {"password: hunter2", "timeout: 5ms", "must be from 1s"},
       {"password: hunter2", "tls: true", "write 'verify'"},
       {"password: hunter2", "tls: verfy", "did you mean 'verify'?"},
+      {"password: hunter2", "tls: verify_ca", "needs 'tls_ca'"},
+      {"password: hunter2", "tls_cert: w.yaml", "needs both 'tls_cert' and 'tls_key'"},
+      {"password: hunter2", "password_env: $hunter2", "with no '$'"},
+      {"password: hunter2", "password_env: hunter2", "the variable is not set"},
       {"password: hunter2", "socket: /s", ":7: servers.weekly.host: cannot be used with 'socket'"},
       {"password: hunter2", "password_file: none", ":9: servers.weekly.password_file: cannot read"},
       {"password: hunter2", "password: !hunter2", "needs quotes"},
@@ -130,7 +174,9 @@ TEST_F(Config, EachMistakeIsNamedWithItsLine) {
       {"weekly1.example.com", "[a, a]", "is repeated"},
       {"weekly1.example.com", "&loop [*loop]", "must be a single value"},
       {"    to:", "\u3000to:", ":15: this line has a full-width"},
-      {"    to:", "\tto:", "plain spaces"},
+      {"    to:", "\tto:", ":15: this line is indented with a tab"},
+      {"    to:", "\u00a0\u00a0\u00a0\u00a0to:", ":15: this line has a no-break space"},
+      {"    user:", "  \u00a0\u00a0user:", "a no-break space"},
       {"server: weekly,", "server: weakly,",
        ":15: pipelines.diary.to.server: 'weakly' is not one of queue, weekly; did you mean "
        "'weekly'?"},
@@ -152,9 +198,9 @@ TEST_F(Config, EachMistakeIsNamedWithItsLine) {
        "[{server: weekly, table: a}, {server: queue, table: b}]", "must be on one server"},
       {"{server: weekly, table: weekly_diary}",
        "[{server: weekly, table: a}, {server: weekly, table: a}]", "a is repeated"},
-      {"pipelines:", "metrics: 9417\npipelines:", "must be an IPv4 address and a port"},
-      {"    to:", "    journal: no\n    to:", "must be 'off', or limits"},
-      {"    to:", "    journal: {max_size: 4G}\n    to:", "'4G' is not a size"},
+      {"pipelines:", "metrics: 9417\npipelines:", "must be an IP address and a port"},
+      {"    to:", "    journal: maybe\n    to:", "must be 'off', or limits"},
+      {"    to:", "    journal: {max_size: 4}\n    to:", "'4' is not a size"},
       {"pipelines:", "---\npipelines:", "second YAML document"},
   };
   for (const auto& [part, with, message] : mistakes) {
@@ -188,11 +234,42 @@ TEST_F(Config, EveryKeyIsDocumented) {
   }
 }
 
+TEST(Sizes, ALetterAloneMeansWhatItDoesInMyCnf) {
+  EXPECT_EQ(parse_size("4G"), 4ULL << 30U);
+  EXPECT_EQ(parse_size("512 m"), 512 * kMiB);
+  EXPECT_EQ(parse_size("4gb"), 4'000'000'000);
+  EXPECT_EQ(parse_size("1_024KiB"), kMiB);
+  for (const char* bad : {"4", "G", "4G1M", "4 gigs", "-1G"})
+    EXPECT_EQ(parse_size(bad), std::nullopt);
+}
+
+TEST_F(Config, ValuesReadAsPeopleTypeThem) {
+  const auto metrics = [&](const std::string& value) {
+    const auto address = load(kClean + ("metrics: " + value)).metrics;
+    return address ? address->label() : "none";
+  };
+  EXPECT_EQ(metrics("':9417'"), "0.0.0.0:9417");
+  EXPECT_EQ(metrics("'[::]:9417'"), "[::]:9417");
+  EXPECT_EQ(metrics("false"), "none");
+  const auto pipeline =
+      load(std::string(kClean) + "    max_rows_per_second: 5_000\n    journal: No").pipelines.at(0);
+  EXPECT_EQ(pipeline.max_rows_per_second, 5000);
+  EXPECT_FALSE(pipeline.journal);
+  EXPECT_THAT(complaint(replaced(kClean, "password:", "colour:")),
+              HasSubstr("unknown key 'colour' (valid here: "));
+}
+
 TEST(Durations, NeedAUnit) {
   EXPECT_EQ(parse_duration("100ms"), 100ms);
   EXPECT_EQ(parse_duration("1.5 s"), 1500ms);
   EXPECT_EQ(parse_duration("7d"), 168h);
-  for (const char* bad : {"", "5", "s", "-1s", "1e3s", "1..5s", "5M", "1h30m", "99999999999d"}) {
+  EXPECT_EQ(parse_duration("1h30m"), 90min);
+  EXPECT_EQ(parse_duration("1 Hour 30 minutes"), 90min);
+  EXPECT_EQ(parse_duration("2 days"), parse_duration("48H"));
+  EXPECT_EQ(parse_duration("1w"), 168h);
+  EXPECT_EQ(parse_duration("1_500ms"), 1500ms);
+  for (const char* bad : {"", "5", "s", "-1s", "1e3s", "1..5s", "5M", "1h30", "30m1h", "1h1h",
+                          "_1s", "1 month", "99999999999d"}) {
     EXPECT_EQ(parse_duration(bad), std::nullopt) << bad;
   }
 }

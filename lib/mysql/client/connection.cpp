@@ -11,6 +11,7 @@
 #include <algorithm>
 
 #include "core/units.h"
+#include "mysql/client/greeting.h"
 #include "mysql/client/socket_waits.h"
 
 namespace weeklyd::mysql {
@@ -130,22 +131,37 @@ void Connection::set_options(const config::Server& server) {
   set_option<my_bool>(mysql, MYSQL_OPT_RECONNECT, 0);
   // Names need no more, MySQL 5.1 knows no utf8mb4, and values carry their own character set.
   mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8");
-  if (address_.verify_tls) {
-    set_option<my_bool>(mysql, MYSQL_OPT_SSL_ENFORCE, 1);
-    // It is this option that refuses a server with no TLS; the first alone falls back to none.
-    set_option<my_bool>(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, 1);
-    if (!server.tls_ca.empty()) mysql_options(mysql, MYSQL_OPT_SSL_CA, server.tls_ca.c_str());
-  }
+  set_option<my_bool>(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT,
+                      address_.tls == config::Tls::Verify ? 1 : 0);
+  if (address_.tls == config::Tls::Off) return;
+  set_option<my_bool>(mysql, MYSQL_OPT_SSL_ENFORCE, 1);
+  const auto set_file = [mysql](mysql_option option, const std::string& file) {
+    if (!file.empty()) mysql_options(mysql, option, file.c_str());
+  };
+  // With a CA, the library checks the chain even if it is not to verify the name.
+  if (address_.tls != config::Tls::Encrypt) set_file(MYSQL_OPT_SSL_CA, server.tls_ca);
+  set_file(MYSQL_OPT_SSL_CERT, server.tls_cert);
+  set_file(MYSQL_OPT_SSL_KEY, server.tls_key);
 }
 
 void Connection::shake_hands(const config::Server& server, Duration accept_timeout,
                              Duration patience) {
   MYSQL* mysql = mysql_.get();
   bool accepted = false;
+  // Unless it is to verify the name, the library would log in to a server with no TLS in plain
+  // text. It waits once for the connection before it reads anything, and that is when we look.
+  const bool may_fall_back =
+      address_.tls == config::Tls::Encrypt || address_.tls == config::Tls::VerifyCa;
+  Greeting greeting = Greeting::None;
   const SocketWaits waits([&](int socket, bool to_read) {
     prepare_socket(socket);
     accepted = accepted || to_read;
-    return await(socket, to_read ? POLLIN : POLLOUT, accepted ? patience : accept_timeout);
+    if (!await(socket, to_read ? POLLIN : POLLOUT, accepted ? patience : accept_timeout))
+      return false;
+    if (!may_fall_back || greeting == Greeting::OffersTls) return true;
+    greeting = peek_at_greeting(socket, [&] { return await(socket, POLLIN, patience); });
+    accepted = accepted || greeting != Greeting::None;
+    return greeting == Greeting::OffersTls || greeting == Greeting::None;
   });
   const bool by_socket = !address_.socket.empty();
   if (mysql_real_connect(mysql, by_socket ? "localhost" : address_.host.c_str(),
@@ -154,12 +170,21 @@ void Connection::shake_hands(const config::Server& server, Duration accept_timeo
                          CLIENT_MULTI_STATEMENTS | CLIENT_FOUND_ROWS) == nullptr) {
     waits.rethrow();
     if (timed_out_ && accepted) fail();
+    constexpr std::string_view kNoTls = "TLS is required, but the server does not support it";
+    if (greeting == Greeting::OffersNoTls)
+      fail(ErrorClass::Connection, code::kTlsFailed, kNoTls, kNoTls);
     const unsigned code = mysql_errno(mysql);
     std::string_view message = mysql_error(mysql);
     constexpr std::string_view kInProgress = " (115)";  // The library's errno, whatever the cause.
     if (message.ends_with(kInProgress)) message.remove_suffix(kInProgress.size());
+    // In TLS 1.3 a server refuses a certificate after the handshake, and its alert may be lost.
+    constexpr std::string_view kHungUp = "the server hung up on the client's certificate";
+    if (code == code::kConnectionLost && !server.tls_cert.empty() && message.contains(" auth"))
+      fail(ErrorClass::Connection, code::kTlsFailed, kHungUp, kHungUp);
     fail(classify(code, flavour_), code, message, message);
   }
+  invariant(address_.tls == config::Tls::Off || mysql_get_ssl_cipher(mysql) != nullptr,
+            "a session that is to have TLS has it");
   prepare_socket(mysql_get_socket(mysql));
   flavour_ = mariadb_connection(mysql) != 0 ? Flavour::MariaDb : Flavour::MySql;
 }

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <thread>
+#include <utility>
 
 #include "core/units.h"
 
@@ -13,9 +14,13 @@ namespace {
 /// If a host that was well goes wrong, this many handshakes can fail before that is known.
 constexpr unsigned kMostAtOnce = 4;
 
-std::filesystem::file_time_type time_of(const std::string& file) {
+/// When the last of the server's TLS files changed.
+std::filesystem::file_time_type time_of_files(const config::Server& server) {
   std::error_code absent;
-  return std::filesystem::last_write_time(file, absent);
+  const auto time = [&](const std::string& file) {
+    return std::filesystem::last_write_time(file, absent);
+  };
+  return std::max({time(server.tls_ca), time(server.tls_cert), time(server.tls_key)});
 }
 
 }  // namespace
@@ -43,17 +48,17 @@ void HandshakeLimit::run(const Caller& caller, const Handshake& handshake) {
 
 Duration HandshakeLimit::await_turn(const Caller& caller) {
   const config::Server& server = caller.server;
-  const auto ca_time = time_of(server.tls_ca);
+  const auto files_time = time_of_files(server);
   for (const TimePoint start = Clock::now();; std::this_thread::sleep_for(5ms)) {
     const auto patience = state_.with([&](State& state) -> std::optional<Duration> {
       // A patient caller spends the pause in the handshake, and so is there when the host wakes.
       if (state.failure && !(caller.patient && state.failure->origin().timed_out)) {
-        const bool due = Clock::now() >= state.next_try || ca_time != state.ca_time;
+        const bool due = Clock::now() >= state.next_try || files_time != state.files_time;
         if (!due || state.running > 0) throw *state.failure;
       }
       if (state.running >= (state.succeeded ? kMostAtOnce : 1)) return std::nullopt;
       ++state.running;
-      state.ca_time = ca_time;
+      state.files_time = files_time;
       constexpr unsigned kHeadStart = 4;
       return std::max<Duration>(server.timeout,
                                 caller.patient ? handshake_pause(state.failures + kHeadStart) : 0s);
@@ -76,7 +81,7 @@ void HandshakeLimit::note_failure(State& state, const Error& error) {
     const auto at =
         std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now() + pause);
     state.failure = error.with_detail(fmt::format(
-        "the next try is at {}, or after a reload or a change to the CA file", format_time(at)));
+        "the next try is at {}, or after a reload or a change to a TLS file", format_time(at)));
   } else if (error.origin().timed_out) {
     // A host that never accepted the connection knows nothing of it.
     const bool abandoned = error.code() == code::kConnectionLost;
@@ -95,7 +100,8 @@ std::shared_ptr<HandshakeLimit> HandshakeLimits::of(const config::Server& server
                                                     const config::Address& address) {
   // A host that fails under one CA may pass under another.
   const std::string key =
-      fmt::format("{} {} {}", address.label(), address.verify_tls, server.tls_ca);
+      fmt::format("{} {} {} {}", address.label(), std::to_underlying(address.tls), server.tls_ca,
+                  server.tls_cert);
   return limits_.with([&](auto& limits) {
     return limits.try_emplace(key, std::make_shared<HandshakeLimit>()).first->second;
   });

@@ -43,7 +43,7 @@ class HandshakeLimit {
     std::optional<Error> failure{};
     unsigned failures = 0;  ///< Since the last success.
     TimePoint next_try{};
-    std::filesystem::file_time_type ca_time{};  ///< Of the CA file, at the last try.
+    std::filesystem::file_time_type files_time{};  ///< Of the CA file, at the last try.
     unsigned running = 0;
     bool succeeded = false;  ///< The last one did.
   };

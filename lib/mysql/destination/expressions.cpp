@@ -54,8 +54,8 @@ class TableReader {
       std::string problem = fmt::format("{}: {}{}", expression.place, words.substr(0, ours),
                                         ours == std::string::npos ? "" : "'");
       if (const auto name = expression.column(); name && error.code() == code::kNoSuchColumn) {
-        problem += fmt::format("; did you mean {}, or the text, which YAML needs as \"'{}'\"?",
-                               nearest_column(query_.columns(), *name), *name);
+        problem += fmt::format("{} (a text needs two pairs of quotes in YAML: \"'{}'\")",
+                               did_you_mean_column(query_.columns(), *name), *name);
       } else if (error.code() == code::kNoSuchColumn) {
         problem += fmt::format("; an expression uses the columns of {}", source_.label);
       }
@@ -114,8 +114,8 @@ class TableReader {
   void add_column(const config::SetColumn& set) {
     const auto index = find_column(table_.columns, set.name);
     if (!index) {
-      throw needs_person(fmt::format("{} has no such column; did you mean {}?", table_.name,
-                                     nearest_column(table_.columns, set.name)));
+      throw needs_person(fmt::format("{} has no such column{}", table_.name,
+                                     did_you_mean_column(table_.columns, set.name)));
     }
     const Column& to = table_.columns[*index];
     Computed computed{.column = {.name = to.name},

@@ -79,8 +79,8 @@ class Mapper {
   std::optional<std::size_t> require(std::string_view key, const std::string& name) {
     const auto index = find_column(source_.columns, name);
     if (!index && !source_.present_columns) {
-      refuse(fmt::format("'{}' names column {}, which {} lacks; did you mean {}?", key, name,
-                         source_.label, nearest_column(source_.columns, name)));
+      refuse(fmt::format("'{}' names column {}, which {} lacks{}", key, name, source_.label,
+                         did_you_mean_column(source_.columns, name)));
     }
     return index;
   }
@@ -239,8 +239,8 @@ class Mapper {
       } else if (copy != nullptr) {
         copy->insert_only = true;
       } else if (!source_.present_columns && !find_column(destination_.columns, name)) {
-        refuse(fmt::format("'insert_only' names column {}, which {} lacks; did you mean {}?", name,
-                           destination_.name, nearest_column(destination_.columns, name)));
+        refuse(fmt::format("'insert_only' names column {}, which {} lacks{}", name,
+                           destination_.name, did_you_mean_column(destination_.columns, name)));
       }
     }
   }

@@ -10,8 +10,8 @@ namespace weeklyd::mysql {
 
 const Column& named_column(const Table& table, const std::string& name, std::string_view key) {
   if (const auto index = find_column(table.columns, name)) return table.columns[*index];
-  throw needs_person(fmt::format("'{}' names column {}, which {} lacks; did you mean {}?", key,
-                                 name, table.name, nearest_column(table.columns, name)));
+  throw needs_person(fmt::format("'{}' names column {}, which {} lacks{}", key, name, table.name,
+                                 did_you_mean_column(table.columns, name)));
 }
 
 const Column& time_column(const Table& table, const std::string& name, std::string_view key) {

@@ -42,8 +42,8 @@ std::vector<std::size_t> columns_of(const Index& index, const Table& table) {
 std::size_t order_column(const Table& table, const std::string& name, const std::string& label) {
   const auto index = find_column(table.columns, name);
   if (!index) {
-    throw needs_person(fmt::format("'order_by' names column {}, which {} lacks; did you mean {}?",
-                                   name, label, nearest_column(table.columns, name)));
+    throw needs_person(fmt::format("'order_by' names column {}, which {} lacks{}", name, label,
+                                   did_you_mean_column(table.columns, name)));
   }
   const Type& type = table.columns[*index].type;
   const bool short_string =

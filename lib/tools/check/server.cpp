@@ -99,6 +99,25 @@ std::nullptr_t check_bystander(const config::Server& server, std::span<const del
   return nullptr;
 }
 
+/// By the words of the client library and of OpenSSL.
+std::string_view tls_advice(std::string_view message) {
+  const auto says = [message](std::string_view words) { return message.contains(words); };
+  if (says("does not support"))
+    return "; give the server a certificate or, on a trusted network, set 'tls: off'";
+  if (says("alert") || says("hung up"))
+    return "; the server refuses the client's certificate, so look at 'tls_cert'";
+  if (says("expired") || says("not yet valid"))
+    return "; renew the server's certificate, or set this machine's clock right";
+  if (says("signed") || says("issuer") || says("certificate verify failed"))
+    return "; name the CA that signed the server's certificate in 'tls_ca'";
+  if (says("Validation of SSL server certificate") || says("ostname"))
+    return "; the certificate is for another name, so use that in 'host', or set 'tls: verify_ca'";
+  if (says("key") || says("PEM") || says("start line") || says("no certificate"))
+    return "; the TLS files must be in PEM form, and 'tls_key' must be the key of 'tls_cert', with "
+           "no passphrase";
+  return "";
+}
+
 }  // namespace
 
 std::optional<std::string> setting(mysql::Connection& connection, std::string_view name) {
@@ -116,9 +135,9 @@ std::unique_ptr<mysql::Connection> check_server(const config::Server& server,
   try {
     auto connection = std::make_unique<mysql::Connection>(
         server, server.addresses[choose_host(server, probes).index], mysql::Connection::Options());
-    section.summary = fmt::format("{} at {}{}", connection->row("SELECT VERSION()").text(),
-                                  connection->address().label(),
-                                  connection->address().verify_tls ? ", over TLS" : "");
+    section.summary = fmt::format(
+        "{} at {}{}", connection->row("SELECT VERSION()").text(), connection->address().label(),
+        connection->address().tls != config::Tls::Off ? ", over TLS" : "");
     for (const deliver::Probe& probe : probes) {
       if (probe.failure)
         section.warn(probe.failure->what(), fix_for_login(*probe.failure, server, needs));
@@ -129,9 +148,7 @@ std::unique_ptr<mysql::Connection> check_server(const config::Server& server,
     return connection;
   } catch (const Error& error) {
     const std::string_view advice =
-        error.code() == code::kTlsFailed
-            ? "; the certificate must be unexpired and name this host, and its CA be the system's "
-              "or in 'tls_ca'; for a server with no TLS on a trusted network, set 'tls: off'"
+        error.code() == code::kTlsFailed ? tls_advice(error.origin().message)
         : error.kind() == ErrorClass::ReadOnly
             ? "; if it is meant to be the primary, turn off its read_only, innodb_read_only and "
               "transaction_read_only"

@@ -65,7 +65,7 @@ void answer(Dispenser& dispenser, const service::Request& request,
     return respond(dispenser.alive() ? Response{200, "ok\n"} : Response{503, "stuck\n"});
   if (path != "/id") return respond({404, "weeklyd idgen serves /id, /metrics and /healthz\n"});
   if (request.method != "GET" && request.method != "POST")
-    return respond({405, "use GET or POST\n"});
+    return respond({.status = 405, .body = "use GET or POST\n", .allow = "GET, POST"});
 
   const auto count = count_in(fmt::format("{}&{}", request.query, request.body));
   if (!count)
