@@ -109,6 +109,13 @@ TEST_F(Pacer, TakesNeitherDistanceNorASlowDiskForLoadAndIsBackSoonAfterAStall) {
   }
 }
 
+TEST_F(Pacer, BacksAwayFromTheTargetBeforeItHasToRest) {
+  run({}, 1s);
+  run({.row = 6us}, 1s);
+  EXPECT_THAT(pacer.batch_rows(), ::testing::AllOf(::testing::Ge(11'000), ::testing::Le(12'000)));
+  EXPECT_EQ(pacer.rest(), 0s);
+}
+
 TEST_F(Pacer, TakesAnUpperBoundForQuickButNeverForSlow) {
   pacer.observe({.rows = 250, .write = 1ms, .at_most = true});
   EXPECT_EQ(pacer.batch_rows(), 1000);

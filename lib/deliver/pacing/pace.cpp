@@ -53,7 +53,7 @@ void Pacer::observe(const Timing& timing) {
   const Duration cost = cost_of_rows(timing);
   // The more there is to lose by a wrong figure, the sooner it is measured again.
   const bool slow = cost > target_ || (rest_ > Duration() && cost > target_ / 2);
-  const bool held_small = cost > target_ / 2 && timing.rows < kMostRows;
+  const bool held_small = cost > target_ / 2 && timing.rows < kMostRows / 4;
   if (!unjudged_ && (slow || held_small) &&
       since_measured_ >= (slow ? 2 : kBatchesPerMeasurement)) {
     unjudged_ = timing;
@@ -86,7 +86,9 @@ void Pacer::judge(const Timing& timing) {
     rows_ = std::max(std::min(rows_, fitting), kFewestRows);
     rest_ = std::min({std::max({2 * rest_, cost - target_, cost / 4}), 4 * cost, kLongestRest});
   } else {
-    rows_ = std::max(rows_, std::min(fitting, 4 * timing.rows));
+    // To stay just under the target would make every little delay a slow batch, and a rest.
+    const bool close = cost > target_ * 4 / 5 && fitting >= kMostRows / 4;
+    rows_ = close ? fitting : std::max(rows_, std::min(fitting, 4 * timing.rows));
     rest_ = rest_ < 5ms ? Duration() : rest_ / (cost < target_ / 2 ? 4 : 2);
   }
   // No network or disk is this slow unless it is struggling.
