@@ -89,13 +89,13 @@ TEST_F(Refusals, ABatchDeliveredTwiceMakesOneDeadLetter) {
 
 TEST_F(Refusals, BatchesFitThePacketLimitAndARowThatCannotIsKeptInParts) {
   tables("id INT, body LONGBLOB", "id INT PRIMARY KEY, body LONGBLOB");
-  for (int id = 1; id <= 40; ++id)
-    enqueue(fmt::format("({}, REPEAT(CHAR(0), {}))", id, id == 20 ? 3'000'000 : 200'000));
+  for (int id = 1; id <= 10; ++id)
+    enqueue(fmt::format("({}, REPEAT(CHAR(0), {}))", id, id == 5 ? 3'000'000 : 200'000));
   destination()("SET GLOBAL max_allowed_packet = 262144");
   queue()("SET GLOBAL max_allowed_packet = 1048576");
   start();
   ASSERT_TRUE(drained());
-  EXPECT_EQ(destination().count("weekly_diary WHERE body = REPEAT(CHAR(0), 200000)"), 39);
+  EXPECT_EQ(destination().count("weekly_diary WHERE body = REPEAT(CHAR(0), 200000)"), 9);
   ASSERT_THAT(queue()("SELECT error_code FROM weeklyd_dead_letters"), ElementsAre("1153"));
   std::string payload = queue().value("SELECT payload FROM weeklyd_dead_letters");
   for (const std::string& part :

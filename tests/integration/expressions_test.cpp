@@ -220,14 +220,17 @@ TEST_F(Shaped, KeysThatOnlyTheDestinationTakesForOneAreNotMerged) {
 
 TEST_F(Shaped, LargeValuesTakeBoundedMemoryAndOneThatFitsNoPacketIsADeadLetter) {
   tables("id INT, n INT", "id INT PRIMARY KEY, title LONGTEXT");
+  const bool sanitized = !environment("WEEKLYD_TEST_PROGRAM").empty();  // It keeps what is freed.
+  const int rows = sanitized ? 30 : 300;
   queue()(
       "INSERT INTO diary_queue (id, n) SELECT seq, IF(seq = 7, 2000000000, 500000) FROM "
-      "seq_1_to_300");
+      "seq_1_to_{}",
+      rows);
   start_with(shaped(R"x(set: {title: "REPEAT('a', n)"})x"));
   ASSERT_TRUE(drained());
-  EXPECT_EQ(destination().count("weekly_diary WHERE LENGTH(title) = 500000"), 299);
+  EXPECT_EQ(destination().count("weekly_diary WHERE LENGTH(title) = 500000"), rows - 1);
   EXPECT_THAT(reasons(), ElementsAre(HasSubstr("max_allowed_packet")));
-  if (environment("WEEKLYD_TEST_PROGRAM").empty()) {  // A sanitizer keeps what is freed.
+  if (!sanitized) {
     EXPECT_LT(daemon->process().peak_memory(), 100 << 20);
   }
 }

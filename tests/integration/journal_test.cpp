@@ -23,7 +23,7 @@ class Journal : public Site {
 };
 
 TEST_F(Journal, AnIdleDaemonNoticesALossAndRewindsUnderThePauseAndTheCap) {
-  deliver(100, "max_rows_per_second: 60");
+  deliver(100, "max_rows_per_second: 20");
   ASSERT_EQ(command({"pause"}).status, 0);
   forget_everything();
   ASSERT_EQ(command({"resume"}).status, 0);

@@ -129,7 +129,8 @@ Requests Composer::screen(const Range& range) const {
     }
     return refusal;
   };
-  const std::size_t count = range.routing.within(range.first, range.count, kRequestBytes);
+  const std::size_t count =
+      range.routing.within(range.first, range.count, std::min(kRequestBytes, request_limit_));
   while (screened.rows < count && screened.refusals.size() < range.most_refusals) {
     if (auto refusal = known_refusal(range.first + screened.rows)) {
       screened.refusals.push_back(std::move(*refusal));
