@@ -183,6 +183,11 @@ std::size_t Statements::append(std::string& sql, Rows rows, std::size_t limit,
     const std::size_t before = sql.size();
     const std::size_t variables_before = variables.size();
     const bool deletion = deletes(rows, row);
+    const auto too_long = [&](const Copy& copy) {
+      return copy.to.type.is_string() && rows.value(row, copy.index).value_or("").size() >= limit;
+    };
+    // So that megabytes are not spelt out only to be measured.
+    if (!deletion && std::ranges::any_of(mapping_.copies, too_long)) break;
     if (row > 0 && deletion == deleting) {
       sql += deletion ? " OR " : ",";
     } else {
