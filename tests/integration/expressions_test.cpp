@@ -226,7 +226,8 @@ TEST_F(Shaped, LargeValuesTakeBoundedMemoryAndOneThatFitsNoPacketIsADeadLetter) 
       "INSERT INTO diary_queue (id, n) SELECT seq, IF(seq = 7, 2000000000, 500000) FROM "
       "seq_1_to_{}",
       rows);
-  start_with(shaped(R"x(set: {title: "REPEAT('a', n)"})x"));
+  // The pacer is not to keep the batches small, or rest between them.
+  start_with(shaped(R"x(set: {title: "REPEAT('a', n)"})x", "target_commit_time: 10s"));
   ASSERT_TRUE(drained());
   EXPECT_EQ(destination().count("weekly_diary WHERE LENGTH(title) = 500000"), rows - 1);
   EXPECT_THAT(reasons(), ElementsAre(HasSubstr("max_allowed_packet")));
