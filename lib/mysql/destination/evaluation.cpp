@@ -15,7 +15,7 @@ using Indexes = std::vector<std::size_t>;
 
 /// Of the rows in one query, and of the values that one call may keep.
 constexpr std::size_t kQueryBytes = kMiB;
-constexpr std::size_t kValueBytes = 4 * kMiB;
+constexpr std::size_t kValueBytes = 8 * kMiB;
 
 /// The values of all expressions for the rows of one query.
 class Values {
