@@ -12,12 +12,24 @@ endforeach()
 
 install(DIRECTORY sql conf DESTINATION share/weeklyd)
 install(DIRECTORY docs DESTINATION share/doc/weeklyd)
-install(FILES README.md CHANGELOG.md DESTINATION share/doc/weeklyd)
+install(FILES README.md DESTINATION share/doc/weeklyd)
 foreach(folder sql conf)  # For the manual's links.
   file(CREATE_LINK ../../weeklyd/${folder} ${PROJECT_BINARY_DIR}/generated/${folder} SYMBOLIC)
   install(FILES ${PROJECT_BINARY_DIR}/generated/${folder} DESTINATION share/doc/weeklyd)
 endforeach()
-install(FILES packaging/weeklyd.1 DESTINATION share/man/man1)
+
+# Installs `file` as `folder`/`name`.gz, in the form that Debian asks for.
+function(install_compressed file folder name)
+  set(output ${PROJECT_BINARY_DIR}/generated/${name}.gz)
+  add_custom_command(OUTPUT ${output} DEPENDS ${file}
+                     COMMAND gzip -9n <${PROJECT_SOURCE_DIR}/${file} >${output})
+  add_custom_target(compress_${name} ALL DEPENDS ${output})
+  install(FILES ${output} DESTINATION ${folder})
+endfunction()
+install_compressed(packaging/weeklyd.1 share/man/man1 weeklyd.1)
+install_compressed(CHANGELOG.md share/doc/weeklyd changelog)
+
+install(FILES packaging/lintian-overrides DESTINATION share/lintian/overrides RENAME weeklyd)
 install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME weeklyd)
 install(FILES systemd/weeklyd.sysusers DESTINATION lib/sysusers.d RENAME weeklyd.conf)
 
@@ -50,7 +62,7 @@ hold them while it is down, and give Prometheus the lag.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, procps")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, init-system-helpers, procps")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/debian/*)
 include(CPack)

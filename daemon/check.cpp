@@ -23,6 +23,17 @@ void print_line(std::string_view verdict, Colour colour, std::string_view subjec
   fmt::print("{} {}\n", paint(fmt::format("{:<7}", verdict), colour), printable(line));
 }
 
+std::string place_of(const std::string& fix, const check::Section& section,
+                     const config::Config& config) {
+  if (!section.unit.empty())
+    return fmt::format("under [Service] in 'systemctl edit {}', and then restart it", section.unit);
+  const std::string& database =
+      std::ranges::find(config.servers, section.server, &config::Server::name)->database;
+  return fmt::format(
+      "on server {}{}", section.server,
+      fix.starts_with("CREATE DATABASE") ? "" : ", in database " + printable(database));
+}
+
 void print_section(const check::Section& section, const config::Config& config) {
   if (section.sound() && !section.summary.empty())
     print_line("ok", Colour::Green, section.subject, section.summary);
@@ -37,11 +48,8 @@ void print_section(const check::Section& section, const config::Config& config) 
                        : Colour::Yellow,
                section.subject, problem);
     if (fix.empty()) continue;
-    const std::string& database =
-        std::ranges::find(config.servers, section.server, &config::Server::name)->database;
-    fmt::print("        {} on server {}{}:\n", note ? "For an administrator," : "Fix,",
-               section.server,
-               fix.starts_with("CREATE DATABASE") ? "" : ", in database " + printable(database));
+    fmt::print("        {} {}:\n", note ? "For an administrator," : "Fix,",
+               place_of(fix, section, config));
     std::istringstream lines(fix);
     for (std::string line; std::getline(lines, line);)
       fmt::print("          {}\n", printable(line));
@@ -125,6 +133,7 @@ Exit check(const Arguments& arguments) {
     }
   };
   report(check::check(config, sample.value_or(0)));
+  report(check::check_units(arguments.config_file, config));
   report(check_daemon(config, errors == 0));
   fmt::print("\n{}\n", errors + warnings == 0 ? "All is well."
                                               : fmt::format("{}, {}.", count_of(errors, "error"),

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "config/load.h"
 #include "core/text.h"
 #include "core/units.h"
 
@@ -14,7 +15,6 @@ namespace {
 
 namespace po = boost::program_options;
 
-constexpr const char* kDefaultConfig = "/etc/weeklyd/weeklyd.yaml";
 constexpr int kStyle = po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
 
 po::options_description describe(const std::vector<Option>& own) {
@@ -27,8 +27,9 @@ po::options_description describe(const std::vector<Option>& own) {
                             option.help);
     }
   }
-  options.add_options()("config,c", po::value<std::string>()->value_name("FILE"),
-                        fmt::format("the configuration (default {})", kDefaultConfig).c_str())(
+  options.add_options()(
+      "config,c", po::value<std::string>()->value_name("FILE"),
+      fmt::format("the configuration (default {})", config::kDefaultFile).c_str())(
       "help,h", "show this help")("version", "show the version");
   return options;
 }
@@ -61,7 +62,7 @@ Arguments parse(const std::vector<std::string>& words, const std::vector<Option>
   } catch (const po::error& error) {
     throw UsageError(error.what());
   }
-  arguments.config_file = arguments.value("config").value_or(kDefaultConfig);
+  arguments.config_file = arguments.value("config").value_or(config::kDefaultFile);
   return arguments;
 }
 

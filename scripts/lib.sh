@@ -37,6 +37,25 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# unpack_package NAME[=VERSION] FOLDER is for a package whose install would start a system service.
+unpack_package() {
+  mkdir -p "$2"
+  (
+    cd "$2" || exit
+    apt-get download -qq "$1" || { as_root apt-get update -qq && apt-get download -qq "$1"; }
+    dpkg -x ./*.deb . && rm ./*.deb
+  ) 2> >(grep -v unsandboxed >&2)
+}
+
+# install_mysql VERSION takes MySQL, which Debian lacks, from conda-forge.
+install_mysql() {
+  local package=mysql-server
+  [[ $1 != 5.7 ]] || package=mysql
+  [[ -x $build/mysql-$1/bin/mysqld ]] ||
+    micromamba create --yes --quiet --override-channels --channel conda-forge \
+      --prefix "$build/mysql-$1" "$package=$1" >/dev/null
+}
+
 # Prints the calling script's opening comment and exits, if it was asked for help.
 help_if_asked() {
   [[ " $* " == *" -h "* || " $* " == *" --help "* ]] || return 0

@@ -1,5 +1,5 @@
 -- The diary queue on a MySQL server with Q4M (https://github.com/q4m/q4m), 0.9.14 or later.
--- utf8mb4 and fractions of a second need MySQL 5.6.4; before that, use utf8 and a plain TIMESTAMP.
+-- It needs MySQL 5.6.5 or later. For an older server, use queue_q4m_mysql51.sql.
 
 CREATE TABLE IF NOT EXISTS diary_queue (
   diary_id    BIGINT UNSIGNED NOT NULL,

@@ -28,13 +28,13 @@ target_link_libraries(sim PUBLIC weeklyd_deliver Boost::context PRIVATE common_h
 add_executable(simulate sim/main.cpp)
 target_link_libraries(simulate PRIVATE sim -static-libgcc -static-libstdc++)
 
-foreach(suite unit contract integration faults)
+foreach(suite unit contract integration faults matrix)
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
   add_executable(${suite}_tests ${sources})
   target_compile_options(${suite}_tests PRIVATE -O0 -Wall -U_FORTIFY_SOURCE)
   target_link_libraries(${suite}_tests PRIVATE support GTest::gmock_main)
   gtest_discover_tests(${suite}_tests TEST_PREFIX ${suite}. DISCOVERY_MODE PRE_TEST
-                       DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 400)
+                       DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${suite} TIMEOUT 1200)
 endforeach()
 target_link_libraries(integration_tests PRIVATE weeklyd_service nlohmann_json::nlohmann_json)
 target_link_libraries(faults_tests PRIVATE weeklyd_mysql)

@@ -32,6 +32,14 @@ struct Address {
   bool operator==(const Address&) const = default;
 };
 
+/// A file that weeklyd reads for a server.
+struct NamedFile {
+  std::string path{};
+  std::string credential{};  ///< A systemd credential of this name takes its place.
+
+  bool operator==(const NamedFile&) const = default;
+};
+
 struct Server {
   std::string name{};
   std::vector<Address> addresses{};  ///< Never empty.
@@ -42,7 +50,9 @@ struct Server {
   std::string tls_cert{};  ///< With the next, the client's own.
   std::string tls_key{};
   std::chrono::seconds timeout = 30s;
-  bool replica = false;  ///< Some pipeline waits for it to keep up.
+  std::vector<NamedFile> files{};   ///< Those that were read.
+  std::string password_variable{};  ///< If the password is from the environment.
+  bool replica = false;             ///< Some pipeline waits for it to keep up.
 
   bool operator==(const Server&) const = default;
 };

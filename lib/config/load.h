@@ -13,6 +13,8 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+constexpr const char* kDefaultFile = "/etc/weeklyd/weeklyd.yaml";
+
 /// What the configuration is loaded for. Only the servers of that use are kept, and only their
 /// password files are read: each service has credentials of its own, and a user who may talk to the
 /// daemon may have none. Offline is Everything with no such file or variable read.

@@ -51,12 +51,12 @@ Address parse_address(const Node& node, const std::string& text, std::uint16_t d
   return address;
 }
 
-/// A systemd credential of that name if there is one, and otherwise a path from `folder`.
-fs::path file_named(const Node& node, const fs::path& folder) {
-  const fs::path credentials = environment("CREDENTIALS_DIRECTORY");
-  std::error_code unreadable;
-  const bool is_credential = !credentials.empty() && exists(credentials / node.text(), unreadable);
-  return (is_credential ? credentials : folder) / node.text();
+/// A credential's name cannot have all that a path can.
+NamedFile file_named(std::string name, const fs::path& folder) {
+  const fs::path path = folder / name;
+  if (name.find_first_of("/:") != std::string::npos)
+    std::ranges::replace_if(name, [](char c) { return !is_plain_name({&c, 1}, "-_."); }, '_');
+  return {path, std::move(name)};
 }
 
 std::string read_named_file(const Node& node, const fs::path& file) {
@@ -77,7 +77,7 @@ class ServerReader {
     if (option_file_ && with_secrets_) read_options();
   }
 
-  [[nodiscard]] Server read() const {
+  [[nodiscard]] Server read() {
     Server server{.name = read_name(node_),
                   .user = required("user"),
                   .password = password(),
@@ -88,15 +88,28 @@ class ServerReader {
     if (server.tls_cert.empty() != server.tls_key.empty() && !options_unread())
       node_.fail("a client certificate needs both 'tls_cert' and 'tls_key'");
     server.addresses = addresses(server);
+    server.files = files_;
+    if (const auto variable = node_.find("password_env"))
+      server.password_variable = variable->text();
     if (const auto timeout = node_.find("timeout"))
       server.timeout = std::chrono::ceil<std::chrono::seconds>(timeout->duration(1s, 1h));
     return server;
   }
 
  private:
+  /// Where to read the file that is called `name` in `folder`.
+  fs::path locate(const std::string& name, const fs::path& folder) {
+    const NamedFile file = file_named(name, folder);
+    if (with_secrets_) files_.push_back(file);
+    const fs::path credentials = environment("CREDENTIALS_DIRECTORY");
+    std::error_code unreadable;
+    const bool given = !credentials.empty() && exists(credentials / file.credential, unreadable);
+    return given ? credentials / file.credential : fs::path(file.path);
+  }
+
   void read_options() {
-    const fs::path file = file_named(*option_file_, folder_);
-    options_folder_ = file.parent_path();
+    const fs::path file = locate(option_file_->text(), folder_);
+    options_folder_ = (folder_ / option_file_->text()).parent_path();
     try {
       options_ = parse_option_file(read_named_file(*option_file_, file));
     } catch (const std::invalid_argument& error) {
@@ -124,7 +137,7 @@ class ServerReader {
     return option(key);
   }
 
-  [[nodiscard]] std::string password() const {
+  [[nodiscard]] std::string password() {
     const auto text = node_.find("password");
     const auto file = node_.find("password_file");
     const auto variable = node_.find("password_env");
@@ -138,7 +151,7 @@ class ServerReader {
     if (!with_secrets_ || (!file && !variable)) return option("password");
 
     const Node& source = file ? *file : *variable;
-    const std::string what = file ? file_named(*file, folder_).string() : "the variable";
+    const std::string what = file ? locate(file->text(), folder_).string() : "the variable";
     std::string password =
         file ? read_named_file(*file, what) : environment(variable->text().c_str());
     password.erase(password.find_last_not_of("\r\n") + 1);
@@ -148,14 +161,15 @@ class ServerReader {
     return password;
   }
 
-  [[nodiscard]] std::string tls_file(std::string_view key, const std::string& option_name) const {
+  [[nodiscard]] std::string tls_file(std::string_view key, const std::string& option_name) {
     const auto own = node_.find(key);
     const auto tls = node_.find("tls");
     if (own && tls && tls->is_off()) own->fail("cannot be used with 'tls: off'");
     if (own && !socket().empty()) own->fail("cannot be used with 'socket'");
     if (!own && (option(option_name).empty() || !socket().empty() || (tls && tls->is_off())))
       return "";
-    const fs::path file = own ? file_named(*own, folder_) : options_folder_ / option(option_name);
+    const fs::path file =
+        own ? locate(own->text(), folder_) : locate(options_folder_ / option(option_name), {});
     if (with_secrets_) read_named_file(own ? *own : *option_file_, file);
     return file;
   }
@@ -227,6 +241,7 @@ class ServerReader {
   bool with_secrets_;
   fs::path options_folder_;
   std::map<std::string, std::string> options_;
+  std::vector<NamedFile> files_;
 };
 
 }  // namespace

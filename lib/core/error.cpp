@@ -16,6 +16,7 @@ std::string_view row_fault(unsigned code) {
 }
 
 constexpr unsigned kEngineError = 1030;
+constexpr unsigned kShardGone = 12701;
 
 /// Whether the text of error 1030 gives one of these numbers.
 bool engine_says(std::string_view message, std::initializer_list<std::string_view> numbers) {
@@ -51,12 +52,14 @@ ErrorClass classify(unsigned code, Flavour flavour, std::string_view message) {
       code == (mariadb ? 1927 : 4031)) {
     return ErrorClass::Connection;
   }
+  // Spider has lost a shard, or a member of a group is joining or leaving it.
+  if (mariadb ? any({1429, kShardGone}) : any({3796, 3797, 3798})) return ErrorClass::Connection;
   // The table, the server, the transaction or the storage engine takes no writes.
   if (any({1036, 1290, 1792, 1836})) return ErrorClass::ReadOnly;
 
   // A changed record, a failed commit, a lock wait, a deadlock, KILL QUERY, a changed table, a
-  // statement time limit.
-  if (any({1020, 1180, 1205, 1213, 1317, 1412}) || code == (mariadb ? 1969 : 3024)) {
+  // statement time limit, a conflict with another member of a group.
+  if (any({1020, 1180, 1205, 1213, 1317, 1412}) || (mariadb ? any({1969}) : any({3024, 3101}))) {
     return ErrorClass::Contention;
   }
   // An engine's error is about the server, unless the row is too large or a trigger raised it.
@@ -64,8 +67,8 @@ ErrorClass classify(unsigned code, Flavour flavour, std::string_view message) {
     const bool of_a_row = engine_says(message, {"139"}) || !message.starts_with("Got error ");
     return of_a_row ? ErrorClass::Unclear : ErrorClass::NeedsPerson;
   }
-  // A table's file is damaged.
-  if (any({1194, 1195})) return ErrorClass::NeedsPerson;
+  // A table's file is damaged, or the table is not fit for Group Replication.
+  if (any({1194, 1195}) || (!mariadb && code == 3098)) return ErrorClass::NeedsPerson;
   // Something is full; the host or a grant is refused; a database, column, table or default is
   // missing.
   if (any({1021, 1114, 1129, 1130, 1044, 1045, 1142, 1143, 1227, 1698, 1049, 1054, 1146, 1364})) {
@@ -84,7 +87,8 @@ std::string without_values(unsigned code, std::string_view message, ErrorClass k
                            std::string_view sqlstate) {
   // A trigger's text is anything at all. It is known by SIGNAL's own state or codes, or by a code
   // that no server uses.
-  if (sqlstate.starts_with("45") || (code >= 1642 && code <= 1644) || code < 1000 || code >= 5000) {
+  if (sqlstate.starts_with("45") || (code >= 1642 && code <= 1644) || code < 1000 ||
+      (code >= 5000 && code != kShardGone)) {
     return "refused by a trigger";
   }
   // These name a constraint, and no value.

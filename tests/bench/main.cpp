@@ -34,6 +34,7 @@ void run(const Lines& words) {
                                      {"bad", bad_rows},
                                      {"large", large_rows},
                                      {"mysql", mysql_destination},
+                                     {"spider", spider},
                                      {"untuned", untuned},
                                      {"commands", commands},
                                      {"builds", builds}};

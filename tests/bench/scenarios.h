@@ -40,6 +40,7 @@ void far(const Settings& settings);
 void bad_rows(const Settings& settings);
 void large_rows(const Settings& settings);
 void mysql_destination(const Settings& settings);
+void spider(const Settings& settings);
 void untuned(const Settings& settings);
 void commands(const Settings& settings);
 void letters(const Settings& settings);

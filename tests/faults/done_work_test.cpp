@@ -47,6 +47,8 @@ TEST_P(DoneWork, IsNotRepeatedWhileADeadLetterIsRefused) {
   use_shipped_grants();
   queue()("REVOKE INSERT ON weeklyd_dead_letters FROM weeklyd");
   destination()("ALTER TABLE weekly_diary CONVERT TO CHARACTER SET utf8");
+  // The bad row comes first, so that no batch is small enough to leave it out.
+  queue()("INSERT INTO diary_queue (diary_id, member_id, title) VALUES (21, 1, '🎍')");
   post(queue(), 1, 20);
   start(GetParam());
   ASSERT_TRUE(daemon->reaches("holding"));

@@ -18,7 +18,7 @@ TEST_F(Package, HoldsAProgramThatDrainsOutsideTheCheckout) {
   const fs::path root = folder / "root";
   for (const char* file :
        {"etc/weeklyd/weeklyd.yaml", "usr/lib/systemd/system/weeklyd.service",
-        "usr/lib/sysusers.d/weeklyd.conf", "usr/share/man/man1/weeklyd.1",
+        "usr/lib/sysusers.d/weeklyd.conf", "usr/share/man/man1/weeklyd.1.gz",
         "usr/share/bash-completion/completions/weeklyd", "usr/share/weeklyd/conf/alerts.yml",
         "usr/share/doc/weeklyd/docs/../sql/comments/page.sql",
         "usr/share/doc/weeklyd/docs/runbook.md"}) {

@@ -221,5 +221,24 @@ TEST_F(ConvertedKeys, ADeletionTakesNoMemberThatOnlyLooksLikeItsKey) {
   EXPECT_THAT(delivered(), ElementsAre("é|kept"));
 }
 
+using SystemVersioning = Site;
+
+TEST_F(SystemVersioning, TheEndOfAPeriodIsNoPartOfAKey) {
+  if (!destination().is_mariadb()) GTEST_SKIP() << "only MariaDB has it";
+  tables("id INT, title VARCHAR(9), gone INT",
+         "id INT PRIMARY KEY, title VARCHAR(9) UNIQUE, since TIMESTAMP(6) AS ROW START, "
+         "`until` TIMESTAMP(6) AS ROW END, PERIOD FOR SYSTEM_TIME (since, `until`)",
+         "WITH SYSTEM VERSIONING");
+  EXPECT_EQ(command({"check"}, "delete_when: gone").status, 0);
+  for (const char* rows :
+       {"(1, 'a', 0), (2, 'b', 0)", "(1, 'c', 0), (2, '', 1), (3, 'c', 0)", "(2, 'd', 0)"}) {
+    enqueue(rows);
+    command({"replay"}, "delete_when: gone");
+  }
+  EXPECT_THAT(delivered("id, title"), ElementsAre("1|c", "2|d"));
+  EXPECT_THAT(reasons(), ElementsAre(HasSubstr("unique key")));
+  EXPECT_EQ(destination().count("weekly_diary FOR SYSTEM_TIME ALL"), 4);
+}
+
 }  // namespace
 }  // namespace weeklyd::test

@@ -204,8 +204,9 @@ TEST_P(Reload, ChangesRatesServersAndPipelinesWithNoRowLost) {
   post(queue(), 1, 20'000);
   start("max_rows_per_second: 100");
   ASSERT_TRUE(eventually([&] { return destination().count("weekly_diary") > 0; }));
-  reload(yaml("max_rows_per_second: 3000"));
-  ASSERT_TRUE(eventually([&] { return command({"status"}).output.contains("capped at 3,000"); }));
+  reload(yaml("max_rows_per_second: 200"));
+  ASSERT_TRUE(
+      eventually([&] { return command({"status"}).output.contains("capped at 200 rows"); }));
 
   host.create("likes", "id INT");
   queue()("INSERT INTO likes (id) VALUES (7)");

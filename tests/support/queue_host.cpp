@@ -37,9 +37,11 @@ QueueHost::QueueHost(Engine engine, const Lines& server_options) : engine_(engin
     session_ = std::make_unique<Sql>(login_);
     login_.database = fmt::format("weeklyd_test_{:08x}", std::random_device()());
     sql()(
-        "CREATE DATABASE {0} CHARSET utf8mb4; USE {0};"
+        "CREATE DATABASE {0} CHARSET utf8; USE {0};"
         "SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'",
         login_.database);
+    if (!sql()("SHOW CHARSET LIKE 'utf8mb4'").empty())
+      sql()("ALTER DATABASE {} CHARSET utf8mb4", login_.database);
     return;
   }
   if (engine == Engine::Q4m && has_real_q4m()) {
@@ -53,7 +55,7 @@ QueueHost::QueueHost(Engine engine, const Lines& server_options) : engine_(engin
     }
   } else if (engine == Engine::Q4m) {
     stand_in_ = true;
-    server_ = std::make_unique<Server>("/usr/sbin/mariadbd",
+    server_ = std::make_unique<Server>(Server::kMariaDb,
                                        Lines{"--transaction-isolation=READ-UNCOMMITTED"});
     sql().load(read_file(source_path("tests/support/stand_in.sql")));
   } else {
@@ -83,10 +85,12 @@ void QueueHost::create(const std::string& table, const std::string& columns) {
 }
 
 void QueueHost::create_from(const std::string& folder, const std::string& diary_queue) {
-  const std::string script =
-      replaced(read_file(source_path(folder) /
-                         (engine_ == Engine::Q4m ? "queue_q4m.sql" : "queue_innodb.sql")),
-               "diary_queue", diary_queue);
+  load(replaced(read_file(source_path(folder) /
+                          (engine_ == Engine::Q4m ? "queue_q4m.sql" : "queue_innodb.sql")),
+                "diary_queue", diary_queue));
+}
+
+void QueueHost::load(const std::string& script) {
   if (!is_stand_in()) return sql().load(script);
   constexpr std::string_view kCreate = "CREATE TABLE IF NOT EXISTS ";
   for (std::size_t at = script.find(kCreate); at != std::string::npos;

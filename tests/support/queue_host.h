@@ -24,6 +24,8 @@ class QueueHost {
   void create_shipped(const std::string& table = "diary_queue") { create_from("sql", table); }
   /// The queues that the source's `folder` ships for this engine.
   void create_from(const std::string& folder, const std::string& diary_queue = "diary_queue");
+  /// The CREATE TABLE statements of a shipped file.
+  void load(const std::string& script);
   void alter(const std::string& table, const std::string& change);
 
   /// With the rows that other sessions own.

@@ -10,10 +10,8 @@
 namespace weeklyd::test {
 namespace {
 
-constexpr const char* kMariaDb = "/usr/sbin/mariadbd";
-
 std::string program_from(const char* variable) {
-  return environment(variable).empty() ? kMariaDb : environment(variable);
+  return environment(variable).empty() ? Server::kMariaDb : environment(variable);
 }
 
 /// Small files, so that a copy of a blank data directory is quick.
@@ -61,9 +59,12 @@ Server::Server(std::string program, Lines options)
   start_blank();
 }
 
+std::string Server::mysql_program(std::string_view version) {
+  return fmt::format("{}/mysql-{}/bin/mysqld", WEEKLYD_BINARY_DIR, version);
+}
+
 bool Server::become(std::string_view version) {
-  const fs::path program =
-      fs::path(WEEKLYD_BINARY_DIR) / fmt::format("mysql-{}/bin/mysqld", version);
+  const fs::path program = mysql_program(version);
   if (!exists(program)) return false;
   kill();
   fs::remove_all(data());
@@ -101,6 +102,9 @@ void Server::start() {
       [&] {
         try {
           session_ = std::make_unique<Sql>(login);
+          if (sql()("SHOW DATABASES LIKE 'diary'").empty())
+            sql()("CREATE DATABASE diary CHARSET utf8mb4");
+          sql()("USE diary");  // A node of a cluster refuses this until it has joined.
           return true;
         } catch (const SqlError&) {
           return !process_->running();
@@ -109,15 +113,13 @@ void Server::start() {
       120s);
   if (!started || !process_->running())
     throw std::runtime_error("no server: " + process_->output());
-  if (sql()("SHOW DATABASES LIKE 'diary'").empty()) sql()("CREATE DATABASE diary CHARSET utf8mb4");
-  sql()("USE diary");
 }
 
 void Server::restart(const Lines& options) {
   sql()("FLUSH ENGINE LOGS");  // MySQL would look for its last commits in a binary log of the new
                                // name.
   kill();
-  options_.insert(options_.end(), options.begin(), options.end());
+  add_options(options);
   start();
 }
 
@@ -180,7 +182,7 @@ SmallDisk& Server::move_to_small_disk(std::size_t bytes) {
 void Server::restart_cleanly(const Lines& options) {
   process_->signal(SIGTERM);
   process_->wait();
-  options_.insert(options_.end(), options.begin(), options.end());
+  add_options(options);
   start();
 }
 

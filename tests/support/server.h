@@ -16,6 +16,9 @@ class Server {
   /// WEEKLYD_TEST_QUEUE_MYSQLD names another.
   static std::string destination_program();
   static std::string queue_program();
+  /// Where the scripts install MySQL `version`, such as 8.4.
+  static std::string mysql_program(std::string_view version);
+  static constexpr const char* kMariaDb = "/usr/sbin/mariadbd";
 
   explicit Server(std::string program = destination_program(), Lines options = {});
 
@@ -24,6 +27,8 @@ class Server {
   void kill() { process_.reset(); }
   /// Kills it, and starts it with `options` added.
   void restart(const Lines& options = {});
+  /// For later starts. They override the options before them.
+  void add_options(const Lines& options) { options_.append_range(options); }
   /// Follows `primary`, which must keep a binary log, from where that is now.
   void replicate_from(Server& primary);
   /// `verb` is START, STOP or RESET.

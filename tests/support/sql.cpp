@@ -21,7 +21,8 @@ Sql::Sql(const Login& login) : mysql_(mysql_init(nullptr), mysql_close) {
     throw SqlError(mysql_errno(mysql), mysql_error(mysql));
   }
   rows(
-      "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES', autocommit = 1,"
+      "SET NAMES utf8 /*!50503 , NAMES utf8mb4 */, time_zone = '+00:00', sql_mode = "
+      "'STRICT_ALL_TABLES', autocommit = 1,"
       " sql_select_limit = 1000000000, sql_safe_updates = 0");
 }
 

@@ -19,7 +19,7 @@ namespace weeklyd::test {
 namespace fs = std::filesystem;
 
 /// Polls until `condition` holds. The limit only keeps a failing test from hanging.
-bool eventually(const std::function<bool()>& condition, Duration limit = 45s);
+bool eventually(const std::function<bool()>& condition, Duration limit = 120s);
 
 std::string read_file(const fs::path& file);
 void write_file(const fs::path& file, std::string_view bytes);

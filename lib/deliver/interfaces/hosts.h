@@ -12,12 +12,21 @@ struct Replication {
   std::optional<std::chrono::seconds> lag{};
 };
 
+/// What a node says of its cluster, in which several nodes may take writes for the same data.
+struct Membership {
+  std::string cluster{};               ///< Its name, which two halves keep after a split.
+  std::vector<std::string> members{};  ///< The nodes that commit together with this one.
+  std::string seat{};                  ///< No other of those has the same.
+  bool synced = true;                  ///< If not, it works, but may be slow or blocked.
+};
+
 /// What one host said when it was last asked.
 struct Probe {
   std::optional<Error> failure{};
   bool writable = false;
   std::string place{};        ///< See Session::place().
   Replication replication{};  ///< Asked only of a server that is configured as a replica.
+  std::optional<Membership> membership{};  ///< Asked only of a host in a list.
   TimePoint at{};
 };
 
@@ -50,7 +59,8 @@ class Hosts {
                                                               bool end_last) = 0;
 };
 
-/// The one writable host, given a probe for each address. Throws if there is none, or several: to
+/// The host to write to, given a probe for each address: the only writable one, or the same node of
+/// a cluster for whoever asks. Throws if there is none, or if several do not share their data: to
 /// pick one would scatter rows over two primaries.
 Host choose_host(const config::Server& server, std::span<const Probe> probes);
 

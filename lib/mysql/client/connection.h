@@ -128,6 +128,9 @@ class Connection final : public deliver::Session, boost::noncopyable {
   [[nodiscard]] Flavour flavour() const { return flavour_; }
   /// 80402 for 8.4.2.
   [[nodiscard]] unsigned long version() const;
+  /// Before MySQL 5.5.3 there are no metadata locks, and a DOUBLE is shown with 15 digits.
+  [[nodiscard]] bool is_mysql_5_1() const { return version() < 5'05'03; }
+
   /// The longest text that send() can carry, by the server's max_allowed_packet.
   [[nodiscard]] std::size_t statement_limit() const { return statement_limit_; }
   /// The least time that a request has taken.

@@ -1,5 +1,7 @@
 #include "mysql/client/hosts.h"
 
+#include "mysql/client/cluster.h"
+
 #include <future>
 
 namespace weeklyd::mysql {
@@ -41,11 +43,18 @@ Probe connect_and_probe(const config::Server& server, const config::Address& add
 
 std::unique_ptr<Connection> connect_to(const config::Server& server, const config::Address& address,
                                        HandshakeLimits& limits) {
-  return std::make_unique<Connection>(server, address,
-                                      Connection::Options{.limit = limits.of(server, address)});
+  return open_session(server, address, {.limit = limits.of(server, address)});
 }
 
 }  // namespace
+
+std::unique_ptr<Connection> open_session(const config::Server& server,
+                                         const config::Address& address,
+                                         Connection::Options options) {
+  auto connection = std::make_unique<Connection>(server, address, std::move(options));
+  Cluster(*connection).read_latest();
+  return connection;
+}
 
 bool is_writable(Connection& connection) {
   const std::string read_only = connection.row("SELECT @@global.read_only").text();
@@ -53,9 +62,13 @@ bool is_writable(Connection& connection) {
 }
 
 Probe probe(Connection& connection, const config::Server& server) {
-  return {.writable = is_writable(connection),
+  const bool writable = is_writable(connection);
+  return {.writable = writable,
           .place = connection.place(),
           .replication = server.replica ? read_replication(connection) : Replication(),
+          .membership = writable && server.addresses.size() > 1
+                            ? Cluster(connection).membership(server)
+                            : std::nullopt,
           .at = Clock::now()};
 }
 

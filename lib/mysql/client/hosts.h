@@ -14,6 +14,11 @@ namespace weeklyd::mysql {
 using deliver::Host;
 using deliver::Probe;
 
+/// A connection whose reads are not stale, even on a node of a cluster.
+std::unique_ptr<Connection> open_session(const config::Server& server,
+                                         const config::Address& address,
+                                         Connection::Options options);
+
 Probe probe(Connection& connection, const config::Server& server);
 
 /// Asks the host of `connection` whether it takes writes. A privileged user could write through
@@ -59,8 +64,8 @@ class ServerWatch {
   }
   [[nodiscard]] std::unique_ptr<Connection> connect(const Host& host,
                                                     Connection::OnWait on_wait) const {
-    return std::make_unique<Connection>(server_, server_.addresses.at(host.index),
-                                        options(host, std::move(on_wait)));
+    return open_session(server_, server_.addresses.at(host.index),
+                        options(host, std::move(on_wait)));
   }
 
  private:

@@ -16,26 +16,25 @@ std::string quote_name(std::string_view name) {
 
 void append_literal(std::string& sql, std::string_view bytes, std::string_view charset,
                     Escaping escaping) {
-  const auto is_special = [escaping](char c) {
-    return c == '\'' || c == '\\' ||
-           (static_cast<unsigned char>(c) <= '\r' && escaping == Escaping::Full &&
-            (c == '\0' || c == '\r' || c == '\n'));
-  };
   if (!charset.empty()) sql.append(1, '_').append(charset);
-  sql += '\'';
-  while (!bytes.empty()) {
-    const auto* special = std::ranges::find_if(bytes, is_special);
-    sql.append(bytes.begin(), special);
-    if (special == bytes.end()) break;
-    const char c = *special;
-    sql += c == '\''   ? "''"
-           : c == '\\' ? R"(\\)"
-           : c == '\0' ? R"(\0)"
-           : c == '\r' ? R"(\r)"
-                       : R"(\n)";
-    bytes = {std::next(special), bytes.end()};
-  }
-  sql += '\'';
+  const std::size_t start = sql.size();
+  const bool full = escaping == Escaping::Full;
+  sql.resize_and_overwrite(start + 2 * bytes.size() + 2, [&](char* text, std::size_t) {
+    std::size_t end = start;
+    text[end++] = '\'';
+    for (char c : bytes) {
+      if (c == '\'' || c == '\\') {
+        text[end++] = c;
+      } else if (static_cast<unsigned char>(c) <= '\r' && full &&
+                 (c == '\0' || c == '\r' || c == '\n')) {
+        text[end++] = '\\';
+        c = c == '\0' ? '0' : c == '\r' ? 'r' : 'n';
+      }
+      text[end++] = c;
+    }
+    text[end++] = '\'';
+    return end;
+  });
 }
 
 bool is_numeral(std::string_view text) {

@@ -1,5 +1,7 @@
 #include "mysql/client/table.h"
 
+#include <ranges>
+
 #include <fmt/core.h>
 
 #include "mysql/client/sql.h"
@@ -30,6 +32,23 @@ std::vector<Index> to_indexes(const std::vector<Record>& parts) {
   return indexes;
 }
 
+/// MariaDB adds the end of a row's period to each unique key of a table with system versioning. All
+/// present rows have the same, so it is no part of what identifies them.
+void drop_row_end(Connection& connection, Table& table) {
+  for (Index& index : table.indexes) {
+    const auto last = find_column(table.columns, index.columns.back());
+    if (!index.unique || index.columns.size() < 2 || !last || !table.columns[*last].generated())
+      continue;
+    const std::string period_end = ", " + quote_name(index.columns.back()) + ")";
+    const std::string definition = connection.row(show_definition(table.name)).text(1);
+    for (const auto& characters : std::views::split(definition, '\n')) {
+      const std::string_view line(characters);
+      if (line.starts_with("  PERIOD FOR SYSTEM_TIME (") && line.contains(period_end))
+        index.columns.pop_back();
+    }
+  }
+}
+
 }  // namespace
 
 std::string hold_sql(const std::string& table) {
@@ -48,6 +67,7 @@ Table describe(Connection& connection, const std::string& table) {
     described.engine = row.text(0);
     described.transactional = row.number(1) == 1;
   }
+  drop_row_end(connection, described);
   return described;
 }
 

@@ -18,6 +18,11 @@ struct Table {
   bool transactional = false;
   Columns columns{};
   std::vector<Index> indexes{};  ///< The primary key comes first.
+
+  /// Whether its rows are on other servers, for which this one speaks.
+  [[nodiscard]] bool is_spider() const { return engine == "SPIDER"; }
+  /// Whether a transaction can take back some of its writes and keep the others.
+  [[nodiscard]] bool has_savepoints() const { return transactional && !is_spider(); }
 };
 
 /// A statement that keeps `table` as it is until the transaction ends. It must come before any

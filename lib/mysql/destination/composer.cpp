@@ -162,7 +162,7 @@ std::vector<Step> Composer::steps(const Range& range, const Requests& screened) 
 Requests Composer::compose(Range range, std::size_t savepoint) const {
   Requests requests = screen(range);
   std::vector<Request>& list = requests.list = {{savepoint == 0 ? "BEGIN;" : ""}};
-  if (layout_.tables()[0].transactional) list[0].body += savepoint_sql(savepoint);
+  if (layout_.tables()[0].has_savepoints()) list[0].body += savepoint_sql(savepoint);
   const std::size_t opening = list[0].body.size();
 
   const std::vector<Step> all = steps(range, requests);

@@ -155,7 +155,7 @@ class Values {
 
 deliver::Routing evaluate(RowQuery& query, const Expressions& expressions,
                           std::span<const Mapping> mappings, const config::Destination& to,
-                          Rows rows) {
+                          Rows rows, std::size_t& at_once) {
   std::vector<deliver::Evaluation> tables;
   for (const Expressions::OfTable& table : expressions.tables)
     tables.push_back(
@@ -164,14 +164,14 @@ deliver::Routing evaluate(RowQuery& query, const Expressions& expressions,
   std::vector<deliver::Refusal> failures;
   Duration busy{};
   std::size_t requests = 0;
-  std::size_t most = rows.size();
   for (std::size_t done = 0, bytes = 0; done < rows.size() && bytes < kValueBytes;) {
-    const Rows some = rows.drop(done).take(most).take_bytes(kQueryBytes);
+    const Rows some = rows.drop(done).take(at_once).take_bytes(kQueryBytes);
     Values values(query, expressions, mappings, some);
     if (!values.ask()) {
-      most = std::max<std::size_t>(some.size() / 8, 1);
+      at_once = std::max<std::size_t>(some.size() / 8, 1);
       continue;
     }
+    if (some.size() == at_once && values.bytes < kValueBytes / 4) at_once *= 2;
     for (std::size_t table = 0; table < tables.size(); ++table)
       values.append_to(tables[table], table);
     for (const auto& [row, failure] : values.failures)

@@ -6,6 +6,7 @@
 
 #include "mysql/client/sql.h"
 #include "mysql/destination/evaluation.h"
+#include "mysql/destination/spider.h"
 
 namespace weeklyd::mysql {
 namespace {
@@ -67,6 +68,7 @@ void Layout::judge_together() {
                name + " has no transactions, so a row could reach it and not its other tables",
            .fix = fmt::format("ALTER TABLE {} ENGINE = InnoDB;", quote_name(name))});
     }
+    if (tables_[i].is_spider()) spider::judge(mappings_[i], tables_.size() > 1);
     for (const Copy& copy : mappings_[i].copies) {
       if (copy.computed || copy.to.type.family == Family::Timestamp ||
           !std::ranges::contains(converted, copy.index))
@@ -99,7 +101,8 @@ std::vector<std::size_t> Layout::instants() const {
 }
 
 deliver::Routing Layout::route(Rows rows) {
-  return plain() ? deliver::Routing(rows) : evaluate(query_, expressions_, mappings_, to_, rows);
+  return plain() ? deliver::Routing(rows)
+                 : evaluate(query_, expressions_, mappings_, to_, rows, rows_at_once_);
 }
 
 }  // namespace weeklyd::mysql

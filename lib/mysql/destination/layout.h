@@ -37,6 +37,7 @@ class Layout : boost::noncopyable {
   RowQuery query_;
   Expressions expressions_;
   std::vector<Mapping> mappings_;
+  std::size_t rows_at_once_ = std::numeric_limits<std::size_t>::max();  ///< See evaluate().
 };
 
 }  // namespace weeklyd::mysql

@@ -1,5 +1,7 @@
 #include "mysql/destination/writer.h"
 
+#include "mysql/destination/spider.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -39,6 +41,7 @@ Writer::Writer(Connection& connection, const Shape& source, const config::Destin
             .transactional = layout_.tables()[0].transactional,
             .routes = to.routes()},
       equal_(source.equal) {
+  if (is_spider()) spider::prepare_session(connection, layout_.mappings()[0]);
   plan_.instants = layout_.instants();
   for (const Mapping& mapping : layout_.mappings()) {
     const Copy& last = mapping.copies.back();
@@ -142,7 +145,7 @@ Writer::Sent Writer::send(const Range& range) {
     } catch (const Error& error) {
       if (!list[i].table && !requests.has_array()) throw;
       // What is clearly one row's fault is undone by the next request, which spares a round trip.
-      if (requests.rows > 1 || error.kind() != ErrorClass::Row || !plan_.transactional)
+      if (requests.rows > 1 || error.kind() != ErrorClass::Row || !has_savepoints())
         return after_failure(range, requests, i, undo(number, error));
       owed_undo_.emplace(number, error);
       return after_failure(range, requests, i, error);
@@ -164,6 +167,7 @@ Writer::Sent Writer::after_failure(Range range, const Requests& requests, std::s
   }
   text_failed_ = true;
   if (requests.rows > 1) return {.rows = requests.rows, .failed = true};
+  if (is_spider() && spider::may_be_about_a_shard(error)) throw error.as(ErrorClass::NeedsPerson);
   const std::size_t table = requests.list[failed].table.value();
   const Refusal refusal = composer_.explain(range.first, table, error);
   if (failed_guard(error) == Guard::OwnKey && !range.special.contains(table) &&
@@ -183,7 +187,8 @@ Error Writer::undo(std::size_t number, const Error& error) {
   // Some failures undo the whole transaction, and with it the rows counted as written. Then the
   // savepoint is gone too, and it is no longer about one row.
   try {
-    if (plan_.transactional) failed_at_ = roll_back_to(connection_, number);
+    if (has_savepoints()) failed_at_ = roll_back_to(connection_, number);
+    if (is_spider() && connection_.row("SELECT @@in_transaction").number() == 0) throw error;
   } catch (const Error& lost) {
     throw lost.kind() == ErrorClass::Unclear ? error : lost;
   }

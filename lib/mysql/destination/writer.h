@@ -54,6 +54,9 @@ class Writer final : public deliver::Writer {
     std::size_t requests = 0;
   };
 
+  [[nodiscard]] bool has_savepoints() const { return layout_.tables()[0].has_savepoints(); }
+  [[nodiscard]] bool is_spider() const { return layout_.tables()[0].is_spider(); }
+
   Sent send(const Range& range);
   /// For `requests` of which number `failed` has met `error`, and that have been undone.
   Sent after_failure(Range range, const Requests& requests, std::size_t failed, const Error& error);

@@ -51,18 +51,6 @@ class InnoDbQueue final : public Queue {
                        join(quoted(order_.sorted_by), ", "));
   }
 
-  Window await(WindowSize& size, const Preview& preview, const std::stop_token& stop) override {
-    const TimePoint deadline = Clock::now() + 1s;
-    const std::string poll = fmt::format("SELECT 1 FROM {} LIMIT 1", quoted_name());
-    while (connection().rows(poll).empty()) {
-      // The longer it has been quiet, the less a short delay matters.
-      const Duration pause = std::clamp<Duration>((Clock::now() - last_row_) / 8, 2ms, 250ms);
-      if (Clock::now() >= deadline || !sleep_for(pause, stop)) return empty_window();
-    }
-    last_row_ = Clock::now();
-    return read(size, preview);
-  }
-
   std::optional<std::uint64_t> depth(Duration budget) override { return counter_.count(budget); }
   [[nodiscard]] bool is_q4m() const override { return false; }
 
@@ -116,7 +104,6 @@ class InnoDbQueue final : public Queue {
   const config::Table config_;
   const bool statement_log_;
   RowCounter counter_;
-  TimePoint last_row_ = Clock::now();
 };
 
 }  // namespace

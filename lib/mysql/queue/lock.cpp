@@ -1,5 +1,7 @@
 #include "mysql/queue/lock.h"
 
+#include <thread>
+
 #include <fmt/core.h>
 
 #include "mysql/client/sql.h"
@@ -85,6 +87,11 @@ void PauseMark::set() {
   ensure(connection_, pause_tables());
   connection_.run(
       fmt::format("REPLACE INTO weeklyd_pauses (queue_table) VALUES ({})", queue_table_));
+  // A mark in whole seconds may seem up to a second younger than it is, and so would stop a replay
+  // that follows at once.
+  for (const Record& mark : connection_.rows("SELECT paused_at FROM weeklyd_pauses LIMIT 1")) {
+    if (!mark.text().contains('.')) std::this_thread::sleep_for(1s);
+  }
 }
 
 bool PauseMark::clear() {

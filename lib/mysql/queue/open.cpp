@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "mysql/client/cluster.h"
 #include "mysql/client/sql.h"
 #include "mysql/queue/queue.h"
 
@@ -41,10 +42,21 @@ void require_all_visible(const Description& description, const config::Queue& co
   }
 }
 
+/// A named lock holds on one node only, so a weeklyd on another node would deliver as well.
+void require_one_writer(Connection& connection, const config::Table& table) {
+  const std::string_view cluster = Cluster(connection).with_several_writers();
+  if (cluster.empty()) return;
+  throw needs_person(fmt::format(
+      "{} is on {}, where no lock reaches from one node to the next, so two daemons could deliver "
+      "its rows at once and out of order; put the queue on a server with one primary",
+      table.label(), cluster));
+}
+
 }  // namespace
 
 std::unique_ptr<Queue> open(Connection& connection, const config::Queue& config,
                             const config::Pipeline& pipeline) {
+  require_one_writer(connection, config.table);
   const std::string& name = config.table.name;
   const Table first_look = describe(connection, name);
   const QueueType type = type_of(first_look, config);

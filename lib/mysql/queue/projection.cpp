@@ -1,5 +1,7 @@
 #include "mysql/queue/projection.h"
 
+#include <cmath>
+
 #include <fmt/core.h>
 
 #include <chrono>
@@ -18,6 +20,25 @@ std::string instant_expression(const Column& column) {
       "THEN CONCAT({1}) ELSE CONCAT({0}, ' local') END",
       quote_name(column.name),
       fmt::format("CONVERT_TZ({}, @@global.time_zone, '+00:00')", quote_name(column.name)));
+}
+
+/// "MpE", for the whole number M times 2 to the power of E. To scale by a power of two is exact,
+/// and it takes two steps since one factor could overflow.
+std::string binary_real(const Column& column) {
+  return fmt::format(
+      "IF({0} = 0, CONCAT({0}), CONCAT(CAST({0} * POW(2, -({1} DIV 2)) * POW(2, {1} DIV 2 - {1}) "
+      "AS "
+      "SIGNED), 'p', {1}))",
+      quote_name(column.name),
+      fmt::format("(CAST(LOG2(ABS({})) AS SIGNED) - 56)", quote_name(column.name)));
+}
+
+/// The shortest decimal that means the same as the result of binary_real().
+std::string decimal_of(std::string_view real) {
+  const std::size_t p = real.find('p');
+  if (p == std::string_view::npos) return std::string(real);
+  return fmt::to_string(std::ldexp(parse_number<double>(real.substr(0, p)).value(),
+                                   parse_number<int>(real.substr(p + 1)).value()));
 }
 
 /// A string that may be long is digested first: past the packet limit, CONCAT_WS gives NULL.
@@ -53,12 +74,17 @@ double seconds_of_datetime(std::string_view text) {
 
 }  // namespace
 
-Projection::Projection(Columns columns, std::span<const std::size_t> instants) {
+Projection::Projection(Columns columns, std::span<const std::size_t> instants, bool short_reals) {
   std::vector<std::string> parts;
   for (const Column& column : columns) {
     stored_at_.push_back(expressions_.size());
-    parts.push_back(fingerprint_part(
-        column, expressions_.emplace_back(exactly(quote_name(column.name), column.type))));
+    std::string stored = expressions_.emplace_back(exactly(quote_name(column.name), column.type));
+    if (short_reals && column.type.family == Family::Real) {
+      short_reals_.push_back(parts.size());
+      stored_at_.back() = columns.size() + unconverted_.size();
+      stored = unconverted_.emplace_back(binary_real(column));
+    }
+    parts.push_back(fingerprint_part(column, stored));
   }
   for (const std::size_t index : instants) {
     Column& column = columns[index];
@@ -70,8 +96,8 @@ Projection::Projection(Columns columns, std::span<const std::size_t> instants) {
   columns_ = std::make_shared<const Columns>(std::move(columns));
 }
 
-std::string Projection::fingerprinted_list() const {
-  return unconverted_.empty() ? select_list() : select_list() + ", " + join(unconverted_, ", ");
+std::string Projection::select_list() const {
+  return join(expressions_, ", ") + (unconverted_.empty() ? "" : ", ") + join(unconverted_, ", ");
 }
 
 std::string Projection::size_expression() const {
@@ -86,6 +112,17 @@ std::string Projection::checksum_expression() const {
   std::vector<std::string> sums;
   for (const std::string& value : expressions_) sums.push_back(fmt::format("CRC32({})", value));
   return fmt::format("CONCAT_WS(',', {})", join(sums, ", "));
+}
+
+void Projection::append_row(RowBuffer& rows, std::span<const Value> row) const {
+  if (short_reals_.empty()) return rows.append(row.first(expressions_.size()));
+  std::vector<Value> values(std::from_range, row.first(expressions_.size()));
+  std::vector<std::string> decimals(values.size());
+  for (const std::size_t column : short_reals_) {
+    if (const Value real = row[stored_at_[column]])
+      values[column] = decimals[column] = decimal_of(*real);
+  }
+  rows.append(values);
 }
 
 void Projection::append_fingerprint(std::string& fingerprints, std::span<const Value> row) const {

@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "config/config.h"
-#include "core/column.h"
 #include "core/rows.h"
 #include "core/text.h"
 #include "mysql/client/connection.h"
@@ -16,18 +15,18 @@ class Projection {
  public:
   /// The columns at `instants` are DATETIMEs to be read as the TIMESTAMPs that they mean in the
   /// server's default time zone.
-  Projection(Columns columns, std::span<const std::size_t> instants);
+  /// With `short_reals`, the server shows too few digits of a FLOAT or DOUBLE to tell it exactly.
+  Projection(Columns columns, std::span<const std::size_t> instants, bool short_reals);
 
-  /// The columns as select_list() returns them.
+  /// The columns as append_row() gives them.
   [[nodiscard]] const std::shared_ptr<const Columns>& columns() const { return columns_; }
-  [[nodiscard]] std::string select_list() const { return join(expressions_, ", "); }
-  /// The same, followed by whatever else append_fingerprint() needs.
-  [[nodiscard]] std::string fingerprinted_list() const;
+  /// An expression for each column, followed by whatever else the appending functions need.
+  [[nodiscard]] std::string select_list() const;
   [[nodiscard]] const std::string& expression(std::size_t column) const {
     return expressions_[column];
   }
 
-  /// Where fingerprinted_list() has `column` as it is stored.
+  /// Where select_list() has `column` as it is stored.
   [[nodiscard]] std::size_t stored_at(std::size_t column) const { return stored_at_[column]; }
   /// An expression for the bytes of data in a row.
   [[nodiscard]] std::string size_expression() const;
@@ -38,7 +37,10 @@ class Projection {
   /// An expression that is equal for two rows only if every byte and every NULL is.
   [[nodiscard]] const std::string& fingerprint_expression() const { return fingerprint_; }
 
-  /// Appends what that expression gives for a row of fingerprinted_list(): 32 hexadecimal digits.
+  /// Appends the columns() of a row of select_list().
+  void append_row(RowBuffer& rows, std::span<const Value> row) const;
+
+  /// Appends what that expression gives for a row of select_list(): 32 hexadecimal digits.
   void append_fingerprint(std::string& fingerprints, std::span<const Value> row) const;
 
  private:
@@ -48,7 +50,8 @@ class Projection {
   /// A fingerprint is of the values as they are stored: a replica that repeats a DELETE may have
   /// another zone. So each converted column is also read as it is, after the others.
   std::vector<std::string> unconverted_;
-  std::vector<std::size_t> stored_at_;  ///< For each column, its place in fingerprinted_list().
+  std::vector<std::size_t> short_reals_;  ///< The columns whose stored form is binary_real().
+  std::vector<std::size_t> stored_at_;    ///< For each column, its place in select_list().
 };
 
 // How long a row has waited, by the queue server's own clock.

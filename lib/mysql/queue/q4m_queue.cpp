@@ -53,8 +53,10 @@ class Q4mQueue final : public Queue {
 
   [[nodiscard]] bool is_q4m() const override { return true; }
 
-  Window await(WindowSize& size, const Preview& preview, const std::stop_token& /*stop*/) override {
-    // FOR UPDATE takes a metadata lock: an ALTER beside a waiter would lose later inserts.
+  Window await(WindowSize& size, const Preview& preview, const std::stop_token& stop) override {
+    // An ALTER beside a waiter loses later inserts. FOR UPDATE keeps it out with a metadata lock,
+    // and where there are none, nobody may wait.
+    if (connection().is_mysql_5_1()) return Queue::await(size, preview, stop);
     // The abort must follow every wait, since the next wait would delete the row that this one
     // owns. If anything here fails, the connection is dropped, and that returns the row as well.
     const std::array<std::string, 3> doorbell = {
@@ -81,6 +83,7 @@ class Q4mQueue final : public Queue {
   }
 
   void rehearse_wait() override {
+    if (connection().is_mysql_5_1()) return;
     rehearse(connection(), "SELECT queue_wait('', 0)");
     constexpr unsigned kNotInOwnerMode = 1123;  // So the function is there.
     rehearse(connection(), "SELECT queue_abort()", kNotInOwnerMode);

@@ -1,5 +1,7 @@
 #include "mysql/queue/queue.h"
 
+#include "core/threads.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -13,7 +15,7 @@ Queue::Queue(Connection& connection, Description description)
     : connection_(connection),
       description_(std::move(description)),
       definition_(definition_in(description_.definition)),
-      projection_(description_.table.columns, {}) {}
+      projection_(description_.table.columns, {}, connection.is_mysql_5_1()) {}
 
 deliver::Shape Queue::shape() const {
   deliver::Shape shape = description_.shape;
@@ -24,7 +26,7 @@ deliver::Shape Queue::shape() const {
 std::string Queue::quoted_name() const { return quote_name(table().name); }
 
 void Queue::read_as_instants(std::span<const std::size_t> columns) {
-  projection_ = Projection(table().columns, columns);
+  projection_ = Projection(table().columns, columns, connection_.is_mysql_5_1());
 }
 
 void Queue::require_unchanged(const Result& definition) const {
@@ -57,7 +59,7 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
     }
     if (bytes >= kPreviewBytes && !std::exchange(previewed, true)) preview(Rows(window.rows));
     if (bytes < size.budget()) {
-      window.rows.append(values.first(columns().size()));
+      projection_.append_row(window.rows, values);
       // Here, where this thread mostly waits for the server, it costs no time.
       projection_.append_fingerprint(window.fingerprints, values);
       if (window.stored_keys) {
@@ -80,9 +82,9 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
   // The transaction keeps the table's definition still from the rows to the check.
   std::string sql = "BEGIN; ";
   for (const std::string& statement : preamble) sql.append(statement).append("; ");
-  sql += fmt::format("SELECT {} FROM {}{} LIMIT {}; {}; {}; COMMIT",
-                     projection_.fingerprinted_list(), quoted_name(), oldest_first(), asked,
-                     description_.show_definition, ServerTime::kQuery);
+  sql += fmt::format("SELECT {} FROM {}{} LIMIT {}; {}; {}; COMMIT", projection_.select_list(),
+                     quoted_name(), oldest_first(), asked, description_.show_definition,
+                     ServerTime::kQuery);
   const std::size_t select = 1 + preamble.size();
   const std::vector<Result> results = connection_.run(sql, keep, select);
   require_unchanged(results.at(select + 1));
@@ -93,6 +95,18 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
   window.more = window.more || window.rows.size() == asked;
   size.learn(window);
   return window;
+}
+
+Window Queue::await(WindowSize& size, const Preview& preview, const std::stop_token& stop) {
+  const TimePoint deadline = Clock::now() + 1s;
+  const std::string poll = fmt::format("SELECT 1 FROM {} LIMIT 1", quoted_name());
+  while (connection_.rows(poll).empty()) {
+    // The longer it has been quiet, the less a short delay matters.
+    const Duration pause = std::clamp<Duration>((Clock::now() - last_row_) / 8, 2ms, 250ms);
+    if (Clock::now() >= deadline || !sleep_for(pause, stop)) return empty_window();
+  }
+  last_row_ = Clock::now();
+  return read(size, preview);
 }
 
 void Queue::start_removal(const Window& window, Rows rows) {
@@ -131,8 +145,7 @@ std::optional<Head> Queue::head(std::optional<std::size_t> enqueue_column) {
 }
 
 void Queue::rehearse_read() {
-  rehearse(connection_,
-           fmt::format("SELECT {} FROM {}", projection_.fingerprinted_list(), quoted_name()));
+  rehearse(connection_, fmt::format("SELECT {} FROM {}", projection_.select_list(), quoted_name()));
 }
 
 void Queue::rehearse_removal() { rehearse(connection_, "DELETE FROM " + quoted_name()); }

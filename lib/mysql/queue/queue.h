@@ -51,6 +51,8 @@ class Queue : public deliver::Queue {
   Window read(WindowSize& size, const Preview& preview) override {
     return read_after({}, size, preview);
   }
+  /// By polling.
+  Window await(WindowSize& size, const Preview& preview, const std::stop_token& stop) override;
   void start_removal(const Window& window, Rows rows) override;
   std::size_t finish_removal() override;
 
@@ -88,6 +90,7 @@ class Queue : public deliver::Queue {
   Description description_;
   std::string definition_;
   Projection projection_;
+  TimePoint last_row_ = Clock::now();
   std::size_t deleted_ = 0;  ///< Of the removal in flight.
 };
 

@@ -24,7 +24,7 @@ RemovalByKey::RemovalByKey(Connection& connection, const Description& descriptio
 
 std::size_t RemovalByKey::limit() const {
   const std::size_t limit = connection_.statement_limit();
-  const std::size_t fixed = projection_.fingerprinted_list().size() + 4 * kKiB;
+  const std::size_t fixed = projection_.select_list().size() + 4 * kKiB;
   return most_keys(key_, limit - std::min(limit, fixed));
 }
 
@@ -36,7 +36,7 @@ Removal RemovalByKey::remove(const Window& window, Rows rows) const {
   if (by_text) std::ranges::sort(chosen, {}, key_of);
   std::string keys = condition(window, chosen);
   const std::string table = quote_name(description_.table.name);
-  const std::string list = projection_.fingerprinted_list();
+  const std::string list = projection_.select_list();
 
   // Such keys are dear to look up twice. This form takes no FORCE INDEX, but the setting makes it
   // use some index. Its LIMIT is unsafe for a statement log.

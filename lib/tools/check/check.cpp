@@ -160,7 +160,10 @@ class Checker {
       const config::ColumnRules& rules = to.entries[0].config.columns;
       // Expressions do not say which columns they need.
       if (to.entries.size() > 1 || rules.where || !rules.set.empty()) return std::string();
-      return create_queue_sql(config, q4m, rules, to.entries[0].table);
+      const QueueKind kind = !q4m                              ? QueueKind::InnoDb
+                             : connection->version() < 5'06'05 ? QueueKind::OldQ4m
+                                                               : QueueKind::Q4m;
+      return create_queue_sql(config, kind, rules, to.entries[0].table);
     });
     if (queue && !to.first_source) {
       to.first_source = queue->shape();

@@ -13,6 +13,7 @@ namespace weeklyd::check {
 struct Section {
   std::string subject{};  ///< "server weekly", "queue queue/diary_queue".
   std::string server{};   ///< Where its fixes are to be run.
+  std::string unit{};     ///< Or, for lines of a systemd unit, the name of that.
   std::string summary{};  ///< What is right about it; may be empty.
   std::vector<mysql::Finding> findings{};
   std::vector<std::string> sample{};  ///< Lines about a queue's oldest rows. Already printable().
@@ -34,5 +35,9 @@ struct Section {
 
 /// It shows what the oldest `sample` rows of each queue would become.
 std::vector<Section> check(const config::Config& config, std::size_t sample = 0);
+
+/// A section for each systemd service on this machine that would run with `file`, which `config` is
+/// from.
+std::vector<Section> check_units(const std::filesystem::path& file, const config::Config& config);
 
 }  // namespace weeklyd::check

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "embedded/queue_innodb.sql.h"
 #include "embedded/queue_q4m.sql.h"
+#include "embedded/queue_q4m_mysql51.sql.h"
 #include "embedded/weekly.sql.h"
 #include "mysql/client/sql.h"
 #include "mysql/destination/mapping.h"
@@ -45,8 +46,13 @@ std::string without_preface(std::string_view shipped) {
   return std::string(shipped.substr(shipped.find("CREATE")));
 }
 
-std::string create_queue_sql(const config::Queue& queue, bool q4m, const config::ColumnRules& rules,
-                             const mysql::Table& destination) {
+std::string create_queue_sql(const config::Queue& queue, QueueKind kind,
+                             const config::ColumnRules& rules, const mysql::Table& destination) {
+  const bool q4m = kind != QueueKind::InnoDb;
+  if (kind == QueueKind::OldQ4m) {
+    return queue.table.name == "diary_queue" ? without_preface(embedded::queue_q4m_mysql51_sql)
+                                             : "";
+  }
   if (destination.columns.empty()) {
     return queue.table.name != "diary_queue"
                ? "-- Create either the queue or its destination, and 'weeklyd check' prints the "

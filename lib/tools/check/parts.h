@@ -52,10 +52,16 @@ std::optional<Column> widen(Column column, const Type& wanted, bool in_unique_ke
 /// One of the files in sql/, without its opening comment.
 std::string without_preface(std::string_view shipped);
 
+enum class QueueKind {
+  InnoDb,
+  Q4m,
+  OldQ4m  ///< On a server that lacks types which a destination may have.
+};
+
 /// A queue that fits `destination`. Only advice if that has no columns, unless it is the diary
 /// queue.
-std::string create_queue_sql(const config::Queue& queue, bool q4m, const config::ColumnRules& rules,
-                             const mysql::Table& destination);
+std::string create_queue_sql(const config::Queue& queue, QueueKind kind,
+                             const config::ColumnRules& rules, const mysql::Table& destination);
 
 /// A destination that `source` fits. Unless the key is obvious, it will not run until a person has
 /// named that: a wrong one would merge rows.

@@ -142,6 +142,10 @@ std::unique_ptr<mysql::Connection> check_server(const config::Server& server,
       if (probe.failure)
         section.warn(probe.failure->what(), fix_for_login(*probe.failure, server, needs));
     }
+    const auto nodes =
+        std::ranges::count_if(probes, [](auto& probe) { return probe.membership.has_value(); });
+    if (nodes > 1)
+      section.summary += fmt::format(", the preferred one of {} writable nodes", nodes);
     check_durability(*connection, section);
     check_connections(*connection, server, config, section);
     connection->allow_idling();

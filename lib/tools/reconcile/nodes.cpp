@@ -150,7 +150,7 @@ void NodeReader::lay_out(mysql::Connection& destination, const mysql::Table& nod
                                                   : "; 'reconcile' can have a 'set', 'where' or "
                                                     "'delete_when' of its own, or turn one 'off'"));
   }
-  projection_.emplace(source_.columns, layout_->instants());
+  projection_.emplace(source_.columns, layout_->instants(), connection_.is_mysql_5_1());
   source_.columns = *projection_->columns();
   layout_.emplace(destination, source_, to_).require_sound();
 }
@@ -218,7 +218,7 @@ std::optional<Chunk> NodeReader::next() {
                     chunk.members.emplace_back(values[0].value_or(""));
                     for (std::size_t i = 0; i < last.size(); ++i)
                       last[i] = values[1 + i].value_or("");
-                    chunk.rows.append(values.subspan(1 + last.size()));
+                    projection_->append_row(chunk.rows, values.subspan(1 + last.size()));
                   });
   const std::size_t rows = chunk.rows.size();
   if (rows == 0) return std::nullopt;
