@@ -64,6 +64,7 @@ TEST_F(Spider, NoFaultOfOneShardMakesADeadLetter) {
   ASSERT_TRUE(drained());
   long last = 10;
   const auto expect_hold = [&](std::string_view reason, const std::function<void()>& mend) {
+    SCOPED_TRACE(reason);
     post(queue(), last + 1, last + 10);
     last += 10;
     EXPECT_TRUE(holds(10, reason, Fault::ShownByRows));

@@ -9,11 +9,8 @@ namespace {
 
 using deliver::Probe;
 
-/// A writable node called `name`. Each letter of `members` is one.
-Probe node(char name, std::string_view members, const std::string& cluster = "one") {
-  deliver::Membership membership{.cluster = cluster, .seat = {name}};
-  for (const char member : members) membership.members.push_back({member});
-  return {.writable = true, .place = {name}, .membership = membership};
+Probe node(char name, const std::string& view, const std::string& cluster = "one") {
+  return {.writable = true, .place = {name}, .membership = {{cluster, view, {name}}}};
 }
 
 /// The chosen node's name, or why there is none.
@@ -37,16 +34,21 @@ TEST(Hosts, ANodeThatIsNotSyncedIsTheLastResort) {
   EXPECT_EQ(choice({donor, {.failure = needs_person("down")}}), "a");
 }
 
-TEST(Hosts, NodesThatWereAskedAroundAChangeAreStillOneCluster) {
-  EXPECT_EQ(choice({node('c', "abc"), node('b', "bc")}), "b");
+TEST(Hosts, ANodeThatIsSilentOrBehindMayHaveAnOldView) {
+  Probe latest = node('b', "bc");
+  Probe behind = node('c', "abc");
+  EXPECT_TRUE(views_differ(std::vector{behind, latest}));
+  behind.membership->synced = false;
+  EXPECT_EQ(choice({behind, latest}), "b");
+  latest.at += deliver::kViewsSettle;
+  EXPECT_EQ(choice({node('c', "abc"), latest}), "b");
 }
 
 TEST(Hosts, WritableHostsThatDoNotCommitTogetherHold) {
-  Probe twin = node('b', "?");
+  Probe twin = node('b', "ab");
   twin.membership->seat = "a";
-  for (const Probe& other :
-       {node('b', "a?", "two"), node('b', "bc"), twin, Probe{.writable = true}})
-    EXPECT_THAT(choice({node('a', "a?"), other}), ::testing::HasSubstr("not in one cluster"));
+  for (const Probe& other : {node('b', "ab", "two"), node('b', "b"), twin, Probe{.writable = true}})
+    EXPECT_THAT(choice({node('a', "ab"), other}), ::testing::HasSubstr("not in one cluster"));
 }
 
 }  // namespace

@@ -7,18 +7,21 @@
 namespace weeklyd::deliver {
 namespace {
 
-/// The two may have been asked on either side of a change, so their members need only overlap.
-bool commit_together(const Membership& a, const Membership& b) {
-  return a.cluster == b.cluster && a.seat != b.seat &&
-         std::ranges::find_first_of(a.members, b.members) != a.members.end();
+/// A node that has fallen silent, or is behind, may not have heard of the last change.
+bool views_differ(const Probe& a, const Probe& b) {
+  return a.membership && b.membership && a.membership->cluster == b.membership->cluster &&
+         a.membership->view != b.membership->view && a.membership->synced && b.membership->synced &&
+         abs(a.at - b.at) < kViewsSettle;
 }
 
 void require_one_cluster(const config::Server& server, std::span<const Probe> probes,
                          std::size_t first, std::size_t second) {
   const std::optional<Membership>& a = probes[first].membership;
   const std::optional<Membership>& b = probes[second].membership;
-  if (a && b && commit_together(*a, *b)) return;
-  const bool unseen = (a && a->members.empty()) || (b && b->members.empty());
+  const bool unseen = (a && a->view.empty()) || (b && b->view.empty());
+  if (a && b && !unseen && a->cluster == b->cluster &&
+      !views_differ(probes[first], probes[second]) && (a->view != b->view || a->seat != b->seat))
+    return;
   throw needs_person(fmt::format(
       "server {} has several writable hosts, {} and {}{}", server.name,
       server.addresses[first].label(), server.addresses[second].label(),
@@ -31,6 +34,12 @@ void require_one_cluster(const config::Server& server, std::span<const Probe> pr
 }
 
 }  // namespace
+
+bool views_differ(std::span<const Probe> probes) {
+  return std::ranges::any_of(probes, [&](const Probe& a) {
+    return std::ranges::any_of(probes, [&](const Probe& b) { return views_differ(a, b); });
+  });
+}
 
 Error read_only_error(const config::Server& server, const config::Address& address) {
   return {ErrorClass::ReadOnly,

@@ -14,10 +14,10 @@ struct Replication {
 
 /// What a node says of its cluster, in which several nodes may take writes for the same data.
 struct Membership {
-  std::string cluster{};               ///< Its name, which two halves keep after a split.
-  std::vector<std::string> members{};  ///< The nodes that commit together with this one.
-  std::string seat{};                  ///< No other of those has the same.
-  bool synced = true;                  ///< If not, it works, but may be slow or blocked.
+  std::string cluster{};  ///< Its name, which two halves keep after a split.
+  std::string view{};     ///< Changes when a node comes or goes. Empty if the user may not see it.
+  std::string seat{};     ///< No other node with that view has the same.
+  bool synced = true;     ///< If not, it works, but may be slow or blocked.
 };
 
 /// What one host said when it was last asked.
@@ -63,6 +63,11 @@ class Hosts {
 /// a cluster for whoever asks. Throws if there is none, or if several do not share their data: to
 /// pick one would scatter rows over two primaries.
 Host choose_host(const config::Server& server, std::span<const Probe> probes);
+
+/// Whether two nodes of one name have different views. Either the cluster has split, or they were
+/// asked on either side of a change, and will agree or count as silent within kViewsSettle.
+bool views_differ(std::span<const Probe> probes);
+constexpr Duration kViewsSettle = 2s;
 
 Error read_only_error(const config::Server& server, const config::Address& address);
 

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <ranges>
-
 namespace weeklyd::mysql {
 namespace {
 
@@ -50,16 +48,15 @@ std::optional<Membership> Cluster::membership(const config::Server& server) {
 }
 
 Membership Cluster::galera_membership(const config::Server& server) {
-  auto status = show(connection_, "STATUS",
-                     {"wsrep_ready", "wsrep_cluster_status", "wsrep_cluster_state_uuid",
-                      "wsrep_incoming_addresses", "wsrep_cluster_conf_id", "wsrep_local_index",
-                      "wsrep_local_state_comment"});
+  auto status =
+      show(connection_, "STATUS",
+           {"wsrep_ready", "wsrep_cluster_status", "wsrep_cluster_state_uuid", "wsrep_cluster_size",
+            "wsrep_cluster_conf_id", "wsrep_local_index", "wsrep_local_state_comment"});
   if (status["wsrep_ready"] != "ON" || status["wsrep_cluster_status"] != "Primary")
     throw cut_off(server);
   return {.cluster = status["wsrep_cluster_state_uuid"],
-          .members = status["wsrep_incoming_addresses"] | std::views::split(',') |
-                     std::ranges::to<std::vector<std::string>>(),
-          .seat = status["wsrep_cluster_conf_id"] + '/' + status["wsrep_local_index"],
+          .view = status["wsrep_cluster_conf_id"] + '/' + status["wsrep_cluster_size"],
+          .seat = status["wsrep_local_index"],
           .synced = status["wsrep_local_state_comment"] == "Synced"};
 }
 
@@ -67,15 +64,17 @@ std::optional<Membership> Cluster::group_membership(const config::Server& server
   const std::vector<Record> rows =
       connection_.rows_unless({code::kTableDenied},
                               "SELECT MEMBER_ID, MEMBER_STATE, MEMBER_ID = @@server_uuid"
-                              " FROM performance_schema.replication_group_members");
+                              " FROM performance_schema.replication_group_members ORDER BY 1");
   Membership found{.cluster = group()};
+  std::size_t reachable = 0;
   for (const Record& row : rows) {
-    if (row.text(1) != "UNREACHABLE") found.members.push_back(row.text(0));
+    found.view += row.text(0);
+    if (row.text(1) != "UNREACHABLE") ++reachable;
     if (row.number(2) == 1 && row.text(1) == "ONLINE") found.seat = row.text(0);
   }
   if (rows.empty()) return found;
   if (found.seat.empty()) return std::nullopt;
-  if (2 * found.members.size() <= rows.size()) throw cut_off(server);
+  if (2 * reachable <= rows.size()) throw cut_off(server);
   return found;
 }
 

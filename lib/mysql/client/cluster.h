@@ -13,7 +13,7 @@ class Cluster {
   /// "Galera" or "multi-primary Group Replication" if other nodes may take writes too; else empty.
   [[nodiscard]] std::string_view with_several_writers() const;
 
-  /// Empty for a server that works alone. It has no members if the user may not see them. Throws
+  /// Empty for a server that works alone. Throws
   /// Error for a node that is cut off from most of its cluster, and so cannot commit.
   std::optional<deliver::Membership> membership(const config::Server& server);
 

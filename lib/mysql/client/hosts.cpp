@@ -79,7 +79,8 @@ std::vector<Probe> probe_hosts(const config::Server& server, HandshakeLimits& li
   }
   std::vector<Probe> probes;
   probes.reserve(answers.size());
-  for (auto& answer : answers) probes.push_back(answer.get());
+  const TimePoint asked_at = Clock::now();
+  for (auto& answer : answers) probes.emplace_back(answer.get()).at = asked_at;
   return probes;
 }
 

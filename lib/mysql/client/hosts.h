@@ -53,7 +53,8 @@ class ServerWatch {
   /// The latest from each host; empty for one that has yet to answer. Never waits.
   [[nodiscard]] std::vector<std::optional<Probe>> probes() const { return probes_.get(); }
 
-  /// As choose_host(). Waits only for the first answers, a few seconds at most, calling `on_wait`.
+  /// As choose_host(). Waits only for the first answers, and for a cluster's nodes to agree, a few
+  /// seconds at most, calling `on_wait`.
   [[nodiscard]] Host writable_host(const Connection::OnWait& on_wait) const;
 
   /// The same, but a server with a single host may be read-only.

@@ -72,6 +72,11 @@ std::vector<Probe> ServerWatch::await_probes(const Connection::OnWait& on_wait) 
 
 Host ServerWatch::writable_host(const Connection::OnWait& on_wait) const {
   std::vector<Probe> probes = await_probes(on_wait);
+  for (const TimePoint end = Clock::now() + deliver::kViewsSettle + 2 * kProbeInterval;
+       views_differ(probes) && Clock::now() < end; probes = await_probes(on_wait)) {
+    on_wait();
+    std::this_thread::sleep_for(10ms);
+  }
   if (std::ranges::none_of(probes, &Probe::writable)) missed_at_ = Clock::now();
   return choose_host(server_, probes);
 }
