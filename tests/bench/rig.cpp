@@ -9,7 +9,7 @@ namespace {
 
 Lines working_size() {
   return {"--innodb-buffer-pool-size=3G",
-          "--innodb-log-file-size=1G",
+          "--loose-innodb-log-file-size=1G",
           "--loose-innodb-redo-log-capacity=2G",
           "--innodb-flush-log-at-trx-commit=1",
           "--max-connections=1200",

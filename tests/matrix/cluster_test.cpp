@@ -51,7 +51,7 @@ class Clustered : public Site {
   }
 
   void expect_on_all_nodes(const Lines& model) {
-    ASSERT_TRUE(drained());
+    ASSERT_TRUE(eventually([&] { return depth() == 0; }, 10min));
     for (std::size_t node = 0; node < cluster.size(); ++node) {
       if (!cluster[node].running()) continue;
       EXPECT_TRUE(eventually([&] { return diaries_in(cluster[node].sql()) == model; }))
@@ -63,7 +63,10 @@ class Clustered : public Site {
     start_with(to_hosts(cluster.hosts()));
     Producers producers({host.login()}, {.pause = producers_pause});
     Duration longest{};
+    const std::size_t preferred = writer(*daemon);
     for (int kill = 0; kill < times; ++kill) {
+      // Or the daemon might be about to leave the node that is killed.
+      ASSERT_TRUE(eventually([&] { return writer(*daemon) == preferred || cluster[preferred].sql().value("SELECT @@read_only") == "1"; }));
       ASSERT_TRUE(writes_more());
       const std::size_t node = writer(*daemon);
       cluster[node].kill();

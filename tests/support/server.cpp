@@ -16,7 +16,7 @@ std::string program_from(const char* variable) {
 
 /// Small files, so that a copy of a blank data directory is quick.
 Lines common_options(const fs::path& data) {
-  Lines options = {"--no-defaults", "--datadir=" + data.string(), "--innodb-log-file-size=8M",
+  Lines options = {"--no-defaults", "--datadir=" + data.string(), "--loose-innodb-log-file-size=8M",
                    "--loose-innodb-redo-log-capacity=16M"};
   if (geteuid() == 0) options.emplace_back("--user=root");
   return options;
