@@ -21,6 +21,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -D_FORTIFY_SOURCE=2")
 option(WEEKLYD_WERROR "Treat compiler warnings as errors" OFF)
 
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
+find_package(OpenSSL 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)

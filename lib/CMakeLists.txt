@@ -10,7 +10,7 @@ endfunction()
 weeklyd_library(core USES Boost::headers fmt::fmt Threads::Threads HIDES spdlog::spdlog PkgConfig::md PkgConfig::zstd)
 weeklyd_library(config USES weeklyd_core HIDES yaml-cpp)
 weeklyd_library(deliver USES weeklyd_config)
-weeklyd_library(mysql USES weeklyd_deliver HIDES PkgConfig::mariadb)
+weeklyd_library(mysql USES weeklyd_deliver HIDES PkgConfig::mariadb OpenSSL::SSL)
 weeklyd_library(service USES weeklyd_mysql PkgConfig::prometheus
                 HIDES PkgConfig::systemd nlohmann_json::nlohmann_json)
 weeklyd_library(tools USES weeklyd_service)

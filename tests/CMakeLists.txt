@@ -34,7 +34,7 @@ foreach(suite unit contract integration faults matrix)
   target_compile_options(${suite}_tests PRIVATE -O0 -Wall -U_FORTIFY_SOURCE)
   target_link_libraries(${suite}_tests PRIVATE support GTest::gmock_main)
   gtest_discover_tests(${suite}_tests TEST_PREFIX ${suite}. DISCOVERY_MODE PRE_TEST
-                       DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${suite} TIMEOUT 1200)
+                       DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${suite} TIMEOUT 900)
 endforeach()
 target_link_libraries(integration_tests PRIVATE weeklyd_service nlohmann_json::nlohmann_json)
 target_link_libraries(faults_tests PRIVATE weeklyd_mysql)

@@ -64,7 +64,9 @@ class EarlyStart : public ::testing::Test {
     return Rows(buffer);
   }
 
-  Server server;
+  struct LaxServer : Server {
+    LaxServer() { allow_mixed_engines(); }
+  } server;
   mysql::Connection connection{
       {.user = "root", .database = "diary"}, {.socket = server.root().socket}, {}};
   std::shared_ptr<const Columns> columns =

@@ -68,7 +68,9 @@ TEST_P(EveryStep, LosesAndReordersNothing) {
   // A ping, or a wait for a lock, depends on timing.
   std::erase_if(kinds,
                 [&](const std::string& kind) { return !again.contains(kind) || kind == "DO "; });
-  const std::string_view crucial = side() == Side::Destination ? "COMMIT" : "DELETE ";
+  // On a busy machine the destination may seem distant, and then a COMMIT does not go alone.
+  if (side() == Side::Destination) kinds.insert("COMMIT");
+  const std::string_view crucial = side() == Side::Destination ? "BEGIN;SAVEPOINT" : "DELETE ";
   ASSERT_TRUE(std::ranges::any_of(
       kinds, [&](const std::string& kind) { return kind.starts_with(crucial); }));
 
@@ -78,7 +80,7 @@ TEST_P(EveryStep, LosesAndReordersNothing) {
     proxy.at_kind(kind, std::get<Proxy::Fault>(GetParam()));
     ASSERT_NO_FATAL_FAILURE(cycle());
     // The oldest row is measured only if a reading of the depth happens to find one.
-    const bool by_chance = kind.contains("LENGTH(");
+    const bool by_chance = kind.contains("LENGTH(") || kind == "COMMIT";
     ASSERT_TRUE(eventually([&] {
       if (by_chance && !proxy.fired()) cycle();
       return proxy.fired();

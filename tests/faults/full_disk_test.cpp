@@ -10,6 +10,7 @@ class FullDisk : public EachEngine {
  protected:
   void SetUp() override {
     if (!SmallDisk::available() || !host.has_own_server()) GTEST_SKIP() << "it needs a tmpfs";
+    host.server().add_options({"--skip-log-bin"});
     disk = &host.server().move_to_small_disk(400 * kMiB);
   }
 

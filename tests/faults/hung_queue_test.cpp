@@ -10,6 +10,7 @@ class HungQueue : public EachEngine {
   /// The daemon must let go of its rows in the destination while `request` is stuck, long before
   /// its time-out; and deliver them all afterwards.
   void expect_no_locks_during(const std::string& request, Proxy::Fault fault) {
+    weekly.allow_mixed_engines();
     tables("id INT, body TEXT", "id INT PRIMARY KEY, body TEXT");
     for (int id = 1; id <= 900; ++id) enqueue(fmt::format("({}, REPEAT('x', 10000))", id));
     destination()(

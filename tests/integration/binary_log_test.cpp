@@ -29,17 +29,19 @@ TEST_F(BinaryLog, RecoveryGivesTheSameBytesInRowsEntriesAndLetters) {
          "id INT PRIMARY KEY, title VARCHAR(9), raw MEDIUMBLOB");
   enqueue(
       R"((1, 'a\r\nb', '\0\Z\r\n'), (2, 'a\0b', REPEAT('\0\r\n', 70000)), (3, 'too\r\nlong\0 for it', ''))");
-  const Lines queued = queue()("SELECT id, HEX(title), MD5(raw) FROM diary_queue WHERE id < 3");
+  const Lines queued =
+      queue()("SELECT id, HEX(title), SHA2(raw, 256) FROM diary_queue WHERE id < 3");
   start();
   ASSERT_TRUE(drained());
   daemon->stop();
 
   Server copy;
   ASSERT_NO_FATAL_FAILURE(recover(weekly, copy));
-  EXPECT_EQ(copy.sql()("SELECT id, HEX(title), MD5(raw) FROM weekly_diary"), queued);
+  EXPECT_EQ(copy.sql()("SELECT id, HEX(title), SHA2(raw, 256) FROM weekly_diary"), queued);
   ASSERT_NO_FATAL_FAILURE(recover(host.server(), copy));
   const std::string stored =
-      "SELECT MD5(payload) FROM weeklyd_journal; SELECT MD5(payload) FROM weeklyd_dead_letters";
+      "SELECT SHA2(payload, 256) FROM weeklyd_journal; SELECT SHA2(payload, 256) FROM "
+      "weeklyd_dead_letters";
   EXPECT_EQ(copy.sql().rows(stored), queue().rows(stored));
 }
 

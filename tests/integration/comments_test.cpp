@@ -143,7 +143,9 @@ TEST_P(RestoredComments, CountsAreRightAfterADumpIsLoadedUnderRunningDaemons) {
              dump.replace(unlock, 14, "DO SLEEP(4.5); UNLOCK TABLES; DO SLEEP(0.1);"));
   auto loaded = std::async(std::launch::async, [&] { return store.load_dump(folder / "dump"); });
   ASSERT_TRUE(eventually([&] {
-    return store.sql().count("information_schema.PROCESSLIST WHERE INFO = 'DO SLEEP(4.5)'") == 1;
+    return std::ranges::any_of(store.sql()("SHOW PROCESSLIST"), [](const std::string& session) {
+      return session.contains("|DO SLEEP(4.5)");
+    });
   }));
   scatter({events.begin() + 2 * third, events.end()});
   ASSERT_EQ(loaded.get().status, 0);

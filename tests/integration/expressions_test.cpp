@@ -95,7 +95,7 @@ TEST_P(Expressions, BesideNowABadValueIsStillItsRowsFaultAndNoneIsBlanked) {
              R"x( title: "JSON_VALUE(p, '$.t')", latin: CAST(p AS CHAR CHARACTER SET latin1)})x"));
   ASSERT_TRUE(drained());
   EXPECT_THAT(delivered("id, title"),
-              ElementsAre(GetParam() == Flavour::MySql ? R"(1|{"a": 1})" : "1|good"));
+              ElementsAre(destination().is_mariadb() ? "1|good" : R"(1|{"a": 1})"));
 }
 
 TEST_P(Expressions, NoFunctionBlanksAValueAndNumbersArriveHoweverJsonSpellsThem) {
@@ -203,6 +203,7 @@ TEST_F(Shaped, InsertOnlyHoldsAgainstOnUpdate) {
 
 TEST_F(Shaped, DroppedRowsDoNotDiluteAFlood) {
   tables("id INT, title TEXT", "id INT PRIMARY KEY, title CHAR(1)");
+  queue().provide_sequence(0, 5999);
   queue()("INSERT INTO diary_queue (id, title) SELECT seq, 'long' FROM seq_0_to_5999");
   start_with(shaped("where: id % 3 = 0", "unmatched: drop"));
   EXPECT_TRUE(holds(6000, "over 500 of the last 1000 rows", Fault::ShownByRows));
@@ -222,6 +223,7 @@ TEST_F(Shaped, LargeValuesTakeBoundedMemoryAndOneThatFitsNoPacketIsADeadLetter) 
   tables("id INT, n INT", "id INT PRIMARY KEY, title LONGTEXT");
   const bool sanitized = !environment("WEEKLYD_TEST_PROGRAM").empty();  // It keeps what is freed.
   const int rows = sanitized ? 30 : 300;
+  queue().provide_sequence(1, rows);
   queue()(
       "INSERT INTO diary_queue (id, n) SELECT seq, IF(seq = 7, 2000000000, 500000) FROM "
       "seq_1_to_{}",

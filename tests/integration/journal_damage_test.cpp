@@ -1,6 +1,7 @@
 // A journal that is emptied, damaged, refused or left behind, and one that an earlier release
 // wrote.
 
+#include "core/text.h"
 #include "support/site.h"
 
 namespace weeklyd::test {
@@ -160,7 +161,8 @@ TEST_F(AbandonedJournal, AgesOutOnlyWhenItIsSurelyNobodys) {
       "UPDATE weeklyd_journal_heads SET served_at = served_at - 86400 * IF(queue_table = "
       "'d_served', 6, 8);"
       "UPDATE weeklyd_journal_state SET rewound_to = 0 WHERE queue_table = 'c_rewinding';"
-      "DO GET_LOCK(CONCAT('weeklyd:', MD5('diary.a_locked')), 0)");
+      "DO GET_LOCK('weeklyd:{}', 0)",
+      md5("diary.a_locked"));
   ASSERT_EQ(ConfigFile(replaced(yaml(), "diary_queue", "b_paused")).run({"pause"}).status, 0);
   start("journal: {keep: 1h}");
   ASSERT_TRUE(

@@ -104,13 +104,13 @@ TEST_F(Journal, AnEntryLargerThanAPacketComesBackWhole) {
   tables("id INT, body LONGBLOB", "id INT PRIMARY KEY, body LONGBLOB");
   for (int id = 1; id <= 3; ++id)
     enqueue(fmt::format("({}, CONCAT(RANDOM_BYTES(1000), REPEAT(RANDOM_BYTES(999), 900)))", id));
-  const Lines sums = queue()("SELECT MD5(body) FROM diary_queue");
+  const Lines sums = queue()("SELECT SHA2(body, 256) FROM diary_queue");
   queue()("SET GLOBAL max_allowed_packet = 1048576");
   start();
   ASSERT_TRUE(drained());
   forget_everything();
   ASSERT_TRUE(comes_to_have(3));
-  EXPECT_EQ(destination()("SELECT MD5(body) FROM weekly_diary ORDER BY id"), sums);
+  EXPECT_EQ(destination()("SELECT SHA2(body, 256) FROM weekly_diary ORDER BY id"), sums);
 }
 
 TEST_F(Journal, MaxSizeWinsAndWhatItCostIsAGapUntilCleared) {

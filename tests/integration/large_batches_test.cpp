@@ -50,7 +50,7 @@ TEST_F(Arrays, CarryEachKindOfValueUnchanged) {
       "REPEAT('x', 251), '2', '', 'é'";
   enqueue_cycle(rows);
   const std::string shown =
-      "id, a, b, c, d, e + 0e0, f + 0, g, h, i, j, k, HEX(l), HEX(m), MD5(n), o, p, HEX(q)";
+      "id, a, b, c, d, e + 0e0, f + 0, g, h, i, j, k, HEX(l), HEX(m), SHA2(n, 256), o, p, HEX(q)";
   const Lines queued = queue()("SELECT {} FROM diary_queue ORDER BY id", shown);
   replay();
   EXPECT_GT(arrays(), 0);
@@ -237,6 +237,7 @@ TEST_F(OldMySql, UpdatesOfTextsAmongBadRowsDoNotCrashIt) {
       "id INT PRIMARY KEY, version INT, n DECIMAL(2), x TEXT CHARSET utf8mb4 COLLATE utf8mb4_bin, "
       "y TINYTEXT CHARSET utf8mb4, z BLOB");
   for (const int version : {1, 3, 2}) {
+    queue().provide_sequence(1, 1500);
     queue()(
         "INSERT INTO diary_queue (id, version, n, x, y, z) SELECT seq, {0}, IF(seq % 11 = {0}, "
         "999, 0),"
@@ -299,12 +300,12 @@ TEST_P(LargeEntries, ComeBackWholeFromTheJournal) {
   Lines tuples;
   for (int id = 0; id < 2500; ++id) tuples.push_back(fmt::format("({}, RANDOM_BYTES(1000))", id));
   enqueue(join(tuples, ","));
-  const Lines queued = queue()("SELECT id, MD5(body) FROM diary_queue ORDER BY id");
+  const Lines queued = queue()("SELECT id, SHA2(body, 256) FROM diary_queue ORDER BY id");
   start();
   ASSERT_TRUE(drained());
   forget_everything();
   ASSERT_TRUE(comes_to_have(2500));
-  EXPECT_EQ(delivered("id, MD5(body)"), queued);
+  EXPECT_EQ(delivered("id, SHA2(body, 256)"), queued);
 }
 
 }  // namespace

@@ -24,9 +24,13 @@ TEST_F(Outbox, ARowThatCommitsLateIsDeliveredAndItsProducerDelaysNobody) {
       "uuid BINARY(16) PRIMARY KEY, created_at DATETIME(6), id INT, version INT, KEY (created_at)",
       "id INT PRIMARY KEY, version INT");
   Sql slow(host.login());
-  slow("BEGIN; INSERT INTO diary_queue VALUES (UNHEX(MD5(0)), '2027-01-01 00:00:05', 0, 1)");
+  slow(
+      "BEGIN; INSERT INTO diary_queue VALUES (UNHEX(LEFT(SHA2(0, 256), 32)), '2027-01-01 "
+      "00:00:05', 0, 1)");
+  queue().provide_sequence(1, 25000);
   queue()(
-      "INSERT INTO diary_queue SELECT UNHEX(MD5(seq)), IF(seq % 100, '2027-01-01' + INTERVAL seq "
+      "INSERT INTO diary_queue SELECT UNHEX(LEFT(SHA2(seq, 256), 32)), IF(seq % 100, '2027-01-01' "
+      "+ INTERVAL seq "
       "DIV 999 SECOND, NULL), seq, 1 FROM seq_1_to_25000");
   const ConfigFile config(ordered());
   EXPECT_THAT(config.run({"status", "--json"}).output, HasSubstr("\"depth\":25000,"));
@@ -40,6 +44,7 @@ TEST_F(Outbox, ARowThatCommitsLateIsDeliveredAndItsProducerDelaysNobody) {
 TEST_F(Outbox, ARowThatChangesAfterItIsReadIsDeliveredAgain) {
   create("uuid CHAR(3) PRIMARY KEY, created_at DATETIME, id INT, version INT, KEY (created_at)",
          "id INT PRIMARY KEY, version INT");
+  queue().provide_sequence(1, 20);
   queue()(
       "INSERT INTO diary_queue SELECT CONCAT(CHAR(65 + seq % 2 * 32), seq), NOW(), seq, 1 FROM "
       "seq_1_to_20");
@@ -106,6 +111,7 @@ TEST_F(Outbox, AKeyOfSeveralColumnsThatIsAlsoTheDestinationsNeedsNoVersion) {
       "(created_at, name)",
       "created_at TIMESTAMP NOT NULL DEFAULT '2000-01-01', name VARCHAR(9) CHARSET cp932, title "
       "TEXT, PRIMARY KEY (created_at, name)");
+  queue().provide_sequence(1, 5000);
   queue()(
       "INSERT INTO diary_queue SELECT '2027-01-01 09:00', CONCAT('表''', seq), 't' FROM "
       "seq_1_to_5000");
@@ -121,6 +127,7 @@ class FirstCopy : public Site {
   FirstCopy() {
     tables("payload TEXT",
            "site ENUM('z', 'a'), id INT, title TEXT, version INT, PRIMARY KEY (site, id)");
+    queue().provide_sequence(1, 1000);
     queue()(
         "CREATE TABLE entry (site ENUM('z', 'a'), id INT, subject TEXT, version INT, draft INT, "
         "PRIMARY KEY (site, id));"

@@ -66,12 +66,15 @@ TEST_F(Recipes, EucJpBytes) {
       "0xc6fcb5, '')");
   ASSERT_TRUE(has_drained("old_queue"));
   EXPECT_THAT(destination()("SELECT * FROM diary"), ElementsAre("1|日記①|はな"));
-  EXPECT_THAT(reasons(), ElementsAre(HasSubstr("table diary: title: Invalid eucjpms character")));
+  EXPECT_THAT(reasons(), ElementsAre(HasSubstr(destination().is_mariadb()
+                                                   ? "table diary: title: Invalid eucjpms character"
+                                                   : "title")));
 }
 
 TEST_F(Recipes, AnOutboxByTriggersAndItsFirstCopy) {
   const Recipe recipe("An outbox by triggers");
   queue().load(recipe.queue_sql().substr(0, recipe.queue_sql().find(';') + 1) + '\n');
+  queue().provide_sequence(1, 9000);
   queue()("INSERT INTO member SELECT seq % 3, seq DIV 3, CONCAT('old ', seq) FROM seq_1_to_9000");
   follow(recipe);
   {

@@ -1,5 +1,7 @@
 // The modes of TLS, client certificates, and what `check` advises when they fail.
 
+#include <sys/socket.h>
+
 #include "support/site.h"
 
 namespace weeklyd::test {
@@ -74,6 +76,27 @@ TEST_P(Tls, AClientCertificateLogsIn) {
   destination_keys = with(other_keys, other_keys);
   start();
   EXPECT_TRUE(has_all(1));
+}
+
+TEST(Greeting, AProgressReportBeforeItHidesNoLackOfTls) {
+  const Server plain(Server::kMariaDb, {"--ssl=0"});
+  std::string greeting(1024, '\0');
+  greeting.resize(read(connect_to(plain.port()).get(), greeting.data(), greeting.size()));
+  greeting[3] = 1;
+  const std::string both = std::string("\x0a\0\0\0\xff\xff\xff\1\1\1\0\0\0\0", 14) + greeting;
+  const Port port;
+  const Descriptor listener = listen_on(port.number());
+  auto heard = std::async(std::launch::async, [&] {
+    const Descriptor client(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    send(client.get(), both.data(), both.size(), MSG_NOSIGNAL);
+    char first = 0;
+    return read(client.get(), &first, 1);
+  });
+  const ConfigFile config(
+      "servers:\n" + server_yaml("ids", {.port = port.number(), .database = "d"}, "tls: encrypt") +
+      "idgen: {server: ids}");
+  EXPECT_THAT(config.run({"check"}).output, HasSubstr("TLS is required"));
+  EXPECT_LE(heard.get(), 0);
 }
 
 }  // namespace

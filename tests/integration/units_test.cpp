@@ -12,6 +12,8 @@ class Units : public Site {
     shipped_tables();
     destination().load(read_file(source_path("sql/idpot.sql")));
     permissions(config.folder().path(), fs::perms(0755));
+    create_directory(config.folder() / "state");
+    permissions(config.folder() / "state", fs::perms::all);
     for (const std::string name : {"weeklyd", "weeklyd-idgen"}) {
       write_file(units / (name + ".service"),
                  read_file(source_path("systemd/" + name + ".service")));
@@ -56,16 +58,19 @@ TEST_F(Units, AFileThatOneOfThemCannotReadGetsItsLine) {
       "LoadCredential=weekly.password:" + secret("weekly.password", 0600).string();
   const Outcome outcome = check("password_file: weekly.password");
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.output, HasSubstr("ok      service weeklyd:"));
+  EXPECT_THAT(outcome.output,
+              HasSubstr("service weeklyd: would read /etc/weeklyd/weekly.password"));
   EXPECT_THAT(
       outcome.output,
       HasSubstr("'systemctl edit weeklyd-idgen', and then restart it:\n          " + line + '\n'));
   add_line("weeklyd-idgen", line);
+  add_line("weeklyd", line);
   EXPECT_EQ(check("password_file: weekly.password").status, 0);
 }
 
 TEST_F(Units, AFileThatTheirUserMayReadNeedsNoLine) {
   EXPECT_EQ(check("password_file: " + secret("open", 0644).string()).status, 0);
+  if (fs::temp_directory_path() != "/tmp") return;
   add_line("weeklyd", "PrivateTmp=true");
   EXPECT_THAT(check("password_file: open").output, HasSubstr("LoadCredential=open:"));
 }
@@ -86,6 +91,14 @@ TEST_F(Units, AVariableMustBeTheirsToo) {
   add_line("weeklyd", "EnvironmentFile=-" + (units / "variables").string());
   add_line("weeklyd-idgen", "Environment=A=1 \"SECRET=a b\"");
   EXPECT_EQ(check("password_env: SECRET").status, 0);
+}
+
+TEST_F(Units, TheStateFolderMustBeOpenToTheDaemon) {
+  permissions(config.folder() / "state", fs::perms(0755));
+  const std::string key = "password_file: " + secret("open", 0644).string();
+  EXPECT_THAT(check(key).output, HasSubstr("to belong to user nobody"));
+  add_line("weeklyd", "ProtectSystem=strict");
+  EXPECT_THAT(check(key).output, HasSubstr("ReadWritePaths="));
 }
 
 TEST_F(Units, AreNotJudgedByAnotherFile) {

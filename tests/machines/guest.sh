@@ -66,7 +66,8 @@ upgrade_while_draining() {
   (($(property MainPID) != before))
   cmp /usr/bin/weeklyd "/proc/$(property MainPID)/exe"
   await has_over "$(delivered)"
-  weeklyd check && weeklyd status
+  weeklyd check
+  weeklyd status
   echo "passed: an upgrade from 0.2.0, with $(delivered) of 20000 rows delivered"
 
   before=$(property MainPID)

@@ -66,7 +66,10 @@ class Clustered : public Site {
     const std::size_t preferred = writer(*daemon);
     for (int kill = 0; kill < times; ++kill) {
       // Or the daemon might be about to leave the node that is killed.
-      ASSERT_TRUE(eventually([&] { return writer(*daemon) == preferred || cluster[preferred].sql().value("SELECT @@read_only") == "1"; }));
+      ASSERT_TRUE(eventually([&] {
+        return writer(*daemon) == preferred ||
+               cluster[preferred].sql().value("SELECT @@read_only") == "1";
+      }));
       ASSERT_TRUE(writes_more());
       const std::size_t node = writer(*daemon);
       cluster[node].kill();
@@ -194,6 +197,13 @@ TEST_F(Galera, ANodeWithNoMajorityIsAnOutage) {
   EXPECT_TRUE(holds(10, "holding rows"));
   cluster[0].sql()("SET GLOBAL wsrep_provider_options = 'pc.bootstrap=YES'");
   expect_on_all_nodes(lines_of(diaries(1, 10)));
+}
+
+TEST_F(Galera, ATableThatItDoesNotReplicateIsRefused) {
+  cluster[0].sql()("ALTER TABLE weekly_diary ENGINE = MyISAM");
+  post(queue(), 1, 10);
+  start_with(replaced(to_hosts(cluster.hosts()), "weekly_diary}", "weekly_diary}, journal: off"));
+  EXPECT_TRUE(holds(10, "would stay on one node"));
 }
 
 TEST_F(Galera, IsRefusedAsAQueue) { expect_no_queue_there(); }

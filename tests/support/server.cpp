@@ -39,8 +39,10 @@ fs::path blank_data(const std::string& program) {
                                : "--initialize-insecure");
   if (mariadb) command.emplace_back("--skip-test-db");
   const Outcome outcome = execute(command);
-  if (outcome.status != 0)
+  if (outcome.status != 0) {
+    fs::remove_all(draft);
     throw std::runtime_error("cannot initialise a server: " + outcome.output);
+  }
   fs::remove(draft / "auto.cnf");  // Each copy must get a server UUID of its own.
   std::error_code another_test_was_first;
   fs::rename(draft, blank, another_test_was_first);

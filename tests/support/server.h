@@ -29,6 +29,10 @@ class Server {
   void restart(const Lines& options = {});
   /// For later starts. They override the options before them.
   void add_options(const Lines& options) { options_.append_range(options); }
+  /// Lets a transaction write to a table with no transactions too, which recent MySQL forbids.
+  void allow_mixed_engines() {
+    if (!sql().is_mariadb()) restart({"--gtid-mode=OFF", "--enforce-gtid-consistency=OFF"});
+  }
   /// Follows `primary`, which must keep a binary log, from where that is now.
   void replicate_from(Server& primary);
   /// `verb` is START, STOP or RESET.

@@ -3,6 +3,7 @@
 #include <mysql.h>
 
 #include <csignal>
+#include <ranges>
 #include <sstream>
 
 namespace weeklyd::test {
@@ -71,6 +72,14 @@ void Sql::load(const std::string& script) {
       statement.clear();
     }
   }
+}
+
+void Sql::provide_sequence(long first, long last) {
+  if (is_mariadb()) return;
+  rows(fmt::format(
+      "CREATE TEMPORARY TABLE IF NOT EXISTS seq_{0}_to_{1} (seq BIGINT UNSIGNED PRIMARY KEY);"
+      "REPLACE INTO seq_{0}_to_{1} VALUES ({2})",
+      first, last, fmt::join(std::views::iota(first, last + 1), "),(")));
 }
 
 bool Sql::is_mariadb() { return mariadb_connection(mysql_.get()) != 0; }

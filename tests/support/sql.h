@@ -61,6 +61,8 @@ class Sql {
     return std::stol(line.substr(line.find('|') + 1));
   }
   bool is_mariadb();
+  /// Makes sure of a table seq_FIRST_to_LAST with those numbers in `seq`, as MariaDB has by itself.
+  void provide_sequence(long first, long last);
 
  private:
   std::unique_ptr<st_mysql, void (*)(st_mysql*)> mysql_;

@@ -48,14 +48,14 @@ std::optional<Membership> Cluster::membership(const config::Server& server) {
 }
 
 Membership Cluster::galera_membership(const config::Server& server) {
-  auto status =
-      show(connection_, "STATUS",
-           {"wsrep_ready", "wsrep_cluster_status", "wsrep_cluster_state_uuid", "wsrep_cluster_size",
-            "wsrep_cluster_conf_id", "wsrep_local_index", "wsrep_local_state_comment"});
+  auto status = show(connection_, "STATUS",
+                     {"wsrep_ready", "wsrep_cluster_status", "wsrep_cluster_state_uuid",
+                      "wsrep_incoming_addresses", "wsrep_cluster_conf_id", "wsrep_local_index",
+                      "wsrep_local_state_comment"});
   if (status["wsrep_ready"] != "ON" || status["wsrep_cluster_status"] != "Primary")
     throw cut_off(server);
   return {.cluster = status["wsrep_cluster_state_uuid"],
-          .view = status["wsrep_cluster_conf_id"] + '/' + status["wsrep_cluster_size"],
+          .view = status["wsrep_cluster_conf_id"] + '/' + status["wsrep_incoming_addresses"],
           .seat = status["wsrep_local_index"],
           .synced = status["wsrep_local_state_comment"] == "Synced"};
 }

@@ -11,6 +11,7 @@
 #include <algorithm>
 
 #include "core/units.h"
+#include "mysql/client/certificate.h"
 #include "mysql/client/greeting.h"
 #include "mysql/client/socket_waits.h"
 
@@ -138,7 +139,6 @@ void Connection::set_options(const config::Server& server) {
   const auto set_file = [mysql](mysql_option option, const std::string& file) {
     if (!file.empty()) mysql_options(mysql, option, file.c_str());
   };
-  // With a CA, the library checks the chain even if it is not to verify the name.
   if (address_.tls != config::Tls::Encrypt) set_file(MYSQL_OPT_SSL_CA, server.tls_ca);
   set_file(MYSQL_OPT_SSL_CERT, server.tls_cert);
   set_file(MYSQL_OPT_SSL_KEY, server.tls_key);
@@ -163,6 +163,7 @@ void Connection::shake_hands(const config::Server& server, Duration accept_timeo
     accepted = accepted || greeting != Greeting::None;
     return greeting == Greeting::OffersTls || greeting == Greeting::None;
   });
+  const CertificateCheck certificate(mysql, address_);
   const bool by_socket = !address_.socket.empty();
   if (mysql_real_connect(mysql, by_socket ? "localhost" : address_.host.c_str(),
                          server.user.c_str(), server.password.c_str(), server.database.c_str(),
@@ -170,6 +171,8 @@ void Connection::shake_hands(const config::Server& server, Duration accept_timeo
                          CLIENT_MULTI_STATEMENTS | CLIENT_FOUND_ROWS) == nullptr) {
     waits.rethrow();
     if (timed_out_ && accepted) fail();
+    if (const std::string& refusal = certificate.refusal(); !refusal.empty())
+      fail(ErrorClass::Connection, code::kTlsFailed, "TLS/SSL error: " + refusal, refusal);
     constexpr std::string_view kNoTls = "TLS is required, but the server does not support it";
     if (greeting == Greeting::OffersNoTls)
       fail(ErrorClass::Connection, code::kTlsFailed, kNoTls, kNoTls);

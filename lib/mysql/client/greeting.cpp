@@ -37,10 +37,12 @@ Greeting peek_at_greeting(int socket, const std::function<bool()>& await) {
 
   constexpr std::size_t kHeader = 4;
   constexpr unsigned kError = 0xff;
-  const auto start = peek(socket, kHeader + 1, await);
+  const auto start = peek(socket, kHeader + 3, await);
   if (!start) return Greeting::Late;
-  if (start->empty() || (start->size() > kHeader && byte_at(*start, kHeader) == kError))
-    return Greeting::None;
+  if (start->empty()) return Greeting::None;
+  // The library takes error 65535 for a progress report, and would go on to the next packet.
+  if (start->size() > kHeader && byte_at(*start, kHeader) == kError)
+    return start->ends_with("\xff\xff") ? Greeting::OffersNoTls : Greeting::None;
   // No true greeting is as long as 1 KiB.
   if (start->size() <= kHeader || byte_at(*start, 1) > 3 || byte_at(*start, 2) > 0)
     return Greeting::OffersNoTls;

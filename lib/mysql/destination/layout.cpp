@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "mysql/client/cluster.h"
 #include "mysql/client/sql.h"
 #include "mysql/destination/evaluation.h"
 #include "mysql/destination/spider.h"
@@ -35,6 +36,12 @@ Layout::Layout(Connection& connection, const Shape& source, config::Destination 
                               : Mapping{.findings = of.findings});
   }
   judge_together();
+  if (!tables_[0].transactional && mappings_[0].findings.empty() &&
+      to_.server.addresses.size() > 1 && !Cluster(connection).with_several_writers().empty()) {
+    mappings_[0].findings.push_back(
+        {.problem = tables_[0].name + " has no transactions, so its rows would stay on one node",
+         .fix = fmt::format("ALTER TABLE {} ENGINE = InnoDB;", quote_name(tables_[0].name))});
+  }
 }
 
 std::vector<bool> Layout::placed_elsewhere(const Shape& source, std::size_t table) const {

@@ -44,8 +44,10 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
   const std::optional<std::size_t> time = shape().enqueued_at;
   const std::span<const std::size_t> key = primary_key();
   std::vector<Value> stored_key(key.size());
-  if (std::ranges::any_of(
-          key, [this](std::size_t column) { return projection_.stored_at(column) != column; }))
+  const auto as_key = [this](std::size_t column) {
+    return columns()[column].type.is_number() ? column : projection_.stored_at(column);
+  };
+  if (std::ranges::any_of(key, [&](std::size_t column) { return as_key(column) != column; }))
     window.stored_keys.emplace(std::make_shared<const Columns>(key.size()));
   std::size_t skipped_bytes = 0;
   bool reserved = false;
@@ -63,9 +65,8 @@ Window Queue::read_after(std::span<const std::string> preamble, WindowSize& size
       // Here, where this thread mostly waits for the server, it costs no time.
       projection_.append_fingerprint(window.fingerprints, values);
       if (window.stored_keys) {
-        std::ranges::transform(key, stored_key.begin(), [&](std::size_t column) {
-          return values[projection_.stored_at(column)];
-        });
+        std::ranges::transform(key, stored_key.begin(),
+                               [&](std::size_t column) { return values[as_key(column)]; });
         window.stored_keys->append(stored_key);
       }
       if (time) window.enqueued_at.push_back(seconds_in(values[*time], columns()[*time].type));

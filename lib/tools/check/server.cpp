@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/units.h"
+#include "mysql/client/cluster.h"
 #include "mysql/client/hosts.h"
 #include "mysql/client/sql.h"
 #include "service/backlog/sampler.h"
@@ -146,6 +147,13 @@ std::unique_ptr<mysql::Connection> check_server(const config::Server& server,
         std::ranges::count_if(probes, [](auto& probe) { return probe.membership.has_value(); });
     if (nodes > 1)
       section.summary += fmt::format(", the preferred one of {} writable nodes", nodes);
+    if (const auto own = mysql::Cluster(*connection).membership(server); own && own->view.empty()) {
+      section.warn(
+          "this user cannot see the members of its group, so weeklyd cannot tell when a primary is "
+          "cut off from them",
+          fmt::format("GRANT SELECT ON performance_schema.replication_group_members TO {};",
+                      account_of(*connection)));
+    }
     check_durability(*connection, section);
     check_connections(*connection, server, config, section);
     connection->allow_idling();

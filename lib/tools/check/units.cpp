@@ -70,13 +70,21 @@ class Sandbox {
   }
 
   void check_file(const config::NamedFile& file) {
-    for (const char* key : {"LoadCredential", "LoadCredentialEncrypted"}) {
+    const auto named = [&](const char* key) {
+      std::optional<std::string> source;
       for (const std::string& value : unit_.all(key)) {
-        if (value.substr(0, value.find(':')) == unit_text(file.credential)) return;
+        const std::size_t colon = std::min(value.find(':'), value.size());
+        if (value.substr(0, colon) == unit_text(file.credential))
+          source = value.substr(std::min(colon + 1, value.size()));
       }
-    }
-    if (line_to_show(file.path).empty() && !barrier_to(file.path, S_IROTH)) return;
-    report("cannot read " + file.path,
+      return source;
+    };
+    if (named("LoadCredentialEncrypted")) return;
+    const auto source = named("LoadCredential");
+    if (source && real_path(*source) == real_path(unit_text(file.path))) return;
+    if (!source && line_to_show(file.path).empty() && !barrier_to(file.path, S_IROTH)) return;
+    report(source ? fmt::format("would read {} in place of {}", *source, file.path)
+                  : "cannot read " + file.path,
            fmt::format("LoadCredential={}:{}", unit_text(file.credential), unit_text(file.path)));
   }
 
@@ -126,6 +134,10 @@ class Sandbox {
           fmt::format("cannot write to its state_dir, {}, which must exist and belong to user {}",
                       folder.string(), unit_.last("User")),
           fmt::format("ReadWritePaths=\"{}\"", unit_text(folder)));
+    } else if (access(folder.c_str(), F_OK) != 0 || barrier_to(folder, S_IWOTH)) {
+      report(fmt::format("needs its state_dir, {}, to exist and to belong to user {}",
+                         folder.string(), unit_.last("User")),
+             "");
     }
   }
 
