@@ -10,7 +10,8 @@ std::string_view row_fault(unsigned code) {
   if (code == 1406) return "a value is too long";
   if (code == 1264) return "a value is out of range";
   if (code == 1048) return "a value is NULL";
-  if (code == 1366 || code == 1300 || code == 3988) return "a value has characters that do not fit";
+  if (code == 1366 || code == 1300 || code == 3854 || code == 3988)
+    return "a value has characters that do not fit";
   if (code == 1265 || code == 1292 || code == 3140) return "a value is not of the right form";
   return "a row clashes with another on a unique key";
 }
@@ -77,7 +78,7 @@ ErrorClass classify(unsigned code, Flavour flavour, std::string_view message) {
   // A value the column cannot take; a clash on a second unique key; a foreign key, a trigger or a
   // CHECK that objects; bad JSON; a character that the column's set lacks.
   if (any({1048, 1264, 1265, 1292, 1300, 1366, 1406, 1062, 1644}) || is_foreign_key(code) ||
-      (mariadb ? any({4025}) : any({3140, 3819, 3988}))) {
+      (mariadb ? any({4025}) : any({3140, 3819, 3854, 3988}))) {
     return ErrorClass::Row;
   }
   return ErrorClass::Unclear;

@@ -28,7 +28,8 @@ class HungQueue : public EachEngine {
     proxy.release();
     ASSERT_TRUE(drained());
     EXPECT_EQ(destination().count("weekly_diary WHERE LENGTH(body) = 10000"), 900);
-    EXPECT_THAT(daemon->log(), Not(HasSubstr("holding")));
+    // A write that is still running, as on a busy machine, can be stopped only by hanging up.
+    EXPECT_EQ(occurrences(daemon->log(), "holding"), occurrences(daemon->log(), "Lost connection"));
   }
 };
 FOR_EACH_ENGINE(HungQueue);

@@ -7,11 +7,6 @@
 
 #include "core/error.h"
 
-// This header counts on these two, and on mysql.h before it.
-using uchar = unsigned char;  // NOLINT(readability-identifier-naming)
-#define HAVE_TLS
-#include <ma_pvio.h>
-
 namespace weeklyd::mysql {
 namespace {
 
@@ -21,14 +16,20 @@ constexpr int kVerificationCallback = MARIADB_OPT_SERVER_PLUGINS + 2;
 static_assert(kVerificationCallback == MARIADB_OPT_TLS_VERIFICATION_CALLBACK);
 #endif
 
-constexpr const char* kSelf = "certificate check";
+/// The start of the library's MARIADB_TLS, whose header cannot be compiled outside its source.
+struct TlsSession {
+  void* data;
+  void* channel;
+  const SSL* ssl;
+};
 
-std::string fault_of(const MARIADB_TLS& tls, const config::Address& address) {
-  const char* library = "";
-  mariadb_get_infov(tls.pvio->mysql, MARIADB_TLS_LIBRARY, &library);
-  if (!std::string_view(library).starts_with("OpenSSL"))
-    return "certificates can be checked only with a Connector/C that uses OpenSSL";
-  const auto* session = static_cast<const SSL*>(tls.ssl);
+/// The callback is given nothing of ours.
+CertificateCheck*& current() {
+  thread_local CertificateCheck* check = nullptr;
+  return check;
+}
+
+std::string fault_of(const SSL* session, const config::Address& address) {
   X509* certificate = SSL_get0_peer_certificate(session);
   if (certificate == nullptr) return "certificate verify failed";
   long result = SSL_get_verify_result(session);
@@ -42,23 +43,24 @@ std::string fault_of(const MARIADB_TLS& tls, const config::Address& address) {
 }  // namespace
 
 CertificateCheck::CertificateCheck(MYSQL* mysql, const config::Address& address)
-    : address_(address) {
+    : mysql_(mysql), address_(address) {
   if (address.tls < config::Tls::VerifyCa || mysql_get_client_version() < 3'04'00) return;
-  mysql_optionsv(mysql, MARIADB_OPT_USERDATA, kSelf, this);
-  const int refused =
-      mysql_optionsv(mysql, static_cast<mysql_option>(kVerificationCallback), &verify);
-  invariant(refused == 0, "the client library lets weeklyd check certificates");
+  const char* library = "";
+  mariadb_get_infov(mysql, MARIADB_TLS_LIBRARY, &library);
+  if (!std::string_view(library).starts_with("OpenSSL") ||
+      mysql_optionsv(mysql, static_cast<mysql_option>(kVerificationCallback), &verify) != 0)
+    throw needs_person("to check a certificate, weeklyd needs a Connector/C that uses OpenSSL");
+  current() = this;
 }
 
+CertificateCheck::~CertificateCheck() { current() = nullptr; }
+
 int CertificateCheck::verify(void* tls, unsigned /*flags*/) {
-  const auto& session = *static_cast<MARIADB_TLS*>(tls);
-  MYSQL* mysql = session.pvio->mysql;
-  CertificateCheck* self = nullptr;
-  mysql_get_optionv(mysql, MARIADB_OPT_USERDATA, const_cast<char*>(kSelf), &self);
-  self->refusal_ = fault_of(session, self->address_);
-  if (self->refusal_.empty()) return 0;
+  CertificateCheck& self = *current();
+  self.refusal_ = fault_of(static_cast<const TlsSession*>(tls)->ssl, self.address_);
+  if (self.refusal_.empty()) return 0;
   // The library would overrule some refusals, and log in.
-  shutdown(mysql_get_socket(mysql), SHUT_RDWR);
+  shutdown(mysql_get_socket(self.mysql_), SHUT_RDWR);
   return 1;
 }
 
