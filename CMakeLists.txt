@@ -18,6 +18,12 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -D_FORTIFY_SOURCE=2")
 
+# The system's C++ runtime may be older than the compiler's.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.so.6
+                OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+file(REAL_PATH ${runtime} runtime)
+cmake_path(GET runtime PARENT_PATH CMAKE_BUILD_RPATH)
+
 option(WEEKLYD_WERROR "Treat compiler warnings as errors" OFF)
 
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)

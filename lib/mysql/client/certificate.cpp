@@ -25,7 +25,7 @@ struct TlsSession {
 
 /// The callback is given nothing of ours.
 CertificateCheck*& current() {
-  thread_local CertificateCheck* check = nullptr;
+  thread_local CertificateCheck* check = nullptr;  // NOLINT(*-avoid-non-const-global-variables)
   return check;
 }
 
