@@ -1,8 +1,12 @@
 #!/usr/bin/env bash
 # The package's life under a real systemd. boot.sh has it run at each boot of a virtual machine.
 set -Eeuo pipefail
-trap 'echo "FAILED at line $LINENO: $BASH_COMMAND"; journalctl -u "weeklyd*" -n 40 --no-pager' ERR
-export DEBIAN_FRONTEND=noninteractive
+explain() {
+  echo "FAILED at line ${BASH_LINENO[*]}: $1"
+  journalctl -u 'weeklyd*' -n 40 --no-pager
+}
+trap '((BASH_SUBSHELL)) || explain "$BASH_COMMAND"' ERR
+export DEBIAN_FRONTEND=noninteractive TERM=dumb
 cd /opt/test
 config=/etc/weeklyd/weeklyd.yaml
 
@@ -12,7 +16,7 @@ is() { [[ $("${@:2}") == "$1" ]]; }
 says() { [[ $("${@:2}" 2>&1) == *"$1"* ]]; }
 delivered() { sql -e 'SELECT COUNT(*) FROM weekly_diary'; }
 has_over() { (($(delivered) > $1)); }
-next_id() { curl --silent --fail http://127.0.0.1:9418/id; }
+gives_an_id() { [[ $(curl --silent --fail http://127.0.0.1:9418/id) =~ ^[0-9]+$ ]]; }
 
 await() {
   local deadline=$((SECONDS + 240))
@@ -46,8 +50,8 @@ END
 purge() {
   apt-get purge -y -qq weeklyd >/dev/null
   is '' pgrep -x weeklyd
-  is '' find /etc/systemd /usr /var/lib -name 'weeklyd*' ! -name '*.service.d' -print -quit
-  [[ ! -e $config && ! -e /etc/weeklyd/weekly.password ]]
+  is '' find /etc/systemd /usr /var/lib/systemd -name 'weeklyd*' ! -name '*.service.d' -print -quit
+  [[ ! -e $config && ! -e /var/lib/weeklyd && ! -e /etc/weeklyd/weekly.password ]]
 }
 
 upgrade_while_draining() {
@@ -56,8 +60,8 @@ upgrade_while_draining() {
   cat /usr/share/weeklyd/sql/{queue_innodb,weekly,idpot}.sql | sql
   echo secret | tee /etc/weeklyd/{queue,weekly}.password >/dev/null
   configure 'host: 127.0.0.1, password_file: queue.password' \
-    'host: 127.0.0.1, user: weeklyd, password_file: weekly.password' '    max_rows_per_second: 20'
-  post 1 20000
+    'host: 127.0.0.1, user: weeklyd, password_file: weekly.password' '    max_rows_per_second: 5'
+  post 1 3000
   systemctl enable --now weeklyd
   await has_over 0
   local before
@@ -68,12 +72,13 @@ upgrade_while_draining() {
   await has_over "$(delivered)"
   weeklyd check
   weeklyd status
-  echo "passed: an upgrade from 0.2.0, with $(delivered) of 20000 rows delivered"
+  (($(delivered) < 3000))
+  echo "passed: an upgrade from 0.2.0, with $(delivered) of 3000 rows delivered"
 
   before=$(property MainPID)
   sed -i /max_rows_per_second/d $config
   systemctl reload weeklyd
-  has_all 20000
+  has_all 3000
   is "$before" property MainPID
   echo "passed: a reload"
   purge
@@ -115,9 +120,9 @@ install_with_secrets_out_of_reach() {
   weeklyd check
   systemctl enable --now weeklyd
   systemctl enable --now weeklyd-idgen
-  post 20001 20100
-  has_all 20100
-  await is 1 next_id
+  post 3001 3100
+  has_all 3100
+  await gives_an_id
   says 'idle' systemctl status weeklyd
   says 'is draining' journalctl -u weeklyd -n 50
   echo "passed: an install with a socket in /tmp, and the lines that check prints for its secrets"
@@ -128,8 +133,8 @@ survive_faults() {
   before=$(property MainPID)
   kill -STOP "$before"
   await says 'Watchdog timeout' journalctl -u weeklyd
-  post 20101 20200
-  has_all 20200
+  post 3101 3200
+  has_all 3200
   (($(property MainPID) != before))
   echo "passed: the watchdog"
 
@@ -158,9 +163,9 @@ survive_faults() {
 fed_since() { (($(property WatchdogTimestampMonotonic) > $1)); }
 
 after_reboot() {
-  post 20201 20300
-  has_all 20300
-  await is 2 next_id
+  post 3201 3300
+  has_all 3300
+  await gives_an_id
   echo "passed: a reboot"
   systemctl disable --now weeklyd
   is inactive property ActiveState

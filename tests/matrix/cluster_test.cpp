@@ -208,7 +208,9 @@ TEST_F(Galera, ATableThatItDoesNotReplicateIsRefused) {
 
 TEST_F(Galera, IsRefusedAsAQueue) { expect_no_queue_there(); }
 
-TEST_F(Galera, LosesAndRewindsNothingWhenTheWriterIsKilled20Times) {
+using GaleraKills = Galera;
+
+TEST_F(GaleraKills, LosesAndRewindsNothingWhenTheWriterIsKilled20Times) {
   kill_the_writer_under_load(20, {});
 }
 

@@ -119,7 +119,8 @@ TEST_F(Config, AnOptionFileGivesTheAddressTheLoginAndTheTlsFilesAndNothingElse) 
           .user = "ann",
           .password = "a#b\\c\"d\\q ",
           .database = "weekly",
-          .tls_ca = folder / "ca.pem"}));
+          .tls_ca = folder / "ca.pem",
+          .files = server.files}));
   const config::Server mixed = weekly_with("password: hunter2", "option_file: my.cnf");
   EXPECT_EQ(mixed.addresses.at(0).label() + ' ' + mixed.user, "weekly1.example.com:3307 weeklyd");
 
