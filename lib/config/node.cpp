@@ -169,7 +169,10 @@ std::uint64_t Node::integer(std::uint64_t least, std::uint64_t most) const {
 Duration Node::duration(Duration least, Duration most) const {
   const auto value = parse_duration(text());
   if (!value)
-    fail(fmt::format("'{}' is not a duration such as 100ms, 30s, 5m, 1h30m or 7d", text()));
+    fail(fmt::format("'{}' is not a duration such as 100ms, 30s, 5m, 1h30m or 7d{}", text(),
+                     text().ends_with('M')          ? "; M could mean minutes or months"
+                     : parse_number<double>(text()) ? "; it needs a unit"
+                                                    : ""));
   if (*value < least || *value > most) {
     fail(fmt::format("must be from {} to {}", format_duration(least), format_duration(most)));
   }

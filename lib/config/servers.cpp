@@ -155,7 +155,9 @@ class ServerReader {
     std::string password =
         file ? read_named_file(*file, what) : environment(variable->text().c_str());
     password.erase(password.find_last_not_of("\r\n") + 1);
-    if (password.empty()) source.fail(what + (file ? " is empty" : " is not set, or empty"));
+    if (password.empty())
+      source.fail(what + (file ? " is empty"
+                               : " is not set here, or is empty; export it in this shell too"));
     if (password.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos)
       source.fail(what + " must hold one line of UTF-8 text");
     return password;
@@ -200,7 +202,8 @@ class ServerReader {
                                                               : std::optional(Tls::Verify);
     if (tls->is_off()) return Tls::Off;
     for (const char* yes : {"true", "on", "yes", "required"}) {
-      if (tls->is(yes)) tls->fail("write 'verify' to turn TLS on");
+      if (tls->is(yes))
+        tls->fail("write 'verify' to turn TLS on, or the weaker 'verify_ca' or 'encrypt'");
     }
     const std::string mode = tls->one_of({"verify", "verify_ca", "encrypt", "off"});
     if (mode == "verify_ca" && server.tls_ca.empty() && !options_unread())

@@ -98,7 +98,17 @@ TEST_F(Units, TheStateFolderMustBeOpenToTheDaemon) {
   const std::string key = "password_file: " + secret("open", 0644).string();
   EXPECT_THAT(check(key).output, HasSubstr("to belong to user nobody"));
   add_line("weeklyd", "ProtectSystem=strict");
-  EXPECT_THAT(check(key).output, HasSubstr("ReadWritePaths="));
+  const std::string line = "ReadWritePaths=" + (config.folder() / "state").string();
+  EXPECT_THAT(check(key).output, HasSubstr(line + '\n'));
+  add_line("weeklyd", "ProtectSystem=strict\n" + line);
+  permissions(config.folder() / "state", fs::perms::all);
+  EXPECT_EQ(check(key).status, 0);
+}
+
+TEST_F(Units, ALinkInAClosedFolderIsOutOfReach) {
+  create_symlink(secret("open", 0644), units / "link");
+  EXPECT_THAT(check("password_file: " + (units / "link").string()).output,
+              HasSubstr("cannot read"));
 }
 
 TEST_F(Units, AreNotJudgedByAnotherFile) {

@@ -123,6 +123,13 @@ TEST_F(Spider, AShardThatIsRestoredAloneGetsItsRowsFromAReplay) {
   EXPECT_TRUE(shards_have(diaries(1, 210)));
 }
 
+TEST_F(Spider, CheckPrintsNoAlterSinceThatWouldMissTheShards) {
+  host.alter("diary_queue", "MODIFY title VARCHAR(400) NOT NULL");
+  const std::string output = command({"check"}, "retention: {column: posted_at, keep: 7d}").output;
+  EXPECT_EQ(occurrences(output, "on each shard first"), 2) << output;
+  EXPECT_THAT(output, Not(HasSubstr("ALTER TABLE")));
+}
+
 TEST_F(Spider, WhatItCannotDoIsRefused) {
   destination()("CREATE TABLE other (diary_id BIGINT UNSIGNED PRIMARY KEY)");
   EXPECT_THAT(

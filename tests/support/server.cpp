@@ -131,8 +131,7 @@ bool Server::has_new_words() {
 
 void Server::replicate_from(Server& primary) {
   const bool is_new = has_new_words();
-  const std::string status = replaced(
-      primary.sql().value(is_new ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS"), "|", " ");
+  const std::string status = replaced(primary.sql()("SHOW BINARY LOGS").back(), "|", " ");
   sql()(
       "CHANGE {0} TO {1}_HOST = '127.0.0.1', {1}_PORT = {2}, {1}_USER = 'copier', {1}_PASSWORD = "
       "'x',"

@@ -19,6 +19,9 @@ Shards::Shards(Server& head, int count, const Lines& options) {
   for (int number = 0; number < count; ++number) {
     Server& shard = servers_.emplace_back(Server::kMariaDb, options);
     shard.sql().load(table);
+    shard.sql()(
+        "REVOKE ALL ON diary.* FROM weeklyd; GRANT SELECT, INSERT, UPDATE, DELETE ON diary.* TO "
+        "weeklyd");
     head.sql()(
         "CREATE SERVER shard{} FOREIGN DATA WRAPPER mysql OPTIONS (HOST '127.0.0.1', PORT {},"
         " USER 'weeklyd', PASSWORD '{}', DATABASE 'diary')",

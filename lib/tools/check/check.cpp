@@ -27,6 +27,18 @@ void attempt(Section& section, Test test, Fix create_table) {
   }
 }
 
+/// An ALTER of a Spider table changes no shard, and moves no row to the shard that a changed key
+/// would choose.
+void withhold_alters(const mysql::Table& table, Section& section) {
+  for (mysql::Finding& finding : section.findings) {
+    if (!table.is_spider() || !finding.fix.starts_with("ALTER TABLE")) continue;
+    finding.fix.clear();
+    finding.problem +=
+        "; for a Spider table, make any change on each shard first, and none to the "
+        "columns that choose the shard";
+  }
+}
+
 class Checker {
  public:
   Checker(const config::Config& config, std::size_t sample) : config_(config), sample_(sample) {}
@@ -105,6 +117,7 @@ class Checker {
     for (Entry& entry : to.entries) {
       if (entry.missing && to.first_source)
         entry.section.findings.back().fix = create_destination_sql(*to.first_source, entry.config);
+      withhold_alters(entry.table, entry.section);
       if (to.connection) add(std::move(entry.section));
     }
   }
@@ -227,9 +240,11 @@ class Checker {
     if (!connections_[pipeline.to.server.name]) return;
     for (const config::DestinationTable& table : pipeline.to.tables) {
       if (!table.retention) continue;
-      examine(
-          "retention in " + pipeline.to.locate(table).label(), pipeline.to.server,
-          [&](Section& section) { check_retention(*connect(pipeline.to.server), table, section); });
+      examine("retention in " + pipeline.to.locate(table).label(), pipeline.to.server,
+              [&](Section& section) {
+                check_retention(*connect(pipeline.to.server), table, section);
+                withhold_alters(fixed_[pipeline.to.locate(table).location()], section);
+              });
     }
     for (const config::Reconcile& settings : pipeline.reconcile) {
       if (const auto& manager = settings.manager) {

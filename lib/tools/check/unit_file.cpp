@@ -70,7 +70,8 @@ std::vector<std::string> UnitFile::all(const std::string& key) const {
 std::vector<std::string> UnitFile::words(const std::string& key) const {
   std::istringstream text(join(all(key), " "));
   std::vector<std::string> words;
-  for (std::string word; text >> std::quoted(word);) words.push_back(word);
+  for (std::string word; text >> std::ws >> std::quoted(word, text.peek() == '\'' ? '\'' : '"');)
+    words.push_back(word);
   return words;
 }
 

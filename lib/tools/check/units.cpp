@@ -96,7 +96,7 @@ class Sandbox {
     const group* owners = barrier->group ? getgrgid(*barrier->group) : nullptr;
     owners != nullptr && owners->gr_gid != 0
         ? report(problem, fmt::format("SupplementaryGroups={}", owners->gr_name))
-        : report(fmt::format("{}, as {} keeps it out; move the socket, or use 'host'", problem,
+        : report(fmt::format("{}; change the mode or the group of {}, or use 'host'", problem,
                              barrier->path.string()),
                  "");
   }
@@ -133,7 +133,8 @@ class Sandbox {
       report(
           fmt::format("cannot write to its state_dir, {}, which must exist and belong to user {}",
                       folder.string(), unit_.last("User")),
-          fmt::format("ReadWritePaths=\"{}\"", unit_text(folder)));
+          fmt::format("ReadWritePaths={0}{1}{0}", folder.string().contains(' ') ? "'" : "",
+                      unit_text(folder)));
     } else if (access(folder.c_str(), F_OK) != 0 || barrier_to(folder, S_IWOTH)) {
       report(fmt::format("needs its state_dir, {}, to exist and to belong to user {}",
                          folder.string(), unit_.last("User")),
@@ -150,6 +151,10 @@ class Sandbox {
 
   /// `wanted` is a bit of the mode as others have it.
   [[nodiscard]] std::optional<Barrier> barrier_to(const fs::path& target, mode_t wanted) const {
+    // The way to a link must be open as well as the way to where it leads.
+    if (target.has_relative_path()) {
+      if (auto barrier = barrier_to(target.parent_path(), S_IXOTH)) return barrier;
+    }
     const fs::path real = real_path(target);
     fs::path path;
     for (const fs::path& part : real) {
