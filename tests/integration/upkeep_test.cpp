@@ -190,9 +190,10 @@ TEST_F(Reconcile, WritesEditsAndDeletionsAndLeavesNewerOlderAndUnknownRows) {
 TEST_F(Reconcile, SaysWhenItWaitsForAReplica) {
   weekly.restart({"--log-bin=log", "--server-id=1"});
   Server replica(Server::destination_program(), {"--server-id=2", "--read-only"});
+  replica.sql().load(read_file(source_path("sql/weekly.sql")));
   replica.replicate_from(weekly);
   destination()("CREATE TABLE copied (a INT)");
-  ASSERT_TRUE(eventually([&] { return !replica.sql()("SHOW TABLES").empty(); }));
+  ASSERT_TRUE(eventually([&] { return !replica.sql()("SHOW TABLES LIKE 'copied'").empty(); }));
   replica.sql()("GRANT {} ON *.* TO weeklyd; FLUSH TABLES WITH READ LOCK",
                 replica.sql().is_mariadb() ? "SLAVE MONITOR" : "REPLICATION CLIENT");
   destination()("INSERT INTO copied VALUES (1)");
