@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <random>
+#include <ranges>
 
 #include "support/site.h"
 

@@ -2,6 +2,8 @@
 
 #include <sys/socket.h>
 
+#include <future>
+
 #include "support/site.h"
 
 namespace weeklyd::test {

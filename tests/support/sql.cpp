@@ -1,5 +1,7 @@
 #include "support/sql.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <mysql.h>
 
 #include <csignal>

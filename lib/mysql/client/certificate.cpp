@@ -46,7 +46,7 @@ CertificateCheck::CertificateCheck(MYSQL* mysql, const config::Address& address)
     : mysql_(mysql), address_(address) {
   if (address.tls < config::Tls::VerifyCa || mysql_get_client_version() < 3'04'00) return;
   const char* library = "";
-  mariadb_get_infov(mysql, MARIADB_TLS_LIBRARY, &library);
+  mariadb_get_infov(mysql, MARIADB_TLS_LIBRARY, static_cast<void*>(&library));
   if (!std::string_view(library).starts_with("OpenSSL") ||
       mysql_optionsv(mysql, static_cast<mysql_option>(kVerificationCallback), &verify) != 0)
     throw needs_person("to check a certificate, weeklyd needs a Connector/C that uses OpenSSL");

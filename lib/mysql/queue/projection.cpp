@@ -1,10 +1,9 @@
 #include "mysql/queue/projection.h"
 
-#include <cmath>
-
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
+#include <cmath>
 #include <utility>
 
 #include "mysql/client/sql.h"
