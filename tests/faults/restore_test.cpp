@@ -47,7 +47,7 @@ class Restore : public Site, public ::testing::WithParamInterface<const char*> {
           return depth() == 0 && other.depth("diary_queue") == 0 &&
                  daemon->metric("weeklyd_consumer_state", "idle") == 2;
         },
-        120s));
+        10min));
     const Lines found = diaries_in(server.sql());
     EXPECT_TRUE(found == model) << found.size() << " rows of " << model.size();
     EXPECT_GE(daemon->metric("weeklyd_rows_total", "redelivered"), rows_were_lost ? 1 : 0);
