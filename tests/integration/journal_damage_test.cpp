@@ -12,7 +12,7 @@ class DamagedJournal : public Site {
   /// Three entries of `rows` rows, with a dump of the destination after the first.
   void deliver(long rows = 10) {
     shipped_tables();
-    start();
+    start("target_commit_time: 30s");  // On a busy machine, a batch must not become two.
     for (long entry = 0; entry < 3; ++entry) {
       post(queue(), entry * rows + 1, (entry + 1) * rows);
       ASSERT_TRUE(drained());

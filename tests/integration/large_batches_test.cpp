@@ -278,7 +278,7 @@ TEST_F(Buckets, ARowThatAnotherConsumerGivesBackIsNotTakenForOneWithItsKey) {
   Proxy& proxy = intercept_queue();
   proxy.record();
   proxy.at("INSTR(ELT(", Proxy::Fault::Stall);
-  start();
+  start("target_commit_time: 30s");  // On a busy machine, the batches must not shrink.
   ASSERT_TRUE(eventually([&] { return proxy.fired(); }));
   other("SELECT queue_abort()");
   proxy.release();
