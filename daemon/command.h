@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -33,7 +34,7 @@ class UsageError : public std::runtime_error {
 /// What was typed after a command's name.
 struct Arguments {
   std::filesystem::path config_file{};
-  std::map<std::string, std::string> options{};  ///< By long name; a flag's value is "".
+  std::multimap<std::string, std::string> options{};  ///< By long name; a flag's value is "".
   std::vector<std::string> operands{};
 
   [[nodiscard]] std::optional<std::string> first_operand() const {
@@ -41,7 +42,11 @@ struct Arguments {
   }
   [[nodiscard]] bool has(const std::string& option) const { return options.contains(option); }
   [[nodiscard]] std::optional<std::string> value(const std::string& option) const {
-    return has(option) ? std::optional(options.at(option)) : std::nullopt;
+    return has(option) ? std::optional(options.find(option)->second) : std::nullopt;
+  }
+  [[nodiscard]] std::vector<std::string> values(const std::string& option) const {
+    const auto [first, end] = options.equal_range(option);
+    return {std::from_range, std::ranges::subrange(first, end) | std::views::values};
   }
 };
 
@@ -49,6 +54,7 @@ struct Option {
   const char* name;
   const char* value_name;  ///< Null for a flag.
   const char* help;
+  bool repeats = false;
 };
 
 constexpr std::size_t kAnyNumber = SIZE_MAX;
@@ -66,6 +72,9 @@ struct Command {
 Command run_command();
 Command check_command();
 Command status_command();
+Command trace_command();
+Command peek_command();
+Command skip_command();
 Command pause_command();
 Command resume_command();
 Command replay_command();
@@ -85,6 +94,14 @@ Exit dispatch(const std::vector<std::string>& words, std::span<const Command> co
 /// The configuration, with only the pipeline `name` and its servers if a name is given.
 config::Config load_selected(const Arguments& arguments, const std::optional<std::string>& name,
                              config::Use use = config::Use::Drain);
+
+/// --pipeline, for a command that also takes it as an operand.
+constexpr Option kPipelineOption{"pipeline", "NAME", "the same as PIPELINE"};
+std::optional<std::string> pipeline_option(const Arguments& arguments,
+                                           std::span<const std::string> operands);
+
+/// COLUMN=VALUE.
+std::pair<std::string, std::string> split_assignment(const std::string& text);
 
 std::optional<std::uint64_t> number_option(const Arguments& arguments, const std::string& option,
                                            std::uint64_t most);

@@ -55,8 +55,13 @@ Arguments parse(const std::vector<std::string>& words, const std::vector<Option>
         const std::string& typed = option.original_tokens.front();
         throw UsageError(fmt::format("unknown option '{}'{}", typed,
                                      did_you_mean(typed.substr(0, typed.find('=')), names)));
-      } else if (!arguments.options.emplace(option.string_key, value).second) {
-        throw UsageError(fmt::format("option '--{}' is given twice", option.string_key));
+      } else {
+        const bool repeats = std::ranges::any_of(own, [&](const Option& known) {
+          return known.repeats && known.name == option.string_key;
+        });
+        if (!repeats && arguments.has(option.string_key))
+          throw UsageError(fmt::format("option '--{}' is given twice", option.string_key));
+        arguments.options.emplace(option.string_key, value);
       }
     }
   } catch (const po::error& error) {
@@ -149,6 +154,22 @@ config::Config load_selected(const Arguments& arguments, const std::optional<std
   std::erase_if(config.servers,
                 [&](const config::Server& server) { return !pipeline.drains_with(server.name); });
   return config;
+}
+
+std::optional<std::string> pipeline_option(const Arguments& arguments,
+                                           std::span<const std::string> operands) {
+  std::vector<std::string> names = arguments.values("pipeline");
+  names.append_range(operands);
+  if (names.size() > 1)
+    throw UsageError(fmt::format("'{}' are too many for one pipeline's name", join(names, "', '")));
+  return names.empty() ? std::nullopt : std::optional(names[0]);
+}
+
+std::pair<std::string, std::string> split_assignment(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0)
+    throw UsageError(fmt::format("'{}' is not COLUMN=VALUE", text));
+  return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
 std::optional<std::uint64_t> number_option(const Arguments& arguments, const std::string& option,

@@ -1,59 +1,21 @@
-#include <fmt/format.h>
+#include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
-#include "core/row_format.h"
 #include "core/units.h"
 #include "letters.h"
-#include "mysql/client/sql.h"
+#include "rows.h"
 #include "terminal.h"
 
 namespace weeklyd::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-std::string hex(std::string_view bytes) {
-  return fmt::format(
-      "{:02x}",
-      fmt::join(std::span(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()), ""));
-}
-
-/// The letter's row by column: null, text, or {"hex": ...} for bytes that are not text.
 /// If it cannot be read, the reason why.
 Json row_of(const deliver::Letter& letter) {
   try {
-    const RowBuffer rows = decode_rows(letter.payload);
-    Json row = Json::object();
-    for (std::size_t i = 0; rows.size() > 0 && i < rows.columns().size(); ++i) {
-      const Column& column = rows.columns()[i];
-      Json& cell = row[column.name];
-      const Value value = rows.value(0, i);
-      if (!value) continue;
-      const auto text =
-          mysql::to_utf8(*value, column.type.charset.empty() ? "utf8mb4" : column.type.charset);
-      cell = text ? Json(*text) : Json{{"hex", hex(*value)}};
-    }
-    return row;
+    const RowBuffer row = decode_letter(letter);
+    return json_of(Rows(row));
   } catch (const FormatError& error) {
     return error.what();
   }
-}
-
-/// "id=7 title='...'", with long values cut short.
-std::string outline_of(const Json& row) {
-  if (row.is_string()) return row;
-  std::vector<std::string> parts;
-  for (const auto& [name, cell] : row.items()) {
-    const std::string whole = cell.is_null()     ? "NULL"
-                              : cell.is_string() ? cell.get<std::string>()
-                                                 : "0x" + cell["hex"].get<std::string>();
-    const std::string start = fmt::format("{:.60}", whole);
-    const bool plain = !cell.is_string() || parse_number<double>(whole);
-    parts.push_back(fmt::format("{0}={1}{2}{1}{3}", name, plain ? "" : "'", start,
-                                start.size() < whole.size() ? "..." : ""));
-  }
-  return join(parts, " ");
 }
 
 void print_json(const std::string& id, const operate::Target& target, const deliver::Letter& letter,
@@ -66,21 +28,23 @@ void print_json(const std::string& id, const operate::Target& target, const deli
       {"error_code", letter.code},
       {"error", letter.reason},
       {"row", row_of(letter)}};
-  fmt::print("{}\n{}", first ? "" : ",", json.dump(-1, ' ', true, Json::error_handler_t::replace));
+  fmt::print("{}\n{}", first ? "" : ",", dump(json));
 }
 
 void print_text(const std::string& id, const operate::Target& target,
                 const deliver::Letter& letter) {
+  const Json row = row_of(letter);
   fmt::print(
       "{}  {}\n    {}\n", paint(id, Colour::Bold),
       printable(fmt::format("{} {}  {} ago  error {}: {}", target.pipeline.name, target.label(),
                             format_duration(letter.age), letter.code, letter.reason)),
-      printable(outline_of(row_of(letter))));
+      row.is_string() ? row.get<std::string>() : outline_of(row));
 }
 
 Exit list(const Arguments& arguments) {
   const Letters letters(arguments, false);
   const bool json = arguments.has("json");
+  if (arguments.has("summary")) return summarise(letters, json);
   std::uint64_t count = 0;
   if (json) fmt::print("[");
   const bool complete = letters.for_each_queue(
@@ -111,6 +75,7 @@ Command dead_list_command() {
       .details = "Long values are cut short, but not with --json. Control characters are escaped.",
       .options = Letters::options(),
       .run = list};
+  command.options.push_back({"summary", nullptr, "one line for each table, column and cause"});
   command.options.push_back({"json", nullptr, "print a JSON array"});
   return command;
 }

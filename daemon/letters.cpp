@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "command.h"
 #include "terminal.h"
@@ -13,12 +12,14 @@ namespace weeklyd::cli {
 std::vector<Option> Letters::options() {
   return {{"pipeline", "NAME", "only letters of this pipeline"},
           {"code", "N", "only letters with this error code"},
+          {"column", "NAME", "only letters whose reason names this column of the destination"},
           {"older-than", "AGE", "only letters at least this old, such as 7d"},
           {"newer-than", "AGE", "only letters younger than this, such as 30m"}};
 }
 
 Letters::Letters(const Arguments& arguments, bool explicit_choice)
-    : filter_{.older_than = duration_option(arguments, "older-than"),
+    : filter_{.column = arguments.value("column"),
+              .older_than = duration_option(arguments, "older-than"),
               .newer_than = duration_option(arguments, "newer-than")} {
   if (const auto code = number_option(arguments, "code", 65535))
     filter_.code = static_cast<unsigned>(*code);
@@ -26,10 +27,6 @@ Letters::Letters(const Arguments& arguments, bool explicit_choice)
     throw UsageError("name letters by the IDs that 'dead list' shows, or say --all, but not both");
   }
   config_ = load_selected(arguments, arguments.value("pipeline"));
-  std::set<std::string> servers;
-  for (const operate::Target& target : operate::targets_of(config_, limits_))
-    servers.insert(target.queue.table.server.name);
-  several_servers_ = servers.size() > 1;
   if (!arguments.operands.empty()) resolve(arguments.operands);
 }
 
@@ -95,9 +92,15 @@ bool Letters::for_each_queue(const Visit& visit) const {
   return complete;
 }
 
-std::string Letters::name_of(const operate::Target& target, std::uint64_t id) const {
-  return several_servers_ ? fmt::format("{}:{}", target.queue.table.server.name, id)
-                          : std::to_string(id);
+std::string letter_name(const config::Config& config, const operate::Target& target,
+                        std::uint64_t id) {
+  const std::string& server = target.queue.table.server.name;
+  const bool several = std::ranges::any_of(config.pipelines, [&](const config::Pipeline& pipeline) {
+    return std::ranges::any_of(pipeline.from, [&](const config::Queue& queue) {
+      return queue.table.server.name != server;
+    });
+  });
+  return several ? fmt::format("{}:{}", server, id) : std::to_string(id);
 }
 
 }  // namespace weeklyd::cli

@@ -6,8 +6,11 @@
 
 namespace weeklyd::cli {
 
-/// The dead letters that a `dead` command line means. IDs count per queue server, so where the file
-/// has several, an ID is shown as SERVER:NUMBER.
+/// IDs count per queue server, so where `config` has several, an ID is shown as SERVER:NUMBER.
+std::string letter_name(const config::Config& config, const operate::Target& target,
+                        std::uint64_t id);
+
+/// The dead letters that a `dead` command line means.
 class Letters {
  public:
   /// For Command::options.
@@ -21,16 +24,20 @@ class Letters {
   /// there was none.
   [[nodiscard]] bool for_each_queue(const Visit& visit) const;
 
-  [[nodiscard]] std::string name_of(const operate::Target& target, std::uint64_t id) const;
+  [[nodiscard]] std::string name_of(const operate::Target& target, std::uint64_t id) const {
+    return letter_name(config_, target, id);
+  }
 
  private:
   void resolve(const std::vector<std::string>& typed);
 
   config::Config config_;
   mutable mysql::HandshakeLimits limits_;
-  bool several_servers_ = false;
   deliver::LetterFilter filter_;
   std::optional<std::map<std::string, std::vector<std::uint64_t>>> ids_;  ///< By queue label.
 };
+
+/// `dead list --summary`.
+Exit summarise(const Letters& letters, bool json);
 
 }  // namespace weeklyd::cli

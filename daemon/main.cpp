@@ -15,9 +15,10 @@ namespace {
 Exit run(const std::vector<std::string>& words) {
   try {
     const std::vector<Command> commands = {
-        run_command(),        check_command(),     status_command(),    pause_command(),
-        resume_command(),     replay_command(),    clear_gap_command(), dead_list_command(),
-        dead_retry_command(), dead_drop_command(), reconcile_command(), idgen_command()};
+        run_command(),       check_command(),     status_command(),    trace_command(),
+        peek_command(),      skip_command(),      pause_command(),     resume_command(),
+        replay_command(),    clear_gap_command(), dead_list_command(), dead_retry_command(),
+        dead_drop_command(), reconcile_command(), idgen_command()};
     return dispatch(words, commands);
   } catch (const UsageError& error) {
     complain(error.what());

@@ -32,6 +32,7 @@ QueueView look_directly(const operate::Target& target) {
   } catch (const std::runtime_error& error) {
     view.state = "unknown";
     view.reason = error.what();
+    view.next_step = "run 'weeklyd check', and mend what it names";
   }
   return view;
 }
@@ -125,10 +126,14 @@ std::string render(const StatusView& status) {
     }
     if (queue.reason.empty()) continue;
     reasons += printable(fmt::format("{} ({}): {}", queue.queue, queue.state, queue.reason)) + '\n';
+    if (!queue.next_step.empty())
+      reasons += fmt::format("  {} {}\n", paint("next:", Colour::Bold), printable(queue.next_step));
   }
-  std::string text = status.daemon_running ? ""
-                                           : paint("The daemon is not running here.", Colour::Red) +
-                                                 " These figures are from the queue servers.\n\n";
+  std::string text = status.daemon_running
+                         ? ""
+                         : paint("The daemon is not running here.", Colour::Red) +
+                               " These figures are from the queue servers.\nIf it should be, "
+                               "'systemctl status weeklyd' says why it is not.\n\n";
   text += join(tabulate({"PIPELINE", "QUEUE", "STATE", ">DEPTH", ">LAG", ">ROWS/S", ">EMPTY IN",
                          ">DEAD", "WRITES TO"},
                         rows),

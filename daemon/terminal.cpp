@@ -20,8 +20,8 @@ std::size_t width_of(const std::string& text) {
 
 }  // namespace
 
-std::string paint(std::string_view text, Colour colour) {
-  if (colour == Colour::None || !wants_colour(STDOUT_FILENO)) return std::string(text);
+std::string paint(std::string_view text, Colour colour, std::FILE* stream) {
+  if (colour == Colour::None || !wants_colour(fileno(stream))) return std::string(text);
   return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text);
 }
 
@@ -64,7 +64,7 @@ std::vector<std::string> tabulate(const std::vector<std::string>& headings,
 }
 
 Progress::~Progress() {
-  if (is_terminal(STDOUT_FILENO)) std::fputs("\r\x1b[K", stdout);
+  if (is_terminal(fileno(stream_))) std::fputs("\r\x1b[K", stream_);
 }
 
 void Progress::show(std::uint64_t done, std::optional<std::uint64_t> total,
@@ -88,17 +88,17 @@ void Progress::show(std::uint64_t done, std::optional<std::uint64_t> total,
   }
   if (!note.empty()) line += fmt::format("  ({})", printable(note));
 
-  if (is_terminal(STDOUT_FILENO)) {
+  if (is_terminal(fileno(stream_))) {
     const std::size_t width = terminal_width() / 5;
     const std::string bar(static_cast<std::size_t>(share * static_cast<double>(width)), '#');
     // With wrapping off, a line that is too long cannot push the bar down the screen.
-    fmt::print("\r\x1b[K\x1b[?7l[{}] {}\x1b[?7h",
-               paint(fmt::format("{:.<{}}", bar, width), Colour::Green), line);
+    fmt::print(stream_, "\r\x1b[K\x1b[?7l[{}] {}\x1b[?7h",
+               paint(fmt::format("{:.<{}}", bar, width), Colour::Green, stream_), line);
   } else if ((total || seconds >= 2) && now - printed_at_ >= 2s) {
     printed_at_ = now;
-    fmt::print("{}\n", line);
+    fmt::print(stream_, "{}\n", line);
   }
-  std::fflush(stdout);
+  std::fflush(stream_);
 }
 
 }  // namespace weeklyd::cli

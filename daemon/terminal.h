@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <cstdint>
+#include <cstdio>
 #include <deque>
 #include <initializer_list>
 #include <optional>
@@ -18,8 +19,8 @@ namespace weeklyd::cli {
 
 enum class Colour { None = 0, Bold = 1, Red = 31, Green = 32, Yellow = 33, Cyan = 36 };
 
-/// `text` in colour, if standard output is a terminal whose user wants that.
-std::string paint(std::string_view text, Colour colour);
+/// `text` in colour, if `stream` is a terminal whose user wants that.
+std::string paint(std::string_view text, Colour colour, std::FILE* stream = stdout);
 
 /// A line on standard error, after all that has been printed. `problem` may be any bytes.
 void complain(std::string_view problem);
@@ -43,13 +44,14 @@ std::vector<std::string> tabulate(const std::vector<std::string>& headings,
 /// A progress bar with the rate and the time left; when piped, a plain line every two seconds.
 class Progress : boost::noncopyable {
  public:
-  Progress() = default;
+  explicit Progress(std::FILE* stream = stdout) : stream_(stream) {}
   /// Takes the bar off the screen.
   ~Progress();
 
   void show(std::uint64_t done, std::optional<std::uint64_t> total, const std::string& note);
 
  private:
+  std::FILE* stream_;
   std::deque<std::pair<TimePoint, std::uint64_t>> recent_;
   TimePoint printed_at_;
 };

@@ -6,7 +6,7 @@ _weeklyd() {
   for ((i = 1; i < COMP_CWORD; i++)); do
     case ${COMP_WORDS[i]} in
       -c | --config) file=${COMP_WORDS[++i]} ;;
-      --rate | --since | --code | --*-than | --pipeline) ((++i)) ;;
+      --rate | --since | --code | --*-than | --pipeline | --column | --set | --null | --rows | -n | --table | --sample) ((++i)) ;;
       -*) ;;
       *) words+=("${COMP_WORDS[i]}") ;;
     esac
@@ -17,11 +17,11 @@ _weeklyd() {
       mapfile -t COMPREPLY < <(compgen -f -- "$typed")
       return
       ;;
-    --rate,* | --since,* | --code,* | --*-than,*) ;;
+    --rate,* | --since,* | --code,* | --*-than,* | --column,* | --set,* | --null,* | --rows,* | -n,* | --table,*) ;;
     *,-*) choices=$("$1" "${words[@]}" --help 2>/dev/null | sed -n '/^Options/,/^$/p' | grep -oE -- '--[a-z-]+') ;;
     *,) choices=$("$1" --help | sed -n '/^Commands/,/^$/s/^  \([a-z-]*\).*/\1/p') ;;
     *,dead) choices='list retry drop' ;;
-    --pipeline,* | *,pause | *,resume | *,replay | *,clear-gap | *,reconcile)
+    --pipeline,* | *,pause | *,resume | *,replay | *,clear-gap | *,reconcile | *,trace | *,peek | *,skip)
       choices=$(awk '/^[^ #]/ { inside = /^pipelines:/; next }
         inside && match($0, /^ +[A-Za-z0-9_.-]+:/) {
           indent = match($0, /[^ ]/); if (!first) first = indent

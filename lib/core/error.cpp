@@ -90,7 +90,7 @@ std::string without_values(unsigned code, std::string_view message, ErrorClass k
   // that no server uses.
   if (sqlstate.starts_with("45") || (code >= 1642 && code <= 1644) || code < 1000 ||
       (code >= 5000 && code != kShardGone)) {
-    return "refused by a trigger";
+    return std::string(kRefusedByTrigger);
   }
   // These name a constraint, and no value.
   const bool constraint = is_foreign_key(code) || code == 3819 || code == 4025;

@@ -25,6 +25,8 @@ constexpr std::array<std::string_view, 6> kErrorClassNames = {
 
 ErrorClass classify(unsigned code, Flavour flavour, std::string_view message = {});
 
+constexpr std::string_view kRefusedByTrigger = "refused by a trigger";
+
 /// `message` without the parts in which a server may repeat a row's values.
 std::string without_values(unsigned code, std::string_view message, ErrorClass kind,
                            std::string_view sqlstate);
@@ -62,6 +64,20 @@ class Error : public std::runtime_error {
     error.detail_ = std::move(detail);
     return error;
   }
+  /// The digest of the row that it may be about, for `weeklyd skip`; or nothing.
+  [[nodiscard]] const std::string& row() const { return row_; }
+  [[nodiscard]] Error with_row(std::string digest) const {
+    Error error = *this;
+    error.row_ = std::move(digest);
+    return error;
+  }
+  /// What an operator should do, if its class does not tell.
+  [[nodiscard]] const std::string& advice() const { return advice_; }
+  [[nodiscard]] Error with_advice(std::string advice) const {
+    Error error = *this;
+    error.advice_ = std::move(advice);
+    return error;
+  }
   /// With `subject` and a colon before both its texts.
   [[nodiscard]] Error about(const std::string& subject) const {
     Origin origin = origin_;
@@ -75,10 +91,17 @@ class Error : public std::runtime_error {
   ErrorClass kind_;
   Origin origin_;
   std::string detail_;
+  std::string row_;
+  std::string advice_;
 };
 
 /// An Error for what weeklyd itself has found, and only a person can mend.
 inline Error needs_person(const std::string& problem) { return {ErrorClass::NeedsPerson, problem}; }
+
+inline Error lacks_thread(const std::string& problem) {
+  return needs_person(problem).with_advice(
+      "raise the unit's TasksMax, or the user's limit of processes");
+}
 
 /// An Error for a row that weeklyd itself has found bad. `reason` holds none of its values.
 inline Error bad_row(unsigned code, const std::string& reason) {

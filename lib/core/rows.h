@@ -113,6 +113,12 @@ class Rows {
   std::size_t size_ = 0;
 };
 
+inline RowBuffer copy_of(Rows rows) {
+  RowBuffer copy(std::make_shared<const Columns>(rows.columns()));
+  copy.append(rows);
+  return copy;
+}
+
 inline void RowBuffer::append(const Rows& rows) {
   std::vector<Value> values(columns_->size());
   for (std::size_t row = 0; row < rows.size(); ++row) {

@@ -65,7 +65,10 @@ void Consumer::run() {
       if (!is_outage(error) && reporter_.held_for() > 1min) rest = 1500ms;
     } catch (const std::exception& error) {
       // An answer that we did not foresee must not stop the other queues.
-      reporter_.holding({ErrorClass::Unclear, error.what()});
+      reporter_.holding(
+          Error(ErrorClass::Unclear, error.what())
+              .with_advice(
+                  "restart weeklyd, which loses no row, and report this as a fault in it"));
       drop_both();
     }
     rest += backoff.next();

@@ -152,16 +152,23 @@ std::optional<Attempt> Loop::write(Source& source, Rows rows, std::size_t count)
 
   // A dead letter that is refused again loses nothing, so there is nothing to judge.
   if (source.kind() == Kind::DeadLetters) return writer.write(rows.take(count), count);
+  const auto about_head = [&](const Error& error) {
+    const std::string digest = source.digest(rows);
+    const Error named = at_head(error, writer, rows);
+    return named.with_row(digest).with_detail(
+        fmt::format("{} (digest {})", named.detail(), digest));
+  };
+  std::expected<Attempt, Error> outcome;
   try {
-    auto outcome = batch_writer_.write(writer, rows, count, hooks_.accepts_floods());
-    if (outcome) return std::move(*outcome);
-    // Reading again may reach the later row that shows whether the first one is bad.
-    if (commits_ > commits_before_run_) return std::nullopt;
-    throttle_.pacer().allow_more();
-    throw outcome.error();
+    outcome = batch_writer_.write(writer, rows, count, hooks_.accepts_floods());
   } catch (const Error& error) {
-    throw at_head(error, writer, rows);
+    throw may_be_one_rows_wait(error) ? about_head(error) : at_head(error, writer, rows);
   }
+  if (outcome) return std::move(*outcome);
+  // Reading again may reach the later row that shows whether the first one is bad.
+  if (commits_ > commits_before_run_) return std::nullopt;
+  throttle_.pacer().allow_more();
+  throw about_head(outcome.error());
 }
 
 Error at_head(const Error& error, const Writer& writer, Rows rows) {

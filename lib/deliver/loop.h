@@ -59,6 +59,11 @@ class Loop {
   bool overlapping_ = true;  ///< A batch is written while the source finishes with the last.
 };
 
+/// Whether a write that failed so may have waited for what only one row needs, such as its lock.
+inline bool may_be_one_rows_wait(const Error& error) {
+  return error.kind() == ErrorClass::Contention || error.origin().timed_out;
+}
+
 /// `error`, with the key of the first of `rows` for `status`.
 Error at_head(const Error& error, const Writer& writer, Rows rows);
 

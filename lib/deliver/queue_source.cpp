@@ -130,8 +130,8 @@ bool QueueSource::finish_acknowledging() {
   fruitless_removals_ = removed == 0 ? fruitless_removals_ + 1 : 0;
   if (fruitless_removals_ > kMostFruitless) {
     throw needs_person(
-        "rows that were delivered are not found in the queue when they are to be deleted; is "
-        "another program consuming or updating it?");
+        "rows that were delivered are not found in the queue when they are to be deleted")
+        .with_advice("stop any other program that consumes or updates the queue");
   }
   return removed == asked.size();
 }
@@ -179,10 +179,11 @@ Error QueueSource::with_cure(const Error& hold) {
                 "to raise the counter and renumber the rows that wait, run this on server {}: {}",
                 config_.table.server.name, statements);
   return Error(hold.kind(),
-               fmt::format("over {} rows were refused: {}; {}", RefusalHistory::kTolerated,
-                           kReusedNumber, cure),
+               fmt::format("over {} rows were refused: {}", RefusalHistory::kTolerated,
+                           kReusedNumber),
                hold.origin())
-      .with_detail(hold.detail());
+      .with_detail(hold.detail())
+      .with_advice(cure);
 }
 
 }  // namespace weeklyd::deliver

@@ -51,6 +51,7 @@ class QueueSource final : public Source {
   Writer& writer() override { return tables_->writer(); }
   void acknowledge(Rows batch, const Attempt& attempt) override;
   bool finish_acknowledging() override;
+  [[nodiscard]] std::string digest(Rows rows) const override { return digest_of(*window_, rows); }
   void announce(const std::string& pace) override { reporter_.trying(pace); }
   void count(Rows batch, const Attempt& attempt) override;
 

@@ -16,7 +16,8 @@ void give_up_if_stuck(const QueueStatus& status, ReplayOrder& replay, TimePoint 
   }
   if (!replay.holding_since) replay.holding_since = now;
   // Only a new failure counts, since one try may take longer than that and still succeed.
-  if (status.failed_at - *replay.holding_since > kPatience) replay.failure = status.reason;
+  if (status.failed_at - *replay.holding_since > kPatience)
+    replay.failure = fmt::format("{}; next: {}", status.reason, status.next_step);
 }
 
 void add(ReplayReport& report, const QueueStatus& status, const ReplayOrder& replay) {

@@ -1,6 +1,7 @@
 #include "deliver/reporter.h"
 
 #include "core/text.h"
+#include "deliver/next_step.h"
 
 namespace weeklyd::deliver {
 namespace {
@@ -24,13 +25,15 @@ Reporter::Reporter(Env& env, Guarded<QueueStatus>& status, std::stop_token stop)
       stop_(std::move(stop)),
       log_(env, fmt::format("{} {}", status.get().pipeline, status.get().queue)) {}
 
-void Reporter::enter(State state, std::string reason) {
+void Reporter::enter(State state, std::string reason, std::string next, std::string row) {
   state_ = state;
   if (stop_.stop_requested()) return;
   status_.with([&](QueueStatus& status) {
     status.state = state;
     if (state != State::Holding) status.failed_tries = 0;
     status.reason = std::move(reason);
+    status.next_step = std::move(next);
+    status.row = std::move(row);
   });
 }
 
@@ -139,11 +142,12 @@ void Reporter::holding(const Error& error) {
   constexpr std::size_t kMostCauses = 20;
   if (logged_causes_.size() < kMostCauses && logged_causes_.insert(cause_of(error)).second &&
       is_news(cause_of(error))) {
-    log_.error(fmt::format("holding rows in the queue: {}", error.what()));
+    log_.error(
+        fmt::format("holding rows in the queue: {}; next: {}", error.what(), next_step(error)));
   }
-  enter(State::Holding, error.detail().empty()
-                            ? error.what()
-                            : fmt::format("{}; {}", error.what(), error.detail()));
+  enter(State::Holding,
+        error.detail().empty() ? error.what() : fmt::format("{}; {}", error.what(), error.detail()),
+        next_step(error), error.row());
   if (stop_.stop_requested()) return;
   status_.with([this](QueueStatus& status) {
     status.failed_at = env_.now();

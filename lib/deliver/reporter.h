@@ -36,7 +36,9 @@ class Reporter {
   /// The cursor has been raised, which ends a hold.
   void rewound_to(std::uint64_t rows_left);
   /// A short, ordinary wait, which is no fault, and ends none.
-  void waiting(const std::string& reason) { enter(State::Holding, reason); }
+  void waiting(const std::string& reason) {
+    enter(State::Holding, reason, std::string(kEndsByItself));
+  }
   void purged(std::size_t rows) {
     status_.with([rows](QueueStatus& status) { status.totals.purged += rows; });
   }
@@ -56,7 +58,7 @@ class Reporter {
  private:
   /// Rivals take turns at a lasting fault. Each says so once an hour, unless it has worked since.
   bool is_news(const std::string& what);
-  void enter(State state, std::string reason = "");
+  void enter(State state, std::string reason, std::string next = "", std::string row = "");
   /// Returns how many rows were accepted.
   std::uint64_t count_refusals(const Attempt& attempt);
   void working(State state, std::string reason = "");

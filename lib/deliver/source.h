@@ -2,6 +2,7 @@
 
 #include "deliver/interfaces/destination.h"
 #include "deliver/interfaces/queue.h"
+#include "deliver/row_digest.h"
 
 namespace weeklyd::deliver {
 
@@ -33,6 +34,8 @@ class Source {
   /// Waits for that work. Returns false if its outcome puts the remaining rows in doubt.
   virtual bool finish_acknowledging() { return true; }
 
+  /// For `status`: the digest of the first of some rows from read().
+  [[nodiscard]] virtual std::string digest(Rows rows) const { return digest_of(rows); }
   /// For `status`: a batch is next. `pace` says why it is held back, if it is.
   virtual void announce(const std::string& /*pace*/) {}
   /// For `status`: `batch` has been committed, whether or not it comes to be acknowledged.

@@ -30,6 +30,9 @@ inline std::string paused_reason(Duration age) {
   return "since " + format_duration(age) + " ago, until 'weeklyd resume'";
 }
 
+/// The next step in a hold that is no fault.
+constexpr std::string_view kEndsByItself = "wait, since this ends by itself";
+
 /// Seconds from enqueue to commit.
 struct Latencies {
   static constexpr std::array kBounds = {0.001, 0.0025, 0.005, 0.01,   0.025,  0.05,
@@ -92,6 +95,8 @@ struct QueueStatus {
   std::string location{};  ///< See config::Table::location().
   State state = State::Holding;
   std::string reason = "starting";
+  std::string next_step = std::string(kEndsByItself);  ///< For an operator, in a hold.
+  std::string row{};               ///< The digest of the row that the hold may be about.
   std::string destination{};       ///< The host that it writes to; empty if it has none open.
   TimePoint failed_at{};           ///< When it last tried, and had to hold.
   std::uint64_t failed_tries = 0;  ///< In the present hold.

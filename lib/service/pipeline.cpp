@@ -26,7 +26,7 @@ void Worker::start() {
   if (!problem) return;
   consumer_beat_.beat();  // A restart would not help.
   if (!unstarted_) unstarted_.emplace(env_, queue_.handle->status, std::stop_token());
-  unstarted_->holding(needs_person(*problem));
+  unstarted_->holding(lacks_thread(*problem));
 }
 
 void Worker::request_stop() {

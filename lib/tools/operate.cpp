@@ -39,6 +39,13 @@ std::optional<deliver::Gap> clear_gap(const Target& target) {
   return gap;
 }
 
+Peek peek(const Target& target, std::size_t count) {
+  const auto connection = target.connect_to_read();
+  const auto state = mysql::open_journal(*connection, target.queue.table.name)->read_state();
+  return {read_oldest(*mysql::open(*connection, target.queue, target.pipeline), count),
+          target.pipeline.journal && state && state->cursor};
+}
+
 Survey survey(const Target& target) {
   const config::Table& table = target.queue.table;
   config::Server server = table.server;

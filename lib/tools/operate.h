@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "deliver/interfaces/queue.h"
 #include "deliver/status.h"
 #include "mysql/client/hosts.h"
 #include "mysql/store/journal_store.h"
@@ -70,6 +71,13 @@ bool resume(const Target& target);
 
 /// Returns the gap that was reported for the queue, if there was one.
 std::optional<deliver::Gap> clear_gap(const Target& target);
+
+/// Up to `count` of the oldest rows. It takes no lock, and owns no row.
+struct Peek {
+  deliver::Window window;
+  bool rewinding;  ///< The journal's rows go before these.
+};
+Peek peek(const Target& target, std::size_t count);
 
 /// What a queue's own server can tell about it.
 struct Survey {

@@ -35,6 +35,7 @@ void time_commands(Rig& rig, long rows) {
   for (const Lines& words : std::vector<Lines>{{"check", "--offline"},
                                                {"check"},
                                                {"check", "--sample", "10"},
+                                               {"peek"},
                                                {"pause"},
                                                {"resume"},
                                                {"replay"},
@@ -43,11 +44,17 @@ void time_commands(Rig& rig, long rows) {
   rig.verify(rows);
   make_letters();
   time({"dead", "list", "--json"});
+  time({"dead", "list", "--summary"});
   time({"dead", "drop", "--all"});
   make_letters();
   set_version("INT");
   time({"dead", "retry", "--all"});
   if (rig.weekly.sql().count("weekly_diary WHERE version = 99999") != letters)
+    throw std::runtime_error("rows are missing");
+  rig.weekly.sql()("TRUNCATE weekly_diary");
+  make_letters();
+  time({"dead", "retry", "--all", "--set", "version=7"});
+  if (rig.weekly.sql().count("weekly_diary WHERE version = 7") != letters)
     throw std::runtime_error("rows are missing");
 }
 

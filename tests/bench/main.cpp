@@ -37,6 +37,7 @@ void run(const Lines& words) {
                                      {"spider", spider},
                                      {"untuned", untuned},
                                      {"commands", commands},
+                                     {"trace", trace},
                                      {"builds", builds}};
   Settings settings;
   std::vector<Scenario> chosen;

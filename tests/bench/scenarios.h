@@ -42,6 +42,7 @@ void large_rows(const Settings& settings);
 void mysql_destination(const Settings& settings);
 void spider(const Settings& settings);
 void untuned(const Settings& settings);
+void trace(const Settings& settings);
 void commands(const Settings& settings);
 void letters(const Settings& settings);
 

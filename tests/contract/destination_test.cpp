@@ -45,7 +45,9 @@ TEST_P(DestinationContract, RowsShowAtTheCommitInTheirOrderAndTheNewerVersionSta
               ElementsAre(5, 0, 8));
 
   const Rows some = rows({{1, 5}, {1, 6, true}, {2, 1}});
-  EXPECT_THAT(writer->find_rivals(0, some), ElementsAre(true, false, false));
+  EXPECT_THAT(writer->find_rivals(0, some, deliver::Rival::Unordered),
+              ElementsAre(true, false, false));
+  EXPECT_THAT(writer->find_rivals(0, some, deliver::Rival::Any), ElementsAre(true, true, false));
   EXPECT_TRUE(writer->same_key(0, some, some.only(1)) && !writer->same_key(0, some, some.only(2)));
   EXPECT_TRUE(writer->deletes(0, some.only(1)) && !writer->deletes(0, some));
   const std::vector<deliver::Key> keys = writer->keys(0, some);

@@ -61,10 +61,18 @@ class FakeLetterStore final : public deliver::DeadLetterStore {
     return session_.call(Call::kReadLetters, [&] {
       std::vector<Waiting> found;
       for (const auto& [id, letter] : letters_) {
-        if (letter.retry != Retry::No)
+        if (letter.retry != Retry::No && letter.retry != Retry::Skipped)
           found.push_back({id, letter.retry, machine_.scheduler.now() - letter.failed_at});
       }
       return found;
+    });
+  }
+
+  bool has_skipped(Rows row) override {
+    return session_.call(Call::kReadLetters, [&] {
+      return std::ranges::any_of(letters_, [&](const auto& letter) {
+        return letter.second.retry == Retry::Skipped && letter.second.payload == encode_rows(row);
+      });
     });
   }
 

@@ -108,7 +108,7 @@ class FakeWriter final : public deliver::Writer {
     return found;
   }
 
-  std::vector<bool> find_rivals(std::size_t table, Rows rows) override {
+  std::vector<bool> find_rivals(std::size_t table, Rows rows, deliver::Rival kind) override {
     return session_.call(Call::kAskKeys, [&] {
       std::vector<bool> rivals;
       for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -116,7 +116,8 @@ class FakeWriter final : public deliver::Writer {
         const DestinationData::Stored stored =
             machine_.data.at(bits_[table] == 1 ? row.id : ~row.id);
         rivals.push_back(!stored.gone &&
-                         (!plan_.tables[table].version || stored.version == row.version));
+                         (kind == deliver::Rival::Any || !plan_.tables[table].version ||
+                          stored.version == row.version));
       }
       return rivals;
     });

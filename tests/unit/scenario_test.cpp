@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "deliver/consumer.h"
+#include "deliver/letters/skip.h"
 #include "deliver/replay.h"
 #include "sim/hosts.h"
 
@@ -95,6 +96,29 @@ class Scenario : public ::testing::Test, sim::Observer {
     rows_committed += transaction.rows.size();
   }
 };
+
+TEST_F(Scenario, ASkipThatFailsAtAnyStepLosesNoRowAndCanBeRepeated) {
+  std::string digest;
+  const auto skip = [&] {
+    sim::FakeHosts hosts(queue, cluster, pipeline);
+    return deliver::skip_row(env, hosts, pipeline, pipeline.from[0], digest).has_value();
+  };
+  deliver({1});
+  enqueue(2, Row::kUnclear);
+  pass(5s);
+  digest = handle->status.get().row;
+  for (const Call step : {Call::kAddLetters, Call::kRemove}) {
+    refuse(step, 20s);
+    EXPECT_THROW(skip(), std::runtime_error);
+    EXPECT_EQ(queue.data.rows.size(), 1);
+    pass(30s);
+  }
+  EXPECT_TRUE(skip());
+  EXPECT_FALSE(skip());
+  EXPECT_EQ(queue.data.letters.size(), 1);
+  deliver({3});
+  EXPECT_TRUE(has(3));
+}
 
 TEST_F(Scenario, AnAcceptedFloodOfUnclearErrorsStillNeedsOneGoodRow) {
   const auto replay = [&] {

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "core/clock.h"
-#include "core/rows.h"
+#include "core/row_format.h"
 
 namespace weeklyd::deliver {
 
@@ -15,7 +15,11 @@ enum class Retry : char {
   No = '.',
   FromQueue = '+',
   FromJournal = '-',  ///< Its row was refused in a rewind.
+  Skipped = '=',      ///< As No. An operator has said that a rewind may go on without its row.
 };
+
+/// Starts the reason of a letter that `weeklyd skip` has made.
+constexpr std::string_view kSkipped = "skipped: ";
 
 struct Letter {
   std::uint64_t id = 0;
@@ -26,10 +30,18 @@ struct Letter {
   std::string payload{};  ///< Whole, for decode_rows().
 };
 
+/// Throws FormatError if it is damaged.
+inline RowBuffer decode_letter(const Letter& letter) {
+  RowBuffer row = decode_rows(letter.payload);
+  if (row.size() != 1) throw FormatError("the stored row is damaged");
+  return row;
+}
+
 /// Which letters are meant. Each part that is set narrows it.
 struct LetterFilter {
   std::optional<LetterIds> ids{};
   std::optional<unsigned> code{};
+  std::optional<std::string> column{};  ///< That the reason names.
   std::optional<Duration> older_than{};
   std::optional<Duration> newer_than{};
 };
@@ -68,6 +80,8 @@ class DeadLetterStore {
   virtual Pages read(const LetterFilter& filter) = 0;
   /// The letters that are still being tried again, by ID.
   virtual std::vector<Waiting> waiting() = 0;
+  /// Whether `row` has a letter that is Retry::Skipped.
+  virtual bool has_skipped(Rows row) = 0;
   /// Leaves these to the operator from now on.
   virtual void stop_retrying(std::span<const std::uint64_t> ids) = 0;
   virtual void remove(std::span<const std::uint64_t> ids) = 0;

@@ -22,15 +22,19 @@ void require_one_cluster(const config::Server& server, std::span<const Probe> pr
   if (a && b && !unseen && a->cluster == b->cluster &&
       !views_differ(probes[first], probes[second]) && (a->view != b->view || a->seat != b->seat))
     return;
-  throw needs_person(fmt::format(
-      "server {} has several writable hosts, {} and {}{}", server.name,
-      server.addresses[first].label(), server.addresses[second].label(),
-      unseen
-          ? fmt::format(", and user {} cannot see whether they are one group; grant it SELECT on "
-                        "performance_schema.replication_group_members",
-                        server.user)
-      : a || b ? ", which are not in one cluster; stop the wrong one, or take it out of the list"
-               : "; set read_only on all but one"));
+  const auto [why, advice] = [&] -> std::pair<std::string, std::string> {
+    if (unseen) {
+      return {fmt::format(", and user {} cannot see whether they are one group", server.user),
+              "grant it SELECT on performance_schema.replication_group_members"};
+    }
+    if (a || b)
+      return {", which are not in one cluster", "stop the wrong one, or take it out of the list"};
+    return {"", "set read_only on all but one"};
+  }();
+  throw needs_person(fmt::format("server {} has several writable hosts, {} and {}{}; {}",
+                                 server.name, server.addresses[first].label(),
+                                 server.addresses[second].label(), why, advice))
+      .with_advice(advice);
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ class WindowSize {
 };
 
 /// A queue table, as it was defined when opened: once that changes, calls throw Outdated. It
-/// borrows a session, which must hold the queue's lock for anything but depth().
+/// borrows a session, which must hold the queue's lock for anything but depth() and read().
 class Queue {
  public:
   virtual ~Queue() = default;
@@ -105,5 +105,18 @@ class Queue {
   /// Throws unless the queue's own means of waiting are installed. It touches no row.
   virtual void rehearse_wait() {}
 };
+
+/// Up to `count` of the oldest rows, and fewer if they are large.
+inline Window read_oldest(Queue& queue, std::size_t count) {
+  // The first few show how many will fit.
+  WindowSize size(1);
+  size.limit(std::min(count, 2UZ));
+  for (;;) {
+    const std::size_t asked = size.rows();
+    Window window = queue.read(size, [](Rows /*first*/) {});
+    size.limit(count);
+    if (window.rows.size() < asked || size.rows() <= asked) return window;
+  }
+}
 
 }  // namespace weeklyd::deliver

@@ -42,6 +42,11 @@ struct Key {
   std::size_t spelling = 0;  ///< If it differs for two such rows, the source may tell them apart.
 };
 
+enum class Rival {
+  Any,
+  Unordered,  ///< Nothing shows which is newer: there is no version, or it is the same.
+};
+
 /// Writes rows of one shape to a destination's tables, as those were defined when this was made. It
 /// borrows the Destination's session. If a call throws, roll back or drop that.
 class Writer {
@@ -103,9 +108,8 @@ class Writer {
   [[nodiscard]] virtual bool same_key(std::size_t table, Rows a, Rows b) const = 0;
   /// One for each row. It may ask the server.
   virtual std::vector<Key> keys(std::size_t table, Rows rows) = 0;
-  /// For each row, whether the table has its key in a row that may be newer: there is no version,
-  /// or it is the same. Outside a transaction.
-  virtual std::vector<bool> find_rivals(std::size_t table, Rows rows) = 0;
+  /// For each row, whether the table has its key in such a row. Outside a transaction.
+  virtual std::vector<bool> find_rivals(std::size_t table, Rows rows, Rival kind) = 0;
 };
 
 /// Routes all of `rows`, and shows `visit` each piece with the number of its first row.

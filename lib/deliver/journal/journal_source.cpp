@@ -16,8 +16,10 @@ class EntrySource : public Source {
   void announce(const std::string& pace) override { reporter_.rewinding(rows_left(), pace); }
 
  protected:
-  EntrySource(Journal& journal, Tables& tables, Reporter& reporter, std::size_t rows, Entry start)
+  EntrySource(Journal& journal, DeadLetters& letters, Tables& tables, Reporter& reporter,
+              std::size_t rows, Entry start)
       : journal_(journal),
+        letters_(letters),
         tables_(tables),
         reporter_(reporter),
         wanted_(rows),
@@ -35,6 +37,14 @@ class EntrySource : public Source {
     if (!owed_->damaged && !hole) return false;
     journal_.entries().add_gap(
         {start_.seq > 0 || hole ? start_.written_at : first.written_at, first.written_at});
+    return true;
+  }
+
+  /// Counts the next row as done if an operator has skipped it, and returns whether that is so.
+  bool pass_skipped_row() {
+    if (!letters_.pass_skipped(tables_, Rows(owed_->rows).only(done_))) return false;
+    reporter_.log().info("the rewind goes on without the row that was skipped");
+    ++done_;
     return true;
   }
 
@@ -61,6 +71,7 @@ class EntrySource : public Source {
   }
 
   Journal& journal_;
+  DeadLetters& letters_;
   Tables& tables_;
   Reporter& reporter_;
   std::size_t wanted_;
@@ -74,8 +85,7 @@ class RewindSource final : public EntrySource {
  public:
   RewindSource(Journal& journal, DeadLetters& letters, Tables& tables, Reporter& reporter,
                std::size_t rows)
-      : EntrySource(journal, tables, reporter, rows, journal.entries().rewound()),
-        letters_(letters) {}
+      : EntrySource(journal, letters, tables, reporter, rows, journal.entries().rewound()) {}
 
   [[nodiscard]] Kind kind() const override { return Kind::Journal; }
 
@@ -105,7 +115,7 @@ class RewindSource final : public EntrySource {
     }
     if (done_ < owed_->rows.size()) {
       writer_ = tables_.writer_for_stored(owed_->rows.columns(), Numbers::Overwrite);
-      return;
+      if (!pass_skipped_row()) return;
     }
     // With no row to carry it, the checkpoint must still come to say what the destination has.
     journal_.commit_checkpoint(checkpoint_at(done_));
@@ -118,14 +128,13 @@ class RewindSource final : public EntrySource {
       return checkpoint_within(entry(whole), entry(whole + 1), part);
     return checkpoint_within(whole == 0 ? Entry() : entry(whole - 1), entry(whole));
   }
-
-  DeadLetters& letters_;
 };
 
 class FillSource final : public EntrySource {
  public:
-  FillSource(Journal& journal, Tables& tables, Reporter& reporter, std::size_t rows)
-      : EntrySource(journal, tables, reporter, rows, journal.fills().position().entry) {}
+  FillSource(Journal& journal, DeadLetters& letters, Tables& tables, Reporter& reporter,
+             std::size_t rows)
+      : EntrySource(journal, letters, tables, reporter, rows, journal.fills().position().entry) {}
 
   [[nodiscard]] Kind kind() const override { return Kind::Fill; }
 
@@ -157,6 +166,7 @@ class FillSource final : public EntrySource {
     done_ = owed_->entries[0].seq == start_.seq + 1 ? std::min(part, owed_->ends[0]) : 0;
     if (done_ == owed_->rows.size()) return fills_.advance_to({owed_->entries.back()});
     writer_ = tables_.writer_for_stored(owed_->rows.columns(), Numbers::Overwrite, &fills_.table());
+    if (pass_skipped_row()) fills_.advance_to({entry(entries_before(done_)), part_before(done_)});
   }
 
   Fills& fills_ = journal_.fills();
@@ -166,16 +176,18 @@ class FillSource final : public EntrySource {
 
 void deliver_owed_entries(Loop& loop, Journal& journal, DeadLetters& letters, Tables& tables,
                           Reporter& reporter, std::size_t rows) {
-  if (journal.rewinding()) {
-    RewindSource source(journal, letters, tables, reporter, rows);
-    loop.run(source);
-    return;
-  }
-  const std::string& table = journal.fills().table().name;
+  const std::string table = journal.rewinding() ? "" : journal.fills().table().name;
   try {
-    FillSource source(journal, tables, reporter, rows);
-    loop.run(source);
+    if (table.empty()) {
+      RewindSource source(journal, letters, tables, reporter, rows);
+      loop.run(source);
+    } else {
+      FillSource source(journal, letters, tables, reporter, rows);
+      loop.run(source);
+    }
   } catch (const Error& error) {
+    letters.note_hold(error.row());
+    if (table.empty()) throw;
     throw error.with_detail(fmt::format(
         "{}{}'replay --table' is filling {}, until that is done or the table leaves 'to'",
         error.detail(), error.detail().empty() ? "" : "; ", table));

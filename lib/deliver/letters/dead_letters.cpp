@@ -4,6 +4,7 @@
 
 #include "core/row_format.h"
 #include "deliver/journal/limits.h"
+#include "deliver/row_digest.h"
 
 namespace weeklyd::deliver {
 namespace {
@@ -50,8 +51,7 @@ void visit_letters(std::span<const Letter> letters, Tables& tables, Numbers numb
   std::vector<LetterBatch> batches;
   for (const Letter& letter : letters) {
     try {
-      const RowBuffer row = decode_rows(letter.payload);
-      if (row.size() != 1) throw FormatError("the stored row is damaged");
+      const RowBuffer row = decode_letter(letter);
       if (batches.empty() || batches.back().rows.columns() != row.columns())
         batches.emplace_back(row.columns());
       batches.back().add(letter.id, Rows(row));
@@ -127,7 +127,8 @@ void DeadLetters::require_room(Rows batch, const Attempt& attempt) {
   const auto space = connections_.queue_server().disk().space;
   const bool full = space && room_on(*space, {.min_free = 0}, bytes) == Room::None;
   if (full && on_full_disk_ + bytes > kOnFullDisk)
-    throw needs_person("the queue server's disk has no room for dead letters; free some");
+    throw needs_person("the queue server's disk has no room for dead letters")
+        .with_advice("free 100 MB or so on it");
   on_full_disk_ = full ? on_full_disk_ + bytes : 0;
 
   // Or the same batch would be committed at every try, for as long as the fault lasts.
@@ -203,6 +204,13 @@ void DeadLetters::yield_to(Writer& writer, const Attempt& attempt) {
   }
   give_up(overtaken.superseded);
   give_up(overtaken.doubtful);
+}
+
+bool DeadLetters::pass_skipped(Tables& tables, Rows row) {
+  if (held_row_.empty() || digest_of(row) != held_row_ || !store().has_skipped(row)) return false;
+  pass_hole(tables);
+  held_row_.clear();
+  return true;
 }
 
 void DeadLetters::give_up(const LetterIds& ids) {

@@ -62,6 +62,10 @@ class DeadLetters {
   void pass_hole(Tables& tables) {
     if (tables.writer().plan().order_matters()) give_up(waiting_.from_journal());
   }
+  /// A rewind or a fill holds at the row with this digest, or at none if it is empty.
+  void note_hold(std::string digest) { held_row_ = std::move(digest); }
+  /// Whether that hold was at `row`, which an operator has skipped. The caller must then pass it.
+  bool pass_skipped(Tables& tables, Rows row);
   /// Shows `on_batch` those of `ids` that are still there, and gives up those that are unusable.
   void visit(Tables& tables, std::span<const std::uint64_t> ids, const OnBatch& on_batch);
   WaitingLetters& waiting() { return waiting_; }
@@ -77,6 +81,7 @@ class DeadLetters {
   WaitingLetters waiting_;
   /// The lock's tenure and the table's definition under which `waiting_` is whole.
   std::optional<std::pair<std::uint64_t, std::string>> known_for_;
+  std::string held_row_;
   bool failed_ = false;             ///< The last letters could not be stored.
   std::uint64_t on_full_disk_ = 0;  ///< The bytes of letters since the disk last had room.
   /// What drop() could not finish, and under which tenure of the lock.

@@ -1,59 +1,83 @@
 #include "deliver/letters/retry.h"
 
-#include "deliver/lock_policy.h"
+#include "deliver/borrowed_queue.h"
+#include "deliver/letters/doubts.h"
 
 namespace weeklyd::deliver {
 namespace {
 
-/// For each row of `routing`, why it might undo a later change; empty if it cannot.
-std::vector<std::string> doubts_about(const Routing& routing, Writer& writer) {
-  std::vector<std::string> doubts(routing.size());
-  for (std::size_t table = 0; table < routing.tables(); ++table) {
-    const Writer::TablePlan& plan = writer.plan().tables.at(table);
-    const std::string subject = routing.tables() > 1 ? "table " + plan.name + ": " : "";
-    const std::vector<bool> rivals =
-        writer.find_rivals(table, routing.in(table, 0, routing.size()));
-    for (std::size_t row = 0; row < routing.size(); ++row) {
-      const Rows values = routing.in(table, row);
-      if (values.empty() || routing.failure(row) != nullptr) continue;
-      if (rivals[routing.in(table, 0, row).size()]) {
-        doubts[row] =
-            subject +
-            "its key is already there, in a row that may be newer; --overwrite replaces that row";
-      } else if (plan.deletes && !writer.deletes(table, values)) {
-        doubts[row] =
-            subject + "its key may have been deleted since; --overwrite writes it all the same";
+void require_nothing_owed(Journal* journal) {
+  if (journal == nullptr || !journal->owes_entries()) return;
+  throw std::runtime_error(
+      journal->rewinding()
+          ? "the destination has lost rows; retry when the rewind is over, as it is after 'weeklyd "
+            "replay'"
+          : "a table is being filled; retry when that is over, as it is after 'weeklyd replay'");
+}
+
+/// Decides which letters of a page are written, and as what. It reports the others.
+class Selection {
+ public:
+  using OnBatch = std::function<void(const LetterBatch&, Writer&)>;
+
+  Selection(Tables& tables, const RetryRequest& request) : tables_(tables), request_(request) {}
+
+  void visit(std::vector<Letter> page, const OnBatch& on_batch) {
+    if (request_.correct) page = corrected(page);
+    const auto sift = [&](const LetterBatch& all, Writer& writer) {
+      LetterBatch safe = all;
+      if (!request_.overwrite) safe = without(safe, doubts_about_order(writer, Rows(safe.rows)));
+      if (request_.correct) {
+        std::vector<ChangedKeys::Keys> former;
+        for (const std::uint64_t id : safe.ids) former.push_back(former_keys_[id]);
+        safe = without(safe, changed_keys_.judge(writer, Rows(safe.rows), former));
+      }
+      on_batch(safe, writer);
+    };
+    visit_letters(page, tables_, request_.overwrite ? Numbers::Overwrite : Numbers::Guarded,
+                  {sift, request_.on_kept});
+  }
+
+ private:
+  std::vector<Letter> corrected(const std::vector<Letter>& page) {
+    former_keys_.clear();
+    const auto note_keys = [this](const LetterBatch& letters, Writer& writer) {
+      auto id = letters.ids.begin();
+      for (auto& keys : ChangedKeys::keys_of(writer, Rows(letters.rows)))
+        former_keys_.emplace(*id++, std::move(keys));
+    };
+    visit_letters(page, tables_, Numbers::Overwrite, {note_keys, [](auto, auto&) {}});
+
+    const Shape queue = tables_.queue().shape();
+    std::vector<Letter> letters;
+    for (const Letter& letter : page) {
+      try {
+        const RowBuffer original = decode_letter(letter);
+        letters.push_back({.id = letter.id,
+                           .payload = encode_rows(Rows(request_.correct(Rows(original), queue)))});
+      } catch (const FormatError& error) {
+        request_.on_kept(letter.id, error.what());
+      } catch (const std::invalid_argument& error) {
+        request_.on_kept(letter.id, error.what());
       }
     }
+    return letters;
   }
-  return doubts;
-}
 
-/// Leaves out, and reports, the letters that might undo a later change.
-LetterBatch without_doubtful(const LetterBatch& letters, Writer& writer,
-                             const RetryRequest& request) {
-  const Rows rows(letters.rows);
-  LetterBatch safe(rows.columns());
-  route_all(writer, rows, [&](const Routing& routing, std::size_t row) {
-    for (const std::string& doubt : doubts_about(routing, writer)) {
-      doubt.empty() ? safe.add(letters.ids[row], rows.only(row))
-                    : request.on_kept(letters.ids[row], doubt);
-      ++row;
+  LetterBatch without(const LetterBatch& letters, const Doubts& doubts) {
+    LetterBatch rest(letters.rows.columns());
+    for (std::size_t row = 0; row < doubts.size(); ++row) {
+      doubts[row].empty() ? rest.add(letters.ids[row], Rows(letters.rows).only(row))
+                          : request_.on_kept(letters.ids[row], doubts[row]);
     }
-  });
-  return safe;
-}
+    return rest;
+  }
 
-void open_journal(Journal& journal, Connections& connections) {
-  while (journal.open()) connections.sleep(100ms);
-  if (journal.rewinding())
-    throw std::runtime_error(
-        "the destination has lost rows; retry when the rewind is over, as it is after 'weeklyd "
-        "replay'");
-  if (journal.fills().under_way())
-    throw std::runtime_error(
-        "a table is being filled; retry when that is over, as it is after 'weeklyd replay'");
-}
+  Tables& tables_;
+  const RetryRequest& request_;
+  ChangedKeys changed_keys_{request_.overwrite};
+  std::map<std::uint64_t, ChangedKeys::Keys> former_keys_;  ///< Of the page, by letter.
+};
 
 }  // namespace
 
@@ -62,26 +86,17 @@ void retry_letters(Env& env, Hosts& hosts, const config::Pipeline& pipeline,
   Connections connections(env, hosts);
   connections.connect_to_queue();
   DeadLetterStore& store = connections.queue_server().dead_letters();
-  // With no letters, or the destination out of reach, the consumer need not be disturbed.
+  // With no letters, the consumer need not be disturbed.
   if (store.read(request.filter)().empty()) return;
-  hosts.destination_host([&] { connections.on_wait(); });
-  await_lock(env, connections.queue_server(), pipeline, queue, true);
-  connections.lock(0s);
-
-  Tables tables(connections, pipeline, queue);
-  const Log log(env, pipeline.name + ' ' + queue.table.label());
-  const auto journal =
-      pipeline.journal ? std::make_unique<Journal>(env, pipeline, connections, log) : nullptr;
-  journal ? open_journal(*journal, connections)
-          : void(Entries::discard(connections.queue_server().journal()));
+  BorrowedQueue borrowed(env, hosts, connections, pipeline, queue);
+  require_nothing_owed(borrowed.journal());
   DeadLetters dead_letters(env, connections);
-  dead_letters.open(tables);
+  dead_letters.open(borrowed.tables());
   Guarded<RateCap> cap(RateCap(pipeline.max_rows_per_second));
   Throttle throttle(env, hosts, pipeline, cap);
-  Loop loop(env, connections, throttle, journal.get(), &dead_letters, {});
+  Loop loop(env, connections, throttle, borrowed.journal(), &dead_letters, {});
 
-  const auto deliver = [&](const LetterBatch& all, Writer& writer) {
-    const LetterBatch letters = request.overwrite ? all : without_doubtful(all, writer, request);
+  const auto deliver = [&](const LetterBatch& letters, Writer& writer) {
     BufferSource source(
         Source::Kind::DeadLetters, writer, letters.rows, [&](Rows batch, const Attempt& attempt) {
           dead_letters.yield_to(writer, attempt);
@@ -98,10 +113,10 @@ void retry_letters(Env& env, Hosts& hosts, const config::Pipeline& pipeline,
         });
     loop.run_to_end(source);
   };
+  Selection selection(borrowed.tables(), request);
   const auto next_page = store.read(request.filter);
   for (auto page = next_page(); !page.empty(); page = next_page())
-    visit_letters(page, tables, request.overwrite ? Numbers::Overwrite : Numbers::Guarded,
-                  {deliver, request.on_kept});
+    selection.visit(std::move(page), deliver);
 }
 
 }  // namespace weeklyd::deliver

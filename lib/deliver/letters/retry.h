@@ -40,6 +40,9 @@ struct RetryRequest {
   LetterFilter filter{};
   /// Write also where nothing shows that the destination's row is the older one.
   bool overwrite = false;
+  /// If it is set, it gives the row to write in place of a letter's. It throws
+  /// std::invalid_argument to keep that letter.
+  std::function<RowBuffer(Rows row, const Shape& queue)> correct{};
   std::function<void(std::size_t count)> on_delivered;
   /// The reason may quote the row.
   std::function<void(std::uint64_t id, const std::string& reason)> on_kept;

@@ -119,7 +119,8 @@ std::optional<std::string> Throttle::lagging_replica(const Session& destination)
                         pipeline_.max_replica_lag, destination.place(), env_.now());
     if (!trouble) continue;
     if (trouble->mends_itself) return trouble->reason;
-    throw needs_person(trouble->reason);
+    throw needs_person(trouble->reason)
+        .with_advice("mend the replica, or take it out of 'replicas' and reload");
   }
   return std::nullopt;
 }

@@ -93,10 +93,11 @@ std::optional<Obstacle> judge(const Attempt& attempt, const RefusalHistory* hist
   return Obstacle{
       flood->row,
       Error(ErrorClass::NeedsPerson,
-            fmt::format("over {} of the last {} rows were refused, which points at the schema (try "
-                        "'weeklyd check'; if the rows are bad, 'weeklyd replay --accept-dead'): {}",
+            fmt::format("over {} of the last {} rows were refused, which points at the schema: {}",
                         RefusalHistory::kTolerated, RefusalHistory::kSpan, flood->error.what()),
-            flood->error.origin())};
+            flood->error.origin())
+          .with_advice("compare 'weeklyd peek' with 'weeklyd check'; mend the table, or if the "
+                       "rows are bad, 'weeklyd replay --accept-dead'")};
 }
 
 }  // namespace weeklyd::deliver

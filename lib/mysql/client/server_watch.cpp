@@ -44,7 +44,7 @@ void ServerWatch::start() {
   for (std::size_t host = 0; host < threads_.size(); ++host) {
     if (const auto problem = start_thread(
             threads_[host], [this, host](const std::stop_token& stop) { watch(host, stop); })) {
-      publish(host, {.failure = needs_person(*problem)});
+      publish(host, {.failure = lacks_thread(*problem)});
     }
   }
 }

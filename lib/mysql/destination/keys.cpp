@@ -83,7 +83,8 @@ std::vector<deliver::Key> Writer::keys(std::size_t table, Rows rows) {
     for (std::size_t row = 0; row < rows.size(); ++row) {
       const std::string_view value = rows.value(row, copy.index).value_or("");
       const std::string part = texts.empty() ? plain_image(value, copy.to.type) : texts[row];
-      keys[row].image += fmt::format("{}:{}", part.size(), part);
+      keys[row].image +=
+          rows.value(row, copy.index) ? fmt::format("{}:{}", part.size(), part) : "-";
       if (copy.merges_keys())
         keys[row].spelling = 31 * keys[row].spelling + std::hash<std::string_view>()(value);
     }
@@ -91,7 +92,7 @@ std::vector<deliver::Key> Writer::keys(std::size_t table, Rows rows) {
   return keys;
 }
 
-std::vector<bool> Writer::find_rivals(std::size_t table, Rows rows) {
+std::vector<bool> Writer::find_rivals(std::size_t table, Rows rows, deliver::Rival kind) {
   const Statements& statements = this->statements(table);
   std::vector<bool> found;
   deliver::Splitter splitter(rows.size());
@@ -100,7 +101,8 @@ std::vector<bool> Writer::find_rivals(std::size_t table, Rows rows) {
     std::string sql;
     for (std::size_t row = 0; row < some.size(); ++row) {
       // A row that cannot be written has no rival.
-      sql += (statements.objection(some, row) ? "DO 0" : statements.find_rival(some, row)) + ';';
+      sql +=
+          (statements.objection(some, row) ? "DO 0" : statements.find_rival(some, row, kind)) + ';';
     }
     try {
       for (const Result& result : connection_.run(sql)) found.push_back(!result.rows.empty());

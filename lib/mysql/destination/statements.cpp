@@ -281,11 +281,12 @@ std::vector<std::string> Statements::samples() const {
   return statements;
 }
 
-std::string Statements::find_rival(Rows rows, std::size_t row) const {
+std::string Statements::find_rival(Rows rows, std::size_t row, deliver::Rival kind) const {
   ValueSql values(ValueSql::Use::Query, zone_);
   std::string sql = fmt::format("SELECT 1 FROM {} WHERE {}", quote_name(mapping_.table),
                                 key_match(rows.only(row), values));
-  if (const Copy& last = mapping_.copies.back(); last.version) {
+  if (const Copy& last = mapping_.copies.back();
+      last.version && kind == deliver::Rival::Unordered) {
     sql += fmt::format(" AND {} <=> {}", quote_name(last.to.name),
                        values.spell(rows.value(row, last.index), last));
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/rows.h"
+#include "deliver/interfaces/writer.h"
 #include "mysql/destination/mapping.h"
 #include "mysql/destination/value_sql.h"
 
@@ -33,9 +34,9 @@ class Statements {
   /// One statement of each kind that append() makes, for rehearse().
   [[nodiscard]] std::vector<std::string> samples() const;
 
-  /// A query that finds the destination's row with this key, if nothing shows which of the two is
-  /// newer: there is no version, or it is the same. The row must have no objection().
-  [[nodiscard]] std::string find_rival(Rows rows, std::size_t row) const;
+  /// A query that finds the destination's row with this key, if it is of that `kind`. The row must
+  /// have no objection().
+  [[nodiscard]] std::string find_rival(Rows rows, std::size_t row, deliver::Rival kind) const;
   /// A query that locks the destination's row with this key. It gives a value for each copy that
   /// merges_keys(), in the source's character set.
   [[nodiscard]] std::string find_spelling(Rows rows, std::size_t row) const;

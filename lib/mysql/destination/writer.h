@@ -29,7 +29,7 @@ class Writer final : public deliver::Writer {
     return statements(table).same_key(a, b);
   }
   std::vector<deliver::Key> keys(std::size_t table, Rows rows) override;
-  std::vector<bool> find_rivals(std::size_t table, Rows rows) override;
+  std::vector<bool> find_rivals(std::size_t table, Rows rows, deliver::Rival kind) override;
 
   /// Throws unless the server would run the statements of write(). It changes nothing.
   void rehearse();

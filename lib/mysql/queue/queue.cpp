@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "mysql/client/sql.h"
@@ -143,6 +144,34 @@ std::optional<Head> Queue::head(std::optional<std::size_t> enqueue_column) {
                                ServerTime::from(results.at(3).rows.at(0)).like(type));
   }
   return head;
+}
+
+void Queue::scan(const OnRows& on_rows) {
+  const std::optional<std::size_t> time = shape().enqueued_at;
+  const ServerTime now = ServerTime::from(connection_.row(ServerTime::kQuery));
+  const auto enqueued_at = [&](std::span<const Value> values) -> std::optional<UnixTime> {
+    if (!time) return std::nullopt;
+    const Type& type = columns()[*time].type;
+    const double seconds = seconds_in(values[*time], type);
+    if (seconds <= 0 || seconds > 2 * now.utc) return std::nullopt;
+    return UnixTime(
+        std::chrono::seconds(static_cast<long>(seconds + std::round(now.utc - now.like(type)))));
+  };
+  RowBuffer rows(projection_.columns());
+  std::vector<std::optional<UnixTime>> times;
+  const auto flush = [&] {
+    on_rows(Rows(rows), times);
+    rows = RowBuffer(projection_.columns());
+    times.clear();
+  };
+  connection_.run(
+      fmt::format("SELECT {} FROM {}{}", projection_.select_list(), quoted_name(), oldest_first()),
+      [&](std::span<const Value> values) {
+        projection_.append_row(rows, values);
+        times.push_back(enqueued_at(values));
+        if (Rows(rows).bytes() > 256 * kKiB) flush();
+      });
+  flush();
 }
 
 void Queue::rehearse_read() {

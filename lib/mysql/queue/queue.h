@@ -59,6 +59,12 @@ class Queue : public deliver::Queue {
   /// Empty if no row is to be seen.
   std::optional<Head> head(std::optional<std::size_t> enqueue_column);
 
+  /// Takes some rows, and for each when it was queued, if the queue has a column for that.
+  using OnRows = std::function<void(Rows, std::span<const std::optional<UnixTime>> enqueued_at)>;
+  /// Shows every waiting row, oldest first, and locks none. It is one statement, so `on_rows` must
+  /// be quick: until it ends, Q4M cannot compact and InnoDB cannot purge.
+  void scan(const OnRows& on_rows);
+
   /// Throws unless rows could be read.
   void rehearse_read();
 

@@ -8,6 +8,7 @@
 #include "core/row_format.h"
 #include "core/units.h"
 #include "mysql/client/sql.h"
+#include "mysql/store/letter_cause.h"
 #include "mysql/store/own_tables.h"
 
 namespace weeklyd::mysql {
@@ -17,11 +18,20 @@ constexpr std::size_t kLongestReason = kKiB;
 
 std::string bytes_literal(std::string_view bytes) { return literal(bytes, "binary"); }
 
+std::string digest_for(const std::string& queue_table, const std::string& encoded_row,
+                       deliver::Retry retry) {
+  std::string digest = md5(queue_table + '\0' + encoded_row);
+  if (retry != deliver::Retry::No) digest[0] = static_cast<char>(retry);
+  return digest;
+}
+
 }  // namespace
 
 LetterBox::LetterBox(Connection& connection, const std::string& queue_table,
                      const LetterFilter& filter)
-    : connection_(connection), condition_("queue_table = " + literal(queue_table)) {
+    : connection_(connection),
+      condition_("queue_table = " + literal(queue_table)),
+      column_(filter.column) {
   if (filter.ids)
     condition_ += fmt::format(" AND id IN (0{}{})", filter.ids->empty() ? "" : ",",
                               fmt::join(*filter.ids, ","));
@@ -46,27 +56,37 @@ std::string LetterBox::rest() const {
 
 std::vector<std::uint64_t> LetterBox::next_ids() {
   std::vector<std::uint64_t> ids;
-  if (seen_ >= last_) return ids;
-  for (const Record& row : connection_.rows(fmt::format("SELECT id {} LIMIT 2000", rest())))
-    ids.push_back(row.number());
-  seen_ = ids.empty() ? last_ : ids.back();
+  for (const Letter& letter : next_headings()) ids.push_back(letter.id);
   return ids;
 }
 
-std::vector<Letter> LetterBox::next_page() {
+std::vector<Letter> LetterBox::next_wanted(bool with_payloads) {
   std::vector<Letter> letters;
-  if (seen_ >= last_) return letters;
-  std::size_t count = 0;
-  std::size_t bytes = 0;
-  for (const Record& size : connection_.rows(
-           fmt::format("SELECT LENGTH(payload) * (more_parts + 1) {} LIMIT 2000", rest()))) {
-    if (bytes < 2 * kMiB) ++count;
-    bytes += size.number();
+  while (letters.empty() && seen_ < last_) {
+    letters = read(with_payloads);
+    std::erase_if(letters, [this](const Letter& letter) {
+      return column_ && !same_name(cause_of(letter).column, *column_);
+    });
   }
+  return letters;
+}
+
+std::vector<Letter> LetterBox::read(bool with_payloads) {
+  constexpr std::size_t kMost = 2000;
+  std::size_t count = with_payloads ? 0 : kMost;
+  if (with_payloads) {
+    std::size_t bytes = 0;
+    for (const Record& size : connection_.rows(
+             fmt::format("SELECT LENGTH(payload) * (more_parts + 1) {} LIMIT {}", rest(), kMost))) {
+      if (bytes < 2 * kMiB) ++count;
+      bytes += size.number();
+    }
+  }
+  std::vector<Letter> letters;
   for (const Record& row : connection_.rows(
            fmt::format("SELECT id, failed_at, TIMESTAMPDIFF(SECOND, failed_at, NOW()), error_code, "
-                       "error_message, payload, more_parts, digest {} LIMIT {}",
-                       rest(), count))) {
+                       "error_message, {} {} LIMIT {}",
+                       with_payloads ? "payload, more_parts, digest" : "'', 0", rest(), count))) {
     Letter& letter = letters.emplace_back(
         Letter{row.number(0), row.text(1), std::chrono::seconds(row.number<unsigned>(2)),
                row.number<unsigned>(3), row.text(4), row.text(5)});
@@ -135,8 +155,7 @@ std::vector<std::uint64_t> DeadLetterStore::write(std::span<const Refused> lette
   for (const Refused& letter : letters) {
     const std::string encoded = encode_rows(letter.row);
     const std::string_view payload = encoded;
-    std::string digest = md5(queue_table_ + '\0' + encoded);
-    if (letter.retry != deliver::Retry::No) digest[0] = static_cast<char>(letter.retry);
+    std::string digest = digest_for(queue_table_, encoded, letter.retry);
     std::size_t parts = 0;
     if (payload.size() > part_size) {
       queue_up(fmt::format("DELETE FROM weeklyd_dead_letter_parts WHERE digest = '{}';", digest));
@@ -175,6 +194,15 @@ std::vector<DeadLetterStore::Waiting> DeadLetterStore::waiting() {
                        std::chrono::seconds(row.number<long>(2))});
   }
   return letters;
+}
+
+bool DeadLetterStore::has_skipped(Rows row) {
+  return !connection_
+              .rows_unless(
+                  {code::kNoSuchTable, code::kTableDenied},
+                  fmt::format("SELECT 1 FROM weeklyd_dead_letters WHERE digest = '{}'",
+                              digest_for(queue_table_, encode_rows(row), deliver::Retry::Skipped)))
+              .empty();
 }
 
 void DeadLetterStore::stop_retrying(std::span<const std::uint64_t> ids) {

@@ -16,15 +16,20 @@ class LetterBox {
   LetterBox(Connection& connection, const std::string& queue_table, const LetterFilter& filter);
 
   /// The next letters, oldest first, a few MiB at most. Empty at the end.
-  std::vector<Letter> next_page();
+  std::vector<Letter> next_page() { return next_wanted(true); }
+  /// The same with no payloads, which is much quicker.
+  std::vector<Letter> next_headings() { return next_wanted(false); }
   /// The IDs of the next letters, without reading the letters. Empty at the end.
   std::vector<std::uint64_t> next_ids();
 
  private:
   [[nodiscard]] std::string rest() const;
+  std::vector<Letter> read(bool with_payloads);
+  std::vector<Letter> next_wanted(bool with_payloads);
 
   Connection& connection_;
   std::string condition_;
+  std::optional<std::string> column_;
   std::uint64_t seen_ = 0;  ///< The highest ID given out.
   std::uint64_t last_ = 0;
 };
@@ -47,6 +52,7 @@ class DeadLetterStore final : public deliver::DeadLetterStore {
   }
   Pages read(const deliver::LetterFilter& filter) override;
   std::vector<Waiting> waiting() override;
+  bool has_skipped(Rows row) override;
   void stop_retrying(std::span<const std::uint64_t> ids) override;
   void remove(std::span<const std::uint64_t> ids) override;
 

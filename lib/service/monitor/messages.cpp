@@ -83,7 +83,7 @@ StatusView view_of(const service::Snapshot& snapshot) {
   for (const deliver::QueueStatus& queue : snapshot.queues) {
     view.queues.push_back({queue.pipeline, queue.queue, queue.location,
                            std::string(name_of(queue.state)), queue.reason, queue.destination,
-                           queue.backlog, queue.failed_tries});
+                           queue.backlog, queue.failed_tries, queue.next_step, queue.row});
   }
   return view;
 }
@@ -132,6 +132,8 @@ std::string encode(const StatusView& status) {
                       {"location", queue.location},
                       {"state", queue.state},
                       {"reason", or_null(queue.reason)},
+                      {"next_step", or_null(queue.next_step)},
+                      {"row_digest", or_null(queue.row)},
                       {"failed_tries", queue.failed_tries},
                       {"depth", or_null(backlog.rows)},
                       {"lag_seconds", or_null(backlog.lag_seconds)},
@@ -162,7 +164,9 @@ StatusView decode_status(std::string_view line) {
                                 .journal = journal_in(queue.at("journal")),
                                 .rate = optional_at<double>(queue, "rows_per_second"),
                                 .seconds_to_empty = optional_at<double>(queue, "seconds_to_empty")},
-                               optional_at<std::uint64_t>(queue, "failed_tries").value_or(0)});
+                               optional_at<std::uint64_t>(queue, "failed_tries").value_or(0),
+                               text_at(queue, "next_step"),
+                               text_at(queue, "row_digest")});
     }
     return status;
   });

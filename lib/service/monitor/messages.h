@@ -21,6 +21,8 @@ struct QueueView {
   std::string destination{};
   deliver::Backlog backlog{};
   std::uint64_t failed_tries = 0;  ///< In the present hold.
+  std::string next_step{};
+  std::string row{};
 };
 
 struct StatusView {

@@ -46,9 +46,7 @@ std::vector<std::string> fate_of(const deliver::Routing& routing, std::size_t ro
 }  // namespace
 
 std::vector<std::string> sample(mysql::Queue& queue, mysql::Writer& writer, std::size_t count) {
-  deliver::WindowSize size(1);
-  size.limit(count);
-  const deliver::Window window = queue.read(size, [](Rows /*first*/) {});
+  const deliver::Window window = read_oldest(queue, count);
   const Rows rows(window.rows);
   std::vector<std::string> lines;
   route_all(writer, rows, [&](const deliver::Routing& routing, std::size_t first) {
