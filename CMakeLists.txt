@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.4)
-project(weeklyd VERSION 0.4.0 LANGUAGES C CXX
+project(weeklyd VERSION 0.5.0 LANGUAGES C CXX
         DESCRIPTION "Drains Q4M and InnoDB queue tables into a database, and loses no row")
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)

@@ -12,6 +12,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: 'weeklyd on {{ $labels.instance }} does not answer'
+          runbook: '/usr/share/doc/weeklyd/docs/runbook.md#weeklyddown'
 
       - alert: WeeklydServerDown
         expr: weeklyd_server_up == 0
@@ -19,6 +20,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: 'weeklyd on {{ $labels.instance }} cannot reach server {{ $labels.server }}'
+          runbook: '/usr/share/doc/weeklyd/docs/runbook.md#weeklydserverdown'
 
       - alert: WeeklydHolding
         expr: weeklyd_consumer_state{state="holding"} == 1
@@ -26,6 +28,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: '{{ $labels.queue }} on {{ $labels.instance }} is holding its rows'
+          runbook: '/usr/share/doc/weeklyd/docs/runbook.md#weeklydholding'
 
       - alert: WeeklydLagging
         expr: |
@@ -35,6 +38,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: '{{ $labels.queue }} on {{ $labels.instance }} is {{ $value | humanizeDuration }} behind'
+          runbook: '/usr/share/doc/weeklyd/docs/runbook.md#weeklydlagging'
 
       - alert: WeeklydLagUnknown
         expr: weeklyd_consumer_state == 1 unless ignoring (state) weeklyd_queue_lag_seconds
@@ -42,6 +46,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: 'The lag of {{ $labels.queue }} on {{ $labels.instance }} cannot be read'
+          runbook: '/usr/share/doc/weeklyd/docs/runbook.md#weeklydlagunknown'
 
       - alert: WeeklydNobodyDraining
         expr: |
@@ -53,6 +58,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: 'weeklyd on {{ $labels.instance }} stands by, but nobody drains {{ $labels.queue }}'
+          runbook: '/usr/share/doc/weeklyd/docs/runbook.md#weeklydnobodydraining'
 
       - alert: WeeklydPausedTooLong
         expr: weeklyd_consumer_state{state="paused"} == 1
@@ -60,6 +66,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: '{{ $labels.queue }} on {{ $labels.instance }} has been paused for an hour'
+          runbook: '/usr/share/doc/weeklyd/docs/runbook.md#weeklydpausedtoolong'
 
       - alert: WeeklydDeadLetters
         expr: weeklyd_dead_letters > 0
@@ -67,6 +74,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: '{{ $labels.queue }} on {{ $labels.instance }} has {{ $value }} dead letters'
+          runbook: '/usr/share/doc/weeklyd/docs/runbook.md#weeklyddeadletters'
 
       - alert: WeeklydRewinding
         expr: |
@@ -75,12 +83,14 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: 'The destination of {{ $labels.queue }} on {{ $labels.instance }} lost rows, and gets them again'
+          runbook: '/usr/share/doc/weeklyd/docs/runbook.md#weeklydrewinding'
 
       - alert: WeeklydJournalGap
         expr: weeklyd_journal_gap == 1
         labels: {severity: page}
         annotations:
           summary: 'The destination of {{ $labels.queue }} on {{ $labels.instance }} lost rows that the journal lacks'
+          runbook: '/usr/share/doc/weeklyd/docs/runbook.md#weeklydjournalgap'
 
       - alert: WeeklydJournalShortOfRoom
         expr: weeklyd_journal_short_of_room == 1
@@ -88,6 +98,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: 'The journal of {{ $labels.queue }} on {{ $labels.instance }} gives up entries for lack of room'
+          runbook: '/usr/share/doc/weeklyd/docs/runbook.md#weeklydjournalshortofroom'
 
       # Four hours' growth against the free space that node_exporter reports for the same host; with
       # no node_exporter, against 10 GiB. Name your data directory's mount point if it is another.
@@ -107,6 +118,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: 'At this rate the queues on {{ $labels.host }} fill its disk within four hours'
+          runbook: '/usr/share/doc/weeklyd/docs/runbook.md#weeklydqueuefillingdisk'
 
       - alert: WeeklydReloadRefused
         expr: weeklyd_reload_failed == 1
@@ -114,3 +126,4 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: 'weeklyd on {{ $labels.instance }} refused its new configuration'
+          runbook: '/usr/share/doc/weeklyd/docs/runbook.md#weeklydreloadrefused'

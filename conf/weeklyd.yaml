@@ -1,5 +1,6 @@
 # weeklyd's configuration. Every key is described in docs/configuration.md, which the package has
 # in /usr/share/doc/weeklyd. After a change: weeklyd check
+# New to weeklyd? Follow docs/getting-started.md. If a row is missing: weeklyd trace COLUMN=VALUE
 
 servers:
   queue:
@@ -19,7 +20,7 @@ pipelines:
     from:
       - {server: queue, table: diary_queue}
     to: {server: weekly, table: weekly_diary}
-    # journal: {keep: 48h, max_size: 4GiB}    # must reach back to your last backup
+    # journal: {keep: 48h, max_size: 4GiB}    # for restores and 'trace'; must reach your last backup
     # retention: {column: posted_at, keep: 7d}    # deletes older rows from the Weekly DB
     # max_rows_per_second: 5000
 

@@ -1,5 +1,6 @@
 // The files in conf/, under the real Prometheus.
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <nlohmann/json.hpp>
 
 #include "support/site.h"
@@ -20,7 +21,10 @@ TEST(Alerts, EachHasARuleTestAndASectionInTheRunbook) {
     if (word != "alert:" || !(rules >> word)) continue;
     EXPECT_THAT(read_file(source_path("tests/integration/alerts_test.yml")),
                 HasSubstr('"' + word + '"'));
-    EXPECT_THAT(read_file(source_path("docs/runbook.md")), HasSubstr("### " + word + '\n'));
+    EXPECT_THAT(read_file(source_path("docs/runbook.md")),
+                HasSubstr("### " + word + "\n\n```sh\n"));
+    EXPECT_THAT(read_file(source_path("conf/alerts.yml")),
+                HasSubstr("runbook.md#" + boost::to_lower_copy(word) + '\''));
     ++alerts;
   }
   EXPECT_GE(alerts, 9);

@@ -1,6 +1,7 @@
 #include "support/events.h"
 
 #include "core/text.h"
+#include "support/pages.h"
 
 namespace weeklyd::test {
 
@@ -11,13 +12,7 @@ Recipe::Recipe(const std::string& heading) {
 }
 
 Lines Recipe::blocks(const std::string& language, const std::string& start) const {
-  const std::string fence = "```" + language + '\n';
-  Lines found;
-  for (std::size_t at = 0; (at = text_.find(fence + start, at)) != std::string::npos;) {
-    at += fence.size();
-    found.push_back(text_.substr(at, text_.find("```", at) - at));
-  }
-  return found;
+  return blocks_in(text_, language, start);
 }
 
 std::string Recipe::yaml(const QueueHost& host, const Login& weekly) const {
