@@ -123,6 +123,23 @@ TEST_F(Spider, AShardThatIsRestoredAloneGetsItsRowsFromAReplay) {
   EXPECT_TRUE(shards_have(diaries(1, 210)));
 }
 
+TEST_F(Spider, ANumberThatIsGivenAgainIsStillRefusedAfterARewind) {
+  QueueHost counting(Engine::InnoDb);
+  counting.create_shipped();
+  const ConfigFile file(fmt::format(
+      "servers:\n{}{}pipelines:\n  diary: {{from: [{{server: queue, table: diary_queue}}], to: "
+      "{{server: "
+      "weekly, table: weekly_diary}}, columns: {{queue_id: diary_id}}, ignore: [diary_id]}}\n",
+      server_yaml("queue", counting.login()), server_yaml("weekly", weekly.user())));
+  post(counting.sql(), 1, 2);
+  ASSERT_EQ(file.run({"replay"}).status, 0);
+  counting.sql()("TRUNCATE diary_queue");
+  post(counting.sql(), 3, 3);
+  EXPECT_THAT(file.run({"replay", "--since", "1h"}).output, HasSubstr("0 rows written and 1 dead"));
+  EXPECT_THAT(file.run({"dead", "list"}).output, HasSubstr("comes from the queue's counter"));
+  EXPECT_TRUE(shards_have(diaries(1, 2)));
+}
+
 TEST_F(Spider, CheckPrintsNoAlterSinceThatWouldMissTheShards) {
   host.alter("diary_queue", "MODIFY title VARCHAR(400) NOT NULL");
   const std::string output = command({"check"}, "retention: {column: posted_at, keep: 7d}").output;

@@ -20,15 +20,17 @@ void judge(Mapping& mapping, bool one_of_several) {
   }
 }
 
-void prepare_session(Connection& connection, const Mapping& mapping) {
+void prepare_session(Connection& connection, const Mapping& mapping, bool stored_rows) {
   // The error modes would hide a shard's refusal. Shards take whole upserts ten times faster than
   // single rows, but a guard must be evaluated here. With a longer time-out than ours, each try at
   // a frozen shard would leave a connection behind.
   connection.run(fmt::format(
       "SET spider_error_read_mode = 0, spider_error_write_mode = 0, spider_sync_sql_mode = 1, "
-      "spider_direct_dup_insert = {:d}, spider_net_read_timeout = @@net_read_timeout, "
+      "spider_direct_dup_insert = {}, spider_net_read_timeout = @@net_read_timeout, "
       "spider_net_write_timeout = @@net_write_timeout",
-      !mapping.rival_keys && !mapping.counted_key));
+      mapping.rival_keys || mapping.counted_key ? "0"
+      : stored_rows                             ? "@@spider_direct_dup_insert"
+                                                : "1"));
 }
 
 bool may_be_about_a_shard(const Error& error) {

@@ -41,7 +41,8 @@ Writer::Writer(Connection& connection, const Shape& source, const config::Destin
             .transactional = layout_.tables()[0].transactional,
             .routes = to.routes()},
       equal_(source.equal) {
-  if (is_spider()) spider::prepare_session(connection, layout_.mappings()[0]);
+  if (is_spider())
+    spider::prepare_session(connection, layout_.mappings()[0], source.present_columns.has_value());
   plan_.instants = layout_.instants();
   for (const Mapping& mapping : layout_.mappings()) {
     const Copy& last = mapping.copies.back();
