@@ -43,6 +43,7 @@ Exit retry(const Arguments& arguments) {
     };
     deliver::RetryRequest request{.filter = filter,
                                   .overwrite = arguments.has("overwrite"),
+                                  .take_keys = arguments.has("take-key"),
                                   .on_delivered = [&](std::size_t count) { delivered += count; },
                                   .on_kept = on_kept};
     if (!corrections.empty()) request.correct = operate::Corrector(target, corrections);
@@ -51,8 +52,8 @@ Exit retry(const Arguments& arguments) {
     deliver::retry_letters(env, hosts, target.pipeline, target.queue, request);
   });
   json ? fmt::print("],\"delivered\":{}}}\n", delivered)
-       : fmt::print("{} delivered or superseded, {} kept.\n", count_of(delivered, "dead letter"),
-                    kept);
+       : fmt::print("{} delivered or superseded, {} kept.{}\n", count_of(delivered, "dead letter"),
+                    kept, complete ? "" : " Any others were not tried, and stay too.");
   return complete && kept == 0 ? Exit::Done : Exit::Failed;
 }
 
@@ -94,7 +95,9 @@ Command dead_retry_command() {
                     "give this column of the queue this value first; it is text, never SQL, and a "
                     "letter that stays keeps its own",
                     true},
-                   {"null", "COLUMN", "the same, with NULL", true}},
+                   {"null", "COLUMN", "the same, with NULL", true},
+                   {"take-key", nullptr,
+                    "let a correction give a letter the key of a row that is already there"}},
        .run = retry});
 }
 

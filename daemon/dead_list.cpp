@@ -31,14 +31,14 @@ void print_json(const std::string& id, const operate::Target& target, const deli
   fmt::print("{}\n{}", first ? "" : ",", dump(json));
 }
 
-void print_text(const std::string& id, const operate::Target& target,
-                const deliver::Letter& letter) {
+void print_text(const std::string& id, const operate::Target& target, const deliver::Letter& letter,
+                bool whole) {
   const Json row = row_of(letter);
   fmt::print(
       "{}  {}\n    {}\n", paint(id, Colour::Bold),
       printable(fmt::format("{} {}  {} ago  error {}: {}", target.pipeline.name, target.label(),
                             format_duration(letter.age), letter.code, letter.reason)),
-      row.is_string() ? row.get<std::string>() : outline_of(row));
+      row.is_string() ? row.get<std::string>() : outline_of(row, whole));
 }
 
 Exit list(const Arguments& arguments) {
@@ -55,7 +55,8 @@ Exit list(const Arguments& arguments) {
         for (auto page = box.next_page(); !page.empty(); page = box.next_page()) {
           for (const deliver::Letter& letter : page) {
             const std::string id = letters.name_of(target, letter.id);
-            json ? print_json(id, target, letter, count == 0) : print_text(id, target, letter);
+            json ? print_json(id, target, letter, count == 0)
+                 : print_text(id, target, letter, !arguments.operands.empty());
             ++count;
           }
         }
@@ -67,14 +68,13 @@ Exit list(const Arguments& arguments) {
 }  // namespace
 
 Command dead_list_command() {
-  Command command{
-      .name = "dead list",
-      .operands = "[ID...]",
-      .most_operands = kAnyNumber,
-      .summary = "Show the rows that the destination refused, and why",
-      .details = "Long values are cut short, but not with --json. Control characters are escaped.",
-      .options = Letters::options(),
-      .run = list};
+  Command command{.name = "dead list",
+                  .operands = "[ID...]",
+                  .most_operands = kAnyNumber,
+                  .summary = "Show the rows that the destination refused, and why",
+                  .details = "Long values are cut short, unless you name IDs or say --json.",
+                  .options = Letters::options(),
+                  .run = list};
   command.options.push_back({"summary", nullptr, "one line for each table, column and cause"});
   command.options.push_back({"json", nullptr, "print a JSON array"});
   return command;

@@ -21,6 +21,7 @@ struct Cause {
 
 struct Group {
   std::string example;  ///< A letter's ID.
+  std::string reason;   ///< That letter's.
   std::uint64_t letters = 0;
   std::chrono::seconds oldest{};
   std::chrono::seconds newest = std::chrono::seconds::max();
@@ -38,7 +39,7 @@ void add(Groups& groups, const operate::Target& target, const deliver::Letter& l
               column, letter.code, text};
   if (groups.size() >= kMostGroups && !groups.contains(cause))
     cause = {target.pipeline.name, "", "", 0, "other causes"};
-  Group& group = groups.try_emplace(std::move(cause), std::move(id)).first->second;
+  Group& group = groups.try_emplace(std::move(cause), std::move(id), letter.reason).first->second;
   ++group.letters;
   group.oldest = std::max(group.oldest, letter.age);
   group.newest = std::min(group.newest, letter.age);
@@ -58,7 +59,8 @@ void print_json(const Sorted& groups) {
                     {"cause", cause.text},
                     {"oldest_seconds", group.oldest.count()},
                     {"newest_seconds", group.newest.count()},
-                    {"example_id", group.example}});
+                    {"example_id", group.example},
+                    {"example_error", group.reason}});
   }
   fmt::print("{}\n", dump(list));
 }
@@ -77,7 +79,7 @@ void print_text(const Sorted& groups) {
                     {format_duration(group.oldest)},
                     {format_duration(group.newest)},
                     {group.example},
-                    {cause.text}});
+                    {cause.text.ends_with("...") ? "such as: " + group.reason : cause.text}});
   }
   if (!rows.empty()) {
     fmt::print("{}\n", join(tabulate({">LETTERS", "PIPELINE", "TABLE", "COLUMN", ">CODE", ">OLDEST",

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <boost/algorithm/hex.hpp>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "core/text.h"
 #include "core/units.h"
@@ -34,7 +35,8 @@ std::string outline_of(const Json& row, bool whole) {
     parts.push_back(fmt::format("{0}={1}{2}{1}{3}", name, plain ? "" : "'", start,
                                 start.size() < value.size() ? "..." : ""));
   }
-  return printable(join(parts, " "));
+  // Double quotes need no escape here, and JSON is easier to read and copy without.
+  return boost::replace_all_copy(printable(join(parts, " ")), "\\\"", "\"");
 }
 
 Json json_of(std::optional<UnixTime> time) {

@@ -43,15 +43,21 @@ void leave_out_unmeant(TraceReport& report) {
   report.queues = std::move(meant);
 }
 
+/// Times are in whole seconds. Within one, a letter goes among the deliveries by its place in the
+/// queue.
 void order_events(TraceReport& report) {
-  for (const TraceReport::Queue& queue : report.queues) {
-    for (const trace::Sighting& sighting : queue.story.sightings)
+  using Kind = trace::Place::Kind;
+  for (TraceReport::Queue& queue : report.queues) {
+    double reached = 0;  // So that deliveries stay in the journal's order.
+    for (trace::Sighting& sighting : queue.story.sightings) {
+      if (sighting.place.kind == Kind::Delivered)
+        sighting.order = reached = std::max(reached, sighting.order);
       report.events.push_back({&queue, &sighting});
+    }
   }
   std::ranges::stable_sort(report.events, {}, [](const TraceReport::Event& event) {
     const trace::Place& place = event.sighting->place;
-    const bool waits = place.kind == trace::Place::Kind::Waiting;
-    return std::tuple(waits, place.at, place.kind);
+    return std::tuple(place.kind == Kind::Waiting, place.at, event.sighting->order, place.kind);
   });
 }
 

@@ -55,8 +55,25 @@ std::string detail_of(const TraceReport& report, const TraceReport::Event& event
                      effects, place.owed ? "; a rewind will deliver it again" : "");
 }
 
+bool is_unexpected(Verdict verdict) {
+  return verdict == Verdict::Differs || verdict == Verdict::Missing ||
+         verdict == Verdict::NotDeleted;
+}
+
+/// Why an unexpected verdict may be no loss, or may need no replay.
+std::string excuse_for(const trace::Presence& presence) {
+  if (!is_unexpected(presence.verdict)) return "";
+  if (presence.owed) return "the rewind has yet to reach it";
+  if (presence.refused_since && !presence.row) return "mend and retry its dead letter";
+  return presence.by_key ? "" : "trace it by its key to see any later change";
+}
+
 std::string detail_of(const config::Pipeline& pipeline, const trace::Presence& presence) {
   const std::string table = pipeline.to.server.name + '/' + presence.table;
+  if (const std::string excuse = excuse_for(presence); !excuse.empty())
+    return fmt::format("{} {}; {}", table,
+                       presence.row ? "is not as that delivery left it" : "has no such row",
+                       excuse);
   switch (presence.verdict) {
     case Verdict::Same:
       return table + " has it as it was last delivered";
@@ -86,9 +103,7 @@ void print_line(const std::string& time, std::string_view state, Colour colour,
 }
 
 void print_presence(const config::Pipeline& pipeline, const trace::Presence& presence) {
-  const Verdict verdict = presence.verdict;
-  const bool wrong =
-      verdict == Verdict::Differs || verdict == Verdict::Missing || verdict == Verdict::NotDeleted;
+  const bool wrong = is_unexpected(presence.verdict) && excuse_for(presence).empty();
   print_line("now", presence.row ? "present" : "absent", wrong ? Colour::Red : Colour::None,
              detail_of(pipeline, presence));
   fmt::print("    {}\n", outline_of(json_of(Rows(presence.row ? *presence.row : presence.key))));
@@ -108,7 +123,7 @@ std::string reach_of(const TraceReport& report, const TraceReport::Queue& queue)
 }
 
 Json event_json(const TraceReport& report, const TraceReport::Event& event) {
-  const auto& [place, row, effects, dropped] = *event.sighting;
+  const trace::Place& place = event.sighting->place;
   const operate::Target& target = event.queue->target;
   Json json = {{"state", state_of(*event.sighting)},
                {"time", json_of(place.at)},
@@ -123,12 +138,13 @@ Json event_json(const TraceReport& report, const TraceReport::Event& event) {
                  {"error", place.reason}});
   }
   json["tables"] = Json::array();
-  for (const trace::Effect& effect : effects) {
+  for (const trace::Effect& effect : event.sighting->effects) {
     json["tables"].push_back({{"table", effect.mapping->table},
                               {"deletes", effect.deletes},
                               {"version", effect.version() ? Json(*effect.version()) : Json()}});
   }
-  json["row"] = json_of(Rows(row));
+  json["guessed"] = event.sighting->guessed;
+  json["row"] = json_of(Rows(event.sighting->row));
   return json;
 }
 
@@ -143,6 +159,9 @@ void print_text(const TraceReport& report) {
     print_line(place.at ? format_time(*place.at) : "-", state_of(*event.sighting), colour,
                detail_of(report, event));
     fmt::print("    {}\n", outline_of(json_of(Rows(event.sighting->row))));
+    if (event.sighting->guessed)
+      fmt::print(
+          "    This may be the row: its text has the value, but the column cannot be computed.\n");
   }
   std::vector<std::string> notes;
   for (const auto& [pipeline, story] : report.destinations) {
@@ -157,13 +176,20 @@ void print_text(const TraceReport& report) {
     for (const UnixTime hole : queue.story.holes)
       notes.push_back(fmt::format("{}: its journal lacks rows from just before {}",
                                   queue.target.label(), format_time(hole)));
+    if (queue.story.unknown > 0) {
+      notes.push_back(fmt::format(
+          "{}: the column cannot be computed for {}, waiting or dead; see 'weeklyd dead list'",
+          queue.target.label(), count_of(queue.story.unknown, "other row")));
+    }
     if (queue.story.left_out > 0) {
       notes.push_back(
           fmt::format("{}: {} more are not shown; narrow the search with another column or --since",
                       queue.target.label(), grouped(queue.story.left_out)));
     }
   }
-  if (!report.found()) fmt::print("No such row was found.\n");
+  if (!report.found())
+    fmt::print("{}\n", report.problems.empty() ? "No such row was found."
+                                               : "The search could not be completed.");
   for (const std::string& note : notes) fmt::print("{}.\n", printable(note));
 }
 
@@ -182,6 +208,7 @@ void print_json(const TraceReport& report) {
       json["destination"].push_back({{"state", name_of(presence.verdict)},
                                      {"pipeline", pipeline->name},
                                      {"table", presence.table},
+                                     {"searched_by_key", presence.by_key},
                                      {"key", json_of(Rows(presence.key))},
                                      {"row", or_null(presence.row)},
                                      {"delivered", or_null(presence.delivered)}});
@@ -195,6 +222,7 @@ void print_json(const TraceReport& report) {
     json["searched"].push_back({{"queue", target.label()},
                                 {"journal_from", json_of(story.journal_from)},
                                 {"journal_holes", holes},
+                                {"not_computed", story.unknown},
                                 {"not_shown", story.left_out}});
   }
   fmt::print("{}\n", dump(json));

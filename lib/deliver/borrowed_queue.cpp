@@ -19,7 +19,11 @@ BorrowedQueue::BorrowedQueue(Env& env, Hosts& hosts, Connections& connections,
     return;
   }
   journal_ = std::make_unique<Journal>(env, pipeline, connections, log_);
-  while (journal_->open()) connections.sleep(100ms);
+  const TimePoint deadline = env.now() + 30s;
+  while (const auto reason = journal_->open()) {
+    if (env.now() > deadline) throw std::runtime_error("try again later: " + *reason);
+    connections.sleep(100ms);
+  }
 }
 
 void BorrowedQueue::reconnect() {

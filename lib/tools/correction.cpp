@@ -27,9 +27,11 @@ bool in_range(std::string_view text, const Type& type) {
 std::string unknown_column(const std::string& name, const deliver::Shape& queue,
                            const config::ColumnRules& rules) {
   const Column* source = deliver::successor_of(name, queue.columns, rules);
-  return fmt::format("the queue has no column {}{}", name,
-                     source != nullptr ? "; its name there is " + source->name
-                                       : did_you_mean_column(queue.columns, name));
+  std::vector<std::string> names;
+  for (const Column& column : queue.columns) names.push_back(column.name);
+  return fmt::format(
+      "the queue has no column {}; {}", name,
+      source != nullptr ? "its name there is " + source->name : "it has " + join(names, ", "));
 }
 
 }  // namespace
@@ -83,6 +85,7 @@ RowBuffer Corrector::operator()(Rows row, const deliver::Shape& queue) {
     }
     values[index].reset();
     if (!text) continue;
+    if (present) columns[index].type = queue.columns[*present].type;  // It may have been widened.
     const Type& type = columns[index].type;
     const auto bytes = stored_form(*text, type);
     if (!bytes)

@@ -49,7 +49,7 @@ TEST_P(Correction, ThatFailsLeavesTheLetterAsItWas) {
            {"title=🎍", "is not text that the column's character set has"},
            {"title=～", "is not text that the column's character set has"},
            {"title=" + std::string(31, 'x'), "is too long"},
-           {"titel=x", "the queue has no column titel; did you mean title?"},
+           {"titel=x", "the queue has no column titel; it has id, version, n, title"},
            {"title", "is not COLUMN=VALUE"}}) {
     const Outcome outcome = retry({"1", "--set", value});
     EXPECT_NE(outcome.status, 0) << value;
@@ -67,8 +67,19 @@ TEST_P(Correction, OfAKeyPutsNoRowInAnothersPlace) {
   EXPECT_THAT(retry({"--all", "--set", "id=8"}).output,
               HasSubstr("2 stays: the correction gives it the key of another letter"));
   EXPECT_THAT(delivered("id, title"), ElementsAre("7|there", "8|a"));
-  EXPECT_EQ(retry({"2", "--set", "id=7", "--set", "version=6", "--overwrite"}).status, 0);
+  EXPECT_THAT(retry({"2", "--set", "id=7", "--set", "version=6", "--overwrite"}).output,
+              HasSubstr("add --take-key"));
+  EXPECT_EQ(retry({"2", "--set", "id=7", "--set", "version=6", "--take-key"}).status, 0);
   EXPECT_THAT(delivered("id, title"), ElementsAre("7|b", "8|a"));
+}
+
+TEST_P(Correction, ThatWouldDropTheRowKeepsItsLetter) {
+  tables("id INT, kind TEXT, n INT", "id INT PRIMARY KEY, n TINYINT");
+  enqueue("(1, 'post', 999)");
+  start_with(shaped("where: kind = 'post'", "unmatched: drop"));
+  ASSERT_TRUE(drained());
+  EXPECT_THAT(retry({"1", "--set", "kind=psot"}).output, HasSubstr("it matches no table"));
+  EXPECT_EQ(host.dead_letters(), 1);
 }
 
 TEST_P(Correction, ReachesAColumnThatWasRenamedOrAddedSince) {

@@ -60,6 +60,7 @@ TEST_P(Skip, MovesOneCopyOfTheHeldRowAndTheDaemonGoesOn) {
   EXPECT_THAT(daemon->log(), HasSubstr("'weeklyd skip " + digest + "'"));
   EXPECT_EQ(command({"skip"}).status, 2);
   EXPECT_THAT(command({"skip", "00000000"}).output, HasSubstr("no queue is at row 00000000"));
+  EXPECT_THAT(daemon->log(), Not(HasSubstr("standing by")));
 
   const Outcome outcome = command({"skip", digest});
   EXPECT_EQ(outcome.status, 0);
@@ -138,6 +139,7 @@ TEST_P(Skip, GetsARewindPastEachRowThatItHoldsAtAlsoAfterARestart) {
   EXPECT_THAT(command({"skip", oldest()}).output, HasSubstr("no queue is at row"));
   EXPECT_THAT(command({"skip", second}).output, HasSubstr("The rewind will go on without it"));
   const std::string third = held_row(second);
+  EXPECT_THAT(command({"trace", "id=3"}).output, HasSubstr("the rewind has yet to reach it"));
   daemon->stop();
   EXPECT_THAT(command({"skip", third}).output, HasSubstr("id=3 title='c'"));
   daemon->restart();

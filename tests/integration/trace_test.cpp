@@ -85,6 +85,7 @@ TEST_P(Trace, SaysWhatTheDestinationHasMadeOfIt) {
   EXPECT_THAT(trace({"id=2"}).output,
               HasSubstr("title='edited' version=1\n    delivered: title='b'\n"));
   EXPECT_THAT(story({"id=4"}), ElementsAre("delivered", "delivered", "deleted"));
+  EXPECT_THAT(trace({"title=d"}).output, HasSubstr("has no such row; trace it by its key"));
   EXPECT_THAT(story({"id=5"}), ElementsAre("present"));
 
   const std::string lost = trace({"id=3"}).output;
@@ -92,6 +93,16 @@ TEST_P(Trace, SaysWhatTheDestinationHasMadeOfIt) {
   ASSERT_NE(since, std::string::npos) << lost;
   ASSERT_EQ(command({"replay", "diary", "--since", lost.substr(since + 30, 23)}).status, 0);
   EXPECT_THAT(story({"id=3"}), ElementsAre("delivered", "same"));
+}
+
+TEST_P(Trace, PutsALetterInItsPlaceAmongTheRowsOfOneBatch) {
+  tables("id INT, title TEXT, enqueued_at DECIMAL(16,6)", "id INT PRIMARY KEY, title VARCHAR(4)");
+  enqueue("(1, 'a', 1700000000.1), (1, 'too long', 1700000000.2), (1, 'c', 1700000000.3)");
+  command({"replay"});
+  queue()(
+      "SET @at = UNIX_TIMESTAMP(); UPDATE weeklyd_journal SET written_at = @at; UPDATE "
+      "weeklyd_dead_letters SET failed_at = FROM_UNIXTIME(@at)");
+  EXPECT_THAT(story({"id=1"}), ElementsAre("delivered", "dead", "delivered", "same"));
 }
 
 TEST_P(Trace, ThatFindsNothingSaysHowFarItLookedAndFails) {
@@ -108,13 +119,17 @@ TEST_P(Trace, ThatFindsNothingSaysHowFarItLookedAndFails) {
   EXPECT_THAT(outcome.output, HasSubstr("its journal reaches back to 2023-11-14 22:13:20 UTC"));
   EXPECT_THAT(story({"diary_id=1", "--since", "1h"}), ElementsAre("present"));
   EXPECT_THAT(story({"diary_id=6", "--since", "1h"}), ElementsAre("delivered", "same"));
-  EXPECT_THAT(story({"diary_id=1 OR 1"}), IsEmpty());
+  for (const char* term : {"diary_id=1 OR 1", "diary_id='1'", "posted_at=yesterday"})
+    EXPECT_THAT(trace({term}).output, HasSubstr("its value cannot be")) << term;
+  EXPECT_THAT(story({"title=" + Diary{1}.title(), "--since", "1h"}), ElementsAre("present"));
+  destination().rows(insert_sql("weekly_diary", diaries(100, 15'000)));
+  destination()("ALTER TABLE weekly_diary ADD FULLTEXT (title); ANALYZE TABLE weekly_diary");
   EXPECT_THAT(trace({"title=x"}).output, HasSubstr("weekly_diary itself was not searched"));
 
   EXPECT_EQ(trace({}).status, 2);
   const Outcome misspelt = trace({"dairy_id=1"});
   EXPECT_EQ(misspelt.status, 2);
-  EXPECT_THAT(misspelt.output, HasSubstr("did you mean diary_id?"));
+  EXPECT_THAT(misspelt.output, HasSubstr("search by deleted, diary_id, "));
 
   queue()("UPDATE weeklyd_journal SET payload = 'damaged' WHERE seq = 1");
   EXPECT_THAT(trace({"diary_id=1"}).output,
@@ -141,7 +156,7 @@ TEST_P(Trace, FindsARowByAComputedColumnAlsoIfItWasRefusedOrDropped) {
   queue().rows(
       R"(INSERT INTO diary_queue (id, kind, payload) VALUES (7, 'post', '{"id": 1, "n": 1}'),
       (8, 'post', '{"id": 7, "n": 2}'), (9, 'photo', '{"id": 7}'), (10, 'post', '{"id": 2, "n": [1]}'),
-      (11, 'spam', '{"id": 3}'), (12, 'post', 'not JSON'))");
+      (11, 'spam', '{"id": 3}'), (12, 'post', '{"id": 930, "n": "a"b"}'))");
   start_with(yaml_to(R"yaml([
       {server: weekly, table: posts, where: "kind = 'post'",
        set: {id: "JSON_VALUE(payload, '$.id')", n: "JSON_VALUE(payload, '$.n')"}},
@@ -154,6 +169,8 @@ TEST_P(Trace, FindsARowByAComputedColumnAlsoIfItWasRefusedOrDropped) {
   EXPECT_EQ(traced({"diary_queue.id=7"})["destination"][0]["key"]["id"], "1");
   EXPECT_THAT(story({"id=2"}), ElementsAre("dead"));
   EXPECT_THAT(story({"id=3"}), ElementsAre("dropped"));
+  EXPECT_THAT(trace({"id=930"}).output, HasSubstr("This may be the row"));
+  EXPECT_THAT(trace({"id=931"}).output, HasSubstr("cannot be computed for 1 other row"));
 
   weekly.kill();
   EXPECT_THAT(trace({"id=7"}).output, HasSubstr("id is computed by the destination"));

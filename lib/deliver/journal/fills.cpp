@@ -4,8 +4,8 @@
 
 namespace weeklyd::deliver {
 
-CheckpointName Fills::name_of(const config::DestinationTable& table) const {
-  return {md5("fill " + entries_.state().identity), table.name};
+CheckpointName fill_checkpoint(const JournalState& queue, const config::DestinationTable& table) {
+  return {md5("fill " + queue.identity), table.name};
 }
 
 void Fills::open() {

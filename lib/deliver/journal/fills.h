@@ -4,6 +4,10 @@
 
 namespace weeklyd::deliver {
 
+/// Of the checkpoint that says how far a fill of `table` has come. It is `incomplete` until the
+/// end.
+CheckpointName fill_checkpoint(const JournalState& queue, const config::DestinationTable& table);
+
 /// The tables that are getting a queue's entries again, each by itself. How far a fill has come is
 /// a checkpoint of its own in the destination, so any consumer finishes it, and so does a backup
 /// from the middle of it. For the holder of the queue's lock; borrows its arguments.
@@ -48,7 +52,9 @@ class Fills {
     Position position;
   };
 
-  [[nodiscard]] CheckpointName name_of(const config::DestinationTable& table) const;
+  [[nodiscard]] CheckpointName name_of(const config::DestinationTable& table) const {
+    return fill_checkpoint(entries_.state(), table);
+  }
   [[nodiscard]] Checkpoint checkpoint_at(const Position& position, bool incomplete);
   /// In a transaction with no rows.
   void commit(const config::DestinationTable& table, const Checkpoint& next);

@@ -34,12 +34,12 @@ Doubts doubts_about_order(Writer& writer, Rows rows) {
       [&](std::size_t row, std::size_t table, Rows values, bool rival) {
         if (rival) {
           doubts[row] = about(writer, table,
-                              "its key is already there, in a row that may be newer; --overwrite "
-                              "replaces that row");
+                              "its key is already there, in a row that may be newer; if 'weeklyd "
+                              "trace' shows that it is not, --overwrite replaces that row");
         } else if (writer.plan().tables[table].deletes && !writer.deletes(table, values)) {
-          doubts[row] =
-              about(writer, table,
-                    "its key may have been deleted since; --overwrite writes it all the same");
+          doubts[row] = about(writer, table,
+                              "its key may have been deleted since; if 'weeklyd trace' shows no "
+                              "later deletion, --overwrite writes it");
         }
       });
   return doubts;
@@ -62,6 +62,13 @@ std::vector<ChangedKeys::Keys> ChangedKeys::keys_of(Writer& writer, Rows rows) {
 Doubts ChangedKeys::judge(Writer& writer, Rows corrected, std::span<const Keys> former) {
   const std::vector<Keys> keys = keys_of(writer, corrected);
   Doubts doubts(corrected.size());
+  route_all(writer, corrected, [&](const Routing& routing, std::size_t first) {
+    for (std::size_t row = 0; row < routing.size(); ++row) {
+      if (routing.drops(row) && routing.failure(row) == nullptr)
+        doubts[first + row] =
+            "with the correction it matches no table; if it is not wanted, use 'dead drop'";
+    }
+  });
   for_each_place(
       writer, corrected, Rival::Any,
       [&](std::size_t row, std::size_t table, Rows /*values*/, bool rival) {
@@ -71,10 +78,10 @@ Doubts ChangedKeys::judge(Writer& writer, Rows corrected, std::span<const Keys> 
         if (const auto earlier = given_.find({table, key}); earlier != given_.end()) {
           if (changed || earlier->second)
             doubts[row] = about(writer, table, "the correction gives it the key of another letter");
-        } else if (changed && rival && !overwrite_) {
+        } else if (changed && rival && !take_keys_) {
           doubts[row] = about(writer, table,
-                              "the correction gives it the key of a row that is already there; "
-                              "--overwrite writes it all the same");
+                              "the correction gives it the key of a row that is already there; if "
+                              "it is meant for that row, add --take-key");
         } else {
           given_.emplace(std::pair(table, key), changed);
         }

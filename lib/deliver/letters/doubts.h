@@ -13,21 +13,21 @@ using Doubts = std::vector<std::string>;
 /// Of rows that might undo a later change.
 Doubts doubts_about_order(Writer& writer, Rows rows);
 
-/// Keeps a correction that changes a key from putting one row in another's place.
+/// Keeps a correction from putting one row in another's place, or in none.
 class ChangedKeys {
  public:
   /// For one row: the image of its key in each table that gets it, under that table's number.
   using Keys = std::map<std::size_t, std::string>;
   static std::vector<Keys> keys_of(Writer& writer, Rows rows);
 
-  /// With `overwrite`, a row that the destination had before may be replaced.
-  explicit ChangedKeys(bool overwrite) : overwrite_(overwrite) {}
+  /// With `take_keys`, a letter may get the key of a row that the destination had before.
+  explicit ChangedKeys(bool take_keys) : take_keys_(take_keys) {}
 
   /// `former` has each row's keys before its correction, as far as it had any.
   Doubts judge(Writer& writer, Rows corrected, std::span<const Keys> former);
 
  private:
-  bool overwrite_;
+  bool take_keys_;
   /// For each table and key that has been let through: whether it is new to its letter.
   std::map<std::pair<std::size_t, std::string>, bool> given_;
 };

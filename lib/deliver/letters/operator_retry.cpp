@@ -75,7 +75,7 @@ class Selection {
 
   Tables& tables_;
   const RetryRequest& request_;
-  ChangedKeys changed_keys_{request_.overwrite};
+  ChangedKeys changed_keys_{request_.take_keys};
   std::map<std::uint64_t, ChangedKeys::Keys> former_keys_;  ///< Of the page, by letter.
 };
 

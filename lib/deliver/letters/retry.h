@@ -40,6 +40,8 @@ struct RetryRequest {
   LetterFilter filter{};
   /// Write also where nothing shows that the destination's row is the older one.
   bool overwrite = false;
+  /// A correction may give a letter the key of a row that is already there.
+  bool take_keys = false;
   /// If it is set, it gives the row to write in place of a letter's. It throws
   /// std::invalid_argument to keep that letter.
   std::function<RowBuffer(Rows row, const Shape& queue)> correct{};

@@ -25,6 +25,21 @@ Rows other_row(Writer& writer, Rows rows) {
   return {};
 }
 
+/// Takes no lock, so that the consumers of other queues are not disturbed.
+bool may_be_here(Connections& connections, const config::Pipeline& pipeline,
+                 const std::string& digest) {
+  const Window head = read_oldest(*connections.queue_server().open_queue(), 1);
+  if (head.rows.size() > 0 && digest_of(head, Rows(head.rows)) == digest) return true;
+  const auto state =
+      pipeline.journal ? connections.queue_server().journal().read_state() : std::nullopt;
+  if (!state || state->cursor) return state.has_value();
+  connections.connect_to_destination();
+  return std::ranges::any_of(pipeline.to.tables, [&](const config::DestinationTable& table) {
+    const auto fill = connections.destination().read_checkpoint(fill_checkpoint(*state, table));
+    return fill && fill->incomplete;
+  });
+}
+
 class Skipper {
  public:
   Skipper(Env& env, Hosts& hosts, Connections& connections, const config::Pipeline& pipeline,
@@ -47,24 +62,27 @@ class Skipper {
     borrowed_.tables().queue().rehearse_removal();
     Skipped skipped = make_letter(rows, Retry::No);
     Queue& queue = borrowed_.tables().queue();
-    queue.start_removal(window, rows.take(1));
-    if (queue.finish_removal() == 0) {
-      throw std::runtime_error(fmt::format(
-          "the row is dead letter {} now, but another program has taken or changed it in the queue",
-          skipped.letter));
+    std::string problem = "another program has taken or changed it";
+    try {
+      queue.start_removal(window, rows.take(1));
+      if (queue.finish_removal() == 1) return skipped;
+    } catch (const std::runtime_error& error) {
+      problem = error.what();
     }
-    return skipped;
+    throw std::runtime_error(
+        fmt::format("the row is dead letter {} now, but may not have left the queue: {}",
+                    skipped.letter, problem));
   }
 
   /// An entry cannot be changed, so it is the letter that tells the rewind to pass the row.
   std::optional<Skipped> from_journal(Journal& journal, const std::string& digest) {
-    // A stored position may be a batch behind, and is not within an entry.
-    constexpr std::size_t kReach = 50'000;
+    // A rewind holds within its next entry. A fill's stored position may be a batch behind.
+    const std::size_t reach = journal.rewinding() ? 1 : 50'000;
     if (!journal.rewinding()) filled_ = &journal.fills().table();
     Entry previous =
         journal.rewinding() ? journal.entries().rewound() : journal.fills().position().entry;
-    for (std::size_t seen = 0; seen < kReach;) {
-      const EntryRows owed = journal.entries().read(previous, kReach);
+    for (std::size_t seen = 0; seen < reach;) {
+      const EntryRows owed = journal.entries().read(previous, reach);
       if (owed.entries.empty()) break;
       for (Rows rest(owed.rows); !rest.empty(); rest = rest.drop(1)) {
         if (digest_of(rest) == digest) return make_letter(rest, Retry::Skipped);
@@ -89,19 +107,22 @@ class Skipper {
 
   /// Why the first of `rows` cannot be written. Throws if it can, or if no other row could either.
   Error find_fault(Rows rows) {
-    try {
-      if (const auto refusal = try_alone(rows.take(1))) return *refusal;
-    } catch (const Error& error) {
-      if (!may_be_one_rows_wait(error)) throw;
-      stored_writer_.reset();
-      borrowed_.reconnect();
-      // With no transactions, the other row would stay, ahead of its turn.
-      const bool may_try = borrowed_.tables().writer().plan().transactional;
-      const Rows other = may_try ? other_row(writer_for(rows), rows) : Rows();
-      if (other.empty() || try_alone(other)) throw;
-      return error;
+    // A second wait shows that it was not the whole table's lock, which has ended meanwhile.
+    for (bool waited = false;; waited = true) {
+      try {
+        if (const auto refusal = try_alone(rows.take(1))) return *refusal;
+        throw std::runtime_error("the destination takes this row, so nothing holds at it");
+      } catch (const Error& error) {
+        if (!may_be_one_rows_wait(error)) throw;
+        stored_writer_.reset();
+        borrowed_.reconnect();
+        if (waited) return error;
+        // With no transactions, the other row would stay, ahead of its turn.
+        const bool may_try = borrowed_.tables().writer().plan().transactional;
+        const Rows other = may_try ? other_row(writer_for(rows), rows) : Rows();
+        if (other.empty() || try_alone(other)) throw;
+      }
     }
-    throw std::runtime_error("the destination takes this row, so nothing holds at it");
   }
 
   std::optional<Error> try_alone(Rows row) {
@@ -133,10 +154,12 @@ std::optional<Skipped> skip_row(Env& env, Hosts& hosts, const config::Pipeline& 
   Connections connections(env, hosts);
   connections.connect_to_queue();
   try {
+    if (!may_be_here(connections, pipeline, digest)) return std::nullopt;
     return Skipper(env, hosts, connections, pipeline, queue).skip(digest);
   } catch (const Error& error) {
-    throw std::runtime_error(fmt::format("what holds the queue is not about one row: {}; next: {}",
-                                         error.what(), next_step(error)));
+    throw std::runtime_error(
+        fmt::format("nothing was skipped, since this fault is not about one row: {}; next: {}",
+                    error.what(), next_step(error)));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -51,6 +52,10 @@ std::string one_of_sql(
 
 /// "name='ann'", safe for a terminal. A long value is cut short.
 std::string describe_value(const std::string& name, Value value, const Type& type);
+
+inline bool is_ascii(std::string_view bytes) {
+  return std::ranges::all_of(bytes, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
+}
 
 /// How many characters `bytes` are in `charset`.
 std::size_t character_count(std::string_view bytes, const std::string& charset);

@@ -17,6 +17,9 @@ class Layout : boost::noncopyable {
   [[nodiscard]] const std::vector<Table>& tables() const { return tables_; }
   [[nodiscard]] const std::vector<Mapping>& mappings() const { return mappings_; }
 
+  [[nodiscard]] bool is_sound() const {
+    return std::ranges::all_of(mappings_, [](const Mapping& one) { return one.findings.empty(); });
+  }
   /// Throws Error for the first finding, if there is any. The rest need there to be none.
   void require_sound() const;
 

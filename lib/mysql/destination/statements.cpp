@@ -68,11 +68,10 @@ std::string assignments(const Mapping& mapping) {
 }
 
 /// Whether it can be compared with the members as a server shows them.
-bool is_ascii(std::string_view value, const Type& type) {
+bool reads_as_ascii(std::string_view value, const Type& type) {
   const bool wide =
       type.charset == "ucs2" || type.charset.starts_with("utf16") || type.charset == "utf32";
-  return !wide &&
-         std::ranges::all_of(value, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
+  return !wide && is_ascii(value);
 }
 
 /// A computed text for a numeric column is mostly a JSON number, whose spelling means nothing.
@@ -155,7 +154,7 @@ std::optional<std::string> Statements::objection(Rows rows, std::size_t row) con
     const Type& to = copy.to.type;
     std::optional<std::string_view> change;
     if (const Value value = rows.value(row, copy.index)) {
-      if (!care_[i].checked || (care_[i].member_guard && !is_ascii(*value, from))) continue;
+      if (!care_[i].checked || (care_[i].member_guard && !reads_as_ascii(*value, from))) continue;
       change = silent_change(*value,
                              copy.computed && !copy.key ? *type_meant(*value, from, to) : from, to);
       if (!change && copy.key && from.is_string() && !to.is_string() && !spelt_as_shown(*value, to))
@@ -223,7 +222,7 @@ void Statements::append_values(std::string& sql, Rows row, ValueSql& values) con
     } else {
       sql += fmt::format("IF({}, {}, NULL)", std::exchange(guard, ""), values.spell(value, copy));
     }
-    if (care_[i].member_guard && value && !is_ascii(*value, copy.from.type))
+    if (care_[i].member_guard && value && !reads_as_ascii(*value, copy.from.type))
       guard = guard_sql(Guard::Member,
                         fmt::format("NOT ({})", same_member(copy, values.spell(value, copy))));
   }

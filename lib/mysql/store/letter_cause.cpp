@@ -1,6 +1,9 @@
 #include "mysql/store/letter_cause.h"
 
+#include <fmt/core.h>
+
 #include <cctype>
+#include <utility>
 
 #include "core/error.h"
 
@@ -62,11 +65,13 @@ LetterCause cause_of(const deliver::Letter& letter) {
     return cause;
   }
   cause.column = cause.table.empty() ? "" : take_subject(reason, "");
+  const bool of_a_condition = cause.column == "where" || cause.column == "delete_when";
   if (cause.column.empty()) cause.column = column_in(reason);
   // weeklyd's own reasons start in lower case, and quote no value.
   const bool ours = !reason.empty() && std::islower(static_cast<unsigned char>(reason[0])) != 0;
   cause.text = ours ? std::string(reason) : without_values(letter.code, reason, kind, "");
   if (!of_a_row) cause.text = without_numbers(cause.text);
+  if (of_a_condition) cause.text += fmt::format(" (in '{}')", std::exchange(cause.column, ""));
   return cause;
 }
 

@@ -50,6 +50,29 @@ std::vector<Stored> select(mysql::Connection& connection, const Mapping& mapping
   return rows;
 }
 
+/// Whether the server would read a large table from end to end for `condition`.
+bool would_scan(mysql::Connection& connection, const std::string& table,
+                const std::string& condition) {
+  constexpr std::uint64_t kSmallTable = 10'000;
+  try {
+    const mysql::Result plan =
+        connection
+            .run(fmt::format("EXPLAIN {}SELECT 1 FROM {} WHERE {}",
+                             connection.flavour() == Flavour::MySql ? "FORMAT=TRADITIONAL " : "",
+                             mysql::quote_name(table), condition))
+            .at(0);
+    const auto field = [&](std::string_view name) {
+      return static_cast<std::size_t>(std::ranges::find(plan.names, name) - plan.names.begin());
+    };
+    const mysql::Record& step = plan.rows.at(0);
+    const std::string type = step.text(field("type"));
+    return (type == "ALL" || type == "index") && step.number(field("rows")) > kSmallTable;
+  } catch (const Error& error) {
+    if (!error.is_about_a_key()) throw;
+    return false;
+  }
+}
+
 /// The `chosen` copies under the destination's names. They have the source's types if `sent`.
 RowBuffer row_of(const Mapping& mapping, const std::function<bool(const Copy&)>& chosen,
                  const ValueOf& value_of, bool sent) {
@@ -98,7 +121,9 @@ std::string key_sql(const Effect& effect) {
 /// What the sightings say of one key.
 struct History {
   const Effect* effect;  ///< The delivery that counts, if there is one.
-  std::optional<UnixTime> delivered_at;
+  std::optional<UnixTime> delivered_at{};
+  bool owed = false;
+  bool refused_since = false;
 };
 
 std::map<std::string, History> histories_of(std::span<const Sighting* const> sightings) {
@@ -106,14 +131,14 @@ std::map<std::string, History> histories_of(std::span<const Sighting* const> sig
   for (const Sighting* sighting : sightings) {
     for (const Effect& effect : sighting->effects) {
       History& history =
-          histories
-              .try_emplace(key_image(*effect.mapping, values_of(effect)), &effect, std::nullopt)
+          histories.try_emplace(key_image(*effect.mapping, values_of(effect)), &effect)
               .first->second;
+      history.refused_since |= sighting->place.kind == Place::Kind::Dead;
       if (sighting->place.kind != Place::Kind::Delivered) continue;
       const bool loses = history.delivered_at && !history.effect->deletes &&
                          is_older(effect.version(), history.effect->version(),
                                   effect.mapping->copies.back().to.type);
-      if (!loses) history = {&effect, sighting->place.at};
+      if (!loses) history = {&effect, sighting->place.at, sighting->place.owed};
     }
   }
   return histories;
@@ -132,7 +157,9 @@ Presence presence_of(mysql::Connection& connection, const History& history) {
   Presence presence{.table = mapping.table,
                     .verdict = Verdict::NotYet,
                     .key = row_of(mapping, &Copy::key, sent, true),
-                    .delivered_at = history.delivered_at};
+                    .delivered_at = history.delivered_at,
+                    .owed = history.owed,
+                    .refused_since = history.refused_since};
   const std::string key = key_sql(effect);
   const auto found = key.empty() ? std::vector<Stored>() : select(connection, mapping, key, 1);
   if (found.empty()) {
@@ -166,15 +193,19 @@ DestinationStory look_up(const config::Pipeline& pipeline, mysql::HandshakeLimit
   const auto histories = histories_of(sightings);
   if (histories.empty() && filters.empty()) return story;
   const auto connection = mysql::connect_to_read(pipeline.to.server, limits);
-  for (const auto& [key, history] : histories)
-    story.rows.push_back(presence_of(*connection, history));
+  for (const auto& [key, history] : histories) {
+    Presence& presence = story.rows.emplace_back(presence_of(*connection, history));
+    presence.by_key = std::ranges::any_of(filters, [&](const Filter& filter) {
+      return filter.by_key && filter.mapping->table == presence.table;
+    });
+  }
 
-  for (const auto& [mapping, sql] : filters) {
-    if (sql.empty()) {
+  for (const auto& [mapping, sql, by_key] : filters) {
+    if (would_scan(*connection, mapping->table, sql)) {
       if (histories.empty())
         story.notes.push_back(
             mapping->table +
-            " itself was not searched, since no index of it starts with such a column");
+            " itself was not searched, since it is large and has no index for that");
       continue;
     }
     const std::vector<Stored> rows = select(*connection, *mapping, sql, kMostByFilter);

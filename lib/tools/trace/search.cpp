@@ -16,12 +16,11 @@ namespace {
 using Kind = Place::Kind;
 
 /// Empty unless the table gets all that the conditions name.
-std::optional<Filter> filter_for(const mysql::Layout& layout, std::size_t table,
+std::optional<Filter> filter_for(const mysql::Mapping& mapping, std::size_t table,
                                  std::span<const Condition> conditions) {
-  const mysql::Mapping& mapping = layout.mappings()[table];
   mysql::ValueSql spelling(mysql::ValueSql::Use::Query, 0min);
   std::vector<std::string> parts;
-  bool indexed = false;
+  bool by_key = true;
   for (const Condition& condition : conditions) {
     const auto copy = std::ranges::find_if(mapping.copies, [&](const mysql::Copy& one) {
       return std::ranges::any_of(condition.origins, [&](const Origin& origin) {
@@ -32,12 +31,9 @@ std::optional<Filter> filter_for(const mysql::Layout& layout, std::size_t table,
     const auto bytes = Wanted(condition.value, copy->from, copy->to).bytes();
     if (!bytes) return std::nullopt;
     parts.push_back(mysql::quote_name(copy->to.name) + " = " + spelling.spell(*bytes, *copy));
-    indexed |= std::ranges::any_of(layout.tables()[table].indexes, [&](const mysql::Index& index) {
-      return index.columns[0] == copy->to.name;
-    });
+    by_key = by_key && copy->key;
   }
-  return Filter{std::make_shared<const mysql::Mapping>(mapping),
-                indexed ? join(parts, " AND ") : ""};
+  return Filter{std::make_shared<const mysql::Mapping>(mapping), join(parts, " AND "), by_key};
 }
 
 class Search {
@@ -82,14 +78,13 @@ class Search {
     const auto mappings =
         layout ? std::span(layout->mappings()) : std::span<const mysql::Mapping>();
     for (const Term& term : request_.terms) {
-      auto origins =
-          origins_of(term.column, target_.pipeline, target_.queue, queue_->columns(), mappings);
+      auto origins = origins_of(term, target_.pipeline, target_.queue, queue_->columns(), mappings);
       origins ? conditions_.push_back({term.value, std::move(*origins)})
               : story_.unknown_columns.push_back(origins.error());
     }
     if (!story_.unknown_columns.empty()) return false;
     for (std::size_t table = 0; table < mappings.size(); ++table) {
-      if (auto filter = filter_for(*layout, table, conditions_))
+      if (auto filter = filter_for(mappings[table], table, conditions_))
         story_.filters.push_back(std::move(*filter));
     }
     return true;
@@ -109,7 +104,7 @@ class Search {
   }
 
   void in_queue() {
-    Sieve sieve(conditions_, queue_->shape(), to(), destination_.get(), on_found_);
+    Sieve sieve(conditions_, queue_->shape(), to(), destination_.get(), on_found_, on_unknown_);
     const std::uint64_t expected = queue_->depth(100ms).value_or(0);
     tally_.total += expected;
     std::uint64_t before = 0;
@@ -178,7 +173,7 @@ class Search {
       if (stored_) stored_->flush();
       stored_columns_ = columns;
       stored_.emplace(conditions_, queue_->shape().as_stored(columns, target_.pipeline.columns),
-                      to(), destination_.get(), on_found_);
+                      to(), destination_.get(), on_found_, on_unknown_);
     }
     return *stored_;
   }
@@ -213,6 +208,9 @@ class Search {
   std::unique_ptr<mysql::Connection> destination_;
   std::vector<Condition> conditions_;
   const Sieve::OnFound on_found_ = [this](Sighting sighting) { add(std::move(sighting)); };
+  const Sieve::OnUnknown on_unknown_ = [this](const Place& place) {
+    story_.unknown += place.kind == Kind::Delivered ? 0 : 1;
+  };
   Columns stored_columns_;
   std::optional<Sieve> stored_;
   std::deque<Sighting> found_;

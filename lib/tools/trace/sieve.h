@@ -18,11 +18,15 @@ struct Condition {
 class Sieve : boost::noncopyable {
  public:
   using OnFound = std::function<void(Sighting)>;
+  using OnUnknown = std::function<void(const Place&)>;
   using PlaceOf = std::function<Place(std::size_t row)>;
 
-  /// `destination` is null if it cannot be asked; no condition may then need it.
+  /// `destination` is null if it cannot be asked; no condition may then need it. A row for which a
+  /// computed column fails is found if the value is somewhere in its text, and else goes to
+  /// `on_unknown`.
   Sieve(std::span<const Condition> conditions, const deliver::Shape& shape,
-        const config::Destination& to, mysql::Connection* destination, OnFound on_found);
+        const config::Destination& to, mysql::Connection* destination, OnFound on_found,
+        OnUnknown on_unknown);
 
   /// What it finds is reported in order, and by the end of flush() at the latest.
   void offer(Rows rows, const PlaceOf& place_of);
@@ -32,20 +36,29 @@ class Sieve : boost::noncopyable {
   /// An Origin, in rows of this shape.
   struct Test {
     std::optional<std::size_t> table;
-    std::size_t index;
+    std::optional<std::size_t> index;  ///< Empty if these rows cannot have it computed.
     Wanted wanted;
-    std::unique_ptr<mysql::Layout> alone{};  ///< For a computed column: it evaluates no other.
+    bool computed = false;
+    std::unique_ptr<mysql::Layout> alone{};  ///< It evaluates no other column.
   };
-  /// For each condition and row, a bit for each table by which it is met, and one for the queue.
-  using Ways = std::vector<std::vector<std::uint64_t>>;
+  /// How one row stands to one condition.
+  struct Way {
+    std::uint64_t met = 0;  ///< A bit for each table by which it is met, and one for the queue.
+    bool failed = false;    ///< A computed column has no value.
+  };
+  using Ways = std::vector<std::vector<Way>>;  ///< For each condition and row.
 
   void add_test(std::vector<Test>& tests, const std::string& value, const Origin& origin,
                 const deliver::Shape& shape, mysql::Connection* destination);
   Ways ways_of(Rows rows);
+  [[nodiscard]] Sighting sighting_of(Rows row, const Place& place) const;
   void describe(Sighting& sighting, const deliver::Routing& routing, std::size_t row) const;
 
   const config::Destination& to_;
+  std::span<const Condition> conditions_;
   OnFound on_found_;
+  OnUnknown on_unknown_;
+  std::optional<std::size_t> order_column_;
   std::shared_ptr<const Columns> columns_;
   std::vector<std::vector<Test>> tests_;  ///< For each condition.
   std::optional<mysql::Layout> layout_;   ///< Empty unless rows of this shape can be written.
@@ -53,10 +66,5 @@ class Sieve : boost::noncopyable {
   RowBuffer pending_{columns_};
   std::vector<Place> places_;
 };
-
-/// Whether rows can be written by it.
-inline bool is_sound(const mysql::Layout& layout) {
-  return std::ranges::all_of(layout.mappings(), [](auto& one) { return one.findings.empty(); });
-}
 
 }  // namespace weeklyd::trace

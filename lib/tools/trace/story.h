@@ -36,19 +36,23 @@ struct Sighting {
   RowBuffer row;
   std::vector<Effect> effects{};  ///< None if the destination could not be asked.
   bool dropped = false;           ///< It matches no table, which the configuration allows.
+  bool guessed = false;           ///< A computed column fails for it, but its text has the value.
+  double order = 0;               ///< From its counter or its time in the queue, if it has either.
 };
 
 /// The terms, as a condition on one of the destination's tables.
 struct Filter {
   std::shared_ptr<const mysql::Mapping> mapping;
-  std::string sql;  ///< Empty if no index would serve it.
+  std::string sql;
+  bool by_key;  ///< It names only columns of the key, so every delivery of a row meets it or none.
 };
 
 /// What one queue's server has.
 struct QueueStory {
   std::vector<Sighting> sightings{};  ///< Within each kind, oldest first.
   std::uint64_t left_out = 0;         ///< There were too many.
-  bool searched = false;              ///< To the end.
+  std::uint64_t unknown = 0;  ///< Letters and waiting rows for which a computed column fails.
+  bool searched = false;      ///< To the end.
   bool paused = false;
   std::optional<UnixTime> journal_from{};  ///< Its oldest entry.
   std::vector<UnixTime>
@@ -76,6 +80,9 @@ struct Presence {
   std::optional<RowBuffer> row{};        ///< The columns that weeklyd writes.
   std::optional<RowBuffer> delivered{};  ///< Those that differ, as they were delivered.
   std::optional<UnixTime> delivered_at{};
+  bool by_key = false;         ///< If not, a later delivery may have gone unseen.
+  bool owed = false;           ///< A rewind has yet to repeat that delivery.
+  bool refused_since = false;  ///< A later dead letter has this key.
 };
 
 }  // namespace weeklyd::trace

@@ -9,8 +9,8 @@
 namespace weeklyd::trace {
 namespace {
 
-bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
+Type compared_as(const Column& from, const Column& to) {
+  return to.type.is_string() && !from.type.is_string() ? from.type : to.type;
 }
 
 /// Bytes that are no text are shown in hexadecimal, and so may be typed so.
@@ -23,7 +23,7 @@ std::string from_hex_or_text(const std::string& text) {
 }  // namespace
 
 Wanted::Wanted(const std::string& text, const Column& from, const Column& as)
-    : type_(as.type.is_string() && !from.type.is_string() ? from.type : as.type) {
+    : type_(compared_as(from, as)) {
   if (!type_.is_string()) {
     const auto numeral = mysql::Numeral::parse(text);
     if (type_.is_number() && !numeral) return;
@@ -34,7 +34,7 @@ Wanted::Wanted(const std::string& text, const Column& from, const Column& as)
     only_one_spelling_ = !ascii_.empty() && !from.type.declared.contains("zerofill");
   } else if (from.type.family == Family::Text) {
     bytes_ = mysql::from_utf8(text, from.type.charset);
-    if (bytes_ == text && is_ascii(text)) ascii_ = text;
+    if (bytes_ == text && mysql::is_ascii(text)) ascii_ = text;
     any_case_ = !ascii_.empty() && !as.case_sensitive();
     only_one_spelling_ = !any_case_;
   } else {
@@ -49,7 +49,9 @@ bool Wanted::matches(Value value) const {
   return any_case_ ? same_name(*value, *bytes_) : mysql::plain_image(*value, type_) == image_;
 }
 
-std::expected<std::vector<Origin>, std::string> origins_of(
+namespace {
+
+std::expected<std::vector<Origin>, std::string> origins_by_name(
     const std::string& column, const config::Pipeline& pipeline, const config::Queue& queue,
     const Columns& columns, std::span<const mysql::Mapping> mappings) {
   const auto names = [&](const std::string& table, const std::string& name) {
@@ -92,8 +94,38 @@ std::expected<std::vector<Origin>, std::string> origins_of(
     }
   }
   if (!origins.empty()) return origins;
-  return std::unexpected(fmt::format("{} has no column {}, and weeklyd writes none of that name{}",
-                                     queue.table.label(), column, did_you_mean(column, known, "")));
+  std::ranges::sort(known);
+  known.erase(std::ranges::unique(known).begin(), known.end());
+  return std::unexpected(
+      fmt::format("{} has no column {}, and weeklyd writes none of that name; search by {}",
+                  queue.table.label(), column, join(known, ", ")));
+}
+
+bool can_hold(const Type& type, const std::string& text) {
+  if (!type.is_temporal()) return type.is_string() || mysql::Numeral::parse(text);
+  const Type finest = Type::parse(type.family == Family::Time ? "time(6)" : "datetime(6)", "");
+  return !mysql::silent_change(text, finest, finest);
+}
+
+}  // namespace
+
+std::expected<std::vector<Origin>, std::string> origins_of(
+    const Term& term, const config::Pipeline& pipeline, const config::Queue& queue,
+    const Columns& columns, std::span<const mysql::Mapping> mappings) {
+  auto origins = origins_by_name(term.column, pipeline, queue, columns, mappings);
+  const auto type_of = [](const Origin& origin) {
+    return compared_as(origin.copy.from, origin.copy.to);
+  };
+  if (!origins || std::ranges::any_of(*origins, [&](const Origin& one) {
+        return can_hold(type_of(one), term.value);
+      }))
+    return origins;
+  const Type type = type_of(origins->front());
+  return std::unexpected(fmt::format("{} is {}, so its value cannot be '{}'; write it as in {}",
+                                     term.column, type.base, term.value,
+                                     type.is_number()              ? "12345"
+                                     : type.family == Family::Time ? "03:04:05"
+                                                                   : "2027-01-02 03:04:05"));
 }
 
 }  // namespace weeklyd::trace

@@ -40,9 +40,10 @@ struct Origin {
 };
 
 /// The destination's columns of that name or, if weeklyd writes none, the queue's. `mappings` is
-/// empty if the destination cannot be asked. The error says why there is no such column.
+/// empty if the destination cannot be asked. The error says why there is no such column, or why
+/// none could have that value.
 std::expected<std::vector<Origin>, std::string> origins_of(
-    const std::string& column, const config::Pipeline& pipeline, const config::Queue& queue,
+    const Term& term, const config::Pipeline& pipeline, const config::Queue& queue,
     const Columns& columns, std::span<const mysql::Mapping> mappings);
 
 }  // namespace weeklyd::trace
