@@ -30,7 +30,7 @@ struct Group {
 using Groups = std::map<Cause, Group>;
 
 void add(Groups& groups, const operate::Target& target, const deliver::Letter& letter,
-         std::string id) {
+         const std::string& id) {
   // Should a reason hold a value after all, the groups must not fill the memory.
   constexpr std::size_t kMostGroups = 1000;
   const auto [table, column, text] = mysql::cause_of(letter);
@@ -39,7 +39,7 @@ void add(Groups& groups, const operate::Target& target, const deliver::Letter& l
               column, letter.code, text};
   if (groups.size() >= kMostGroups && !groups.contains(cause))
     cause = {target.pipeline.name, "", "", 0, "other causes"};
-  Group& group = groups.try_emplace(std::move(cause), std::move(id), letter.reason).first->second;
+  Group& group = groups.try_emplace(std::move(cause), id, letter.reason).first->second;
   ++group.letters;
   group.oldest = std::max(group.oldest, letter.age);
   group.newest = std::min(group.newest, letter.age);

@@ -2,6 +2,8 @@
 
 #include <boost/core/noncopyable.hpp>
 
+#include <algorithm>
+
 #include "deliver/routing.h"
 #include "mysql/destination/expressions.h"
 

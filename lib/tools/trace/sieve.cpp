@@ -1,5 +1,6 @@
 #include "tools/trace/sieve.h"
 
+#include <algorithm>
 #include <cctype>
 #include <ranges>
 
@@ -84,7 +85,7 @@ void Sieve::add_test(std::vector<Test>& tests, const std::string& value, const O
   const mysql::Copy& copy = origin.copy;
   if (!copy.computed) {
     if (const auto index = find_column(shape.columns, copy.from.name))
-      tests.push_back({origin.table, *index, Wanted(value, shape.columns[*index], copy.to)});
+      tests.push_back({origin.table, index, Wanted(value, shape.columns[*index], copy.to)});
     return;
   }
   invariant(destination != nullptr, "a computed column is known only from the destination");
