@@ -23,6 +23,7 @@ class Handshakes : public Site {
 };
 
 TEST_F(Handshakes, ACertificateThatFailsIsTriedEverMoreRarelyUntilAReloadOrANewCa) {
+  if (weekly.is_mysql_5()) GTEST_SKIP() << kTlsTooOld;
   const TempDir good;
   const TempDir bad;
   weekly.restart(make_certificate(good, "IP:127.0.0.1"));

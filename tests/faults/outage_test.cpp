@@ -116,6 +116,7 @@ TEST_F(Destination, IsLocked) {
 }
 
 TEST_F(Destination, IsFull) {
+  if (weekly.is_mysql_5()) GTEST_SKIP() << "MySQL 5.7.20 drops the connection instead";
   if (!SmallDisk::available()) GTEST_SKIP() << "it needs a tmpfs";
   const SmallDisk& disk = weekly.move_to_small_disk(200 << 20);
   start();
@@ -134,12 +135,14 @@ TEST_F(Destination, IsFrozen) {
 }
 
 TEST_F(Destination, IsFrozenUnderTls) {
+  if (weekly.is_mysql_5()) GTEST_SKIP() << kTlsTooOld;
   serve_tls("IP:127.0.0.1");
   destination()("ALTER USER weeklyd REQUIRE SSL");
   expect_hold_while_frozen();
 }
 
 TEST_F(Destination, AStopDoesNotWaitForAFrozenServer) {
+  if (weekly.is_mysql_5()) GTEST_SKIP() << kTlsTooOld;
   serve_tls("IP:127.0.0.1");
   for (const std::string& tls :
        {"tls_ca: " + (keys / "ca.pem").string(), std::string("tls: off")}) {

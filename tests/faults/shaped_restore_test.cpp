@@ -27,6 +27,7 @@ INSTANTIATE_TEST_SUITE_P(, ShapedRestore,
 TEST_P(ShapedRestore, EqualsItsModelAfterAnOutageAndARestore) {
   if (std::get<1>(GetParam()) == Flavour::MySql && !weekly.become("8.4"))
     GTEST_SKIP() << "it needs MySQL 8.4";
+  if (weekly.is_mysql_5()) GTEST_SKIP() << kNoJsonValue;
   weekly.restart({"--default-time-zone=+09:00"});
   start_with(create_event_tables(host, weekly));
   events.post(queue(), 2000);

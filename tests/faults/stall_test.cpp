@@ -48,6 +48,7 @@ TEST_F(Stall, ABatchThatTimesOutIsMadeSmallerAndItsStatementIsEnded) {
 }
 
 TEST_F(Stall, TheQueueIsKeptWhileTheDestinationIsBetweenTwoResults) {
+  if (weekly.is_mysql_5()) GTEST_SKIP() << kTlsTooOld;
   const TempDir keys;
   weekly.restart(make_certificate(keys, "IP:127.0.0.1"));
   slow_trigger();

@@ -39,6 +39,7 @@ TEST_P(Expressions, SeeTheQueuesColumnsWithTheirTypes) {
 }
 
 TEST_P(Expressions, WhatTheServerWouldLetPassInSilenceIsADeadLetter) {
+  if (weekly.is_mysql_5()) GTEST_SKIP() << kNoJsonValue;
   tables("payload BLOB", "id INT PRIMARY KEY, title TEXT");
   enqueue(fmt::format(
       R"(('{{"id":2,"title":"good"}}'), ('{{"id":4.6,"title":"rounded"}}'), ('{{"id":2,"title":"cut of'),
@@ -59,6 +60,7 @@ TEST_P(Expressions, WhatTheServerWouldLetPassInSilenceIsADeadLetter) {
 }
 
 TEST_P(Expressions, OneThatFailsForARowCostsOnlyThatRowAndOnlyIfTheRowNeedsIt) {
+  if (weekly.is_mysql_5()) GTEST_SKIP() << kNoJsonValue;
   tables("id INT, n BIGINT, text VARCHAR(20), gone INT",
          "id INT PRIMARY KEY, share INT, at DATETIME, ts TIMESTAMP NULL, latin TEXT, field TEXT");
   enqueue(
@@ -88,6 +90,7 @@ TEST_P(Expressions, BytesThatAreNotInTheirCharacterSetAreNotCutOrReplaced) {
 }
 
 TEST_P(Expressions, BesideNowABadValueIsStillItsRowsFaultAndNoneIsBlanked) {
+  if (weekly.is_mysql_5()) GTEST_SKIP() << kNoJsonValue;
   tables("id INT, p TEXT", "id INT PRIMARY KEY, at DATETIME, title TEXT, latin TEXT");
   enqueue(R"((1, '{"t":"good"}'), (1, '{"t":{"a":1}}'), (2, '{"t":"日"}'), (3, '{"time":'))");
   start_with(
@@ -99,6 +102,7 @@ TEST_P(Expressions, BesideNowABadValueIsStillItsRowsFaultAndNoneIsBlanked) {
 }
 
 TEST_P(Expressions, NoFunctionBlanksAValueAndNumbersArriveHoweverJsonSpellsThem) {
+  if (weekly.is_mysql_5()) GTEST_SKIP() << kNoJsonValue;
   tables("id INT, hex TEXT, day DATE, micros BIGINT, p TEXT",
          "id INT PRIMARY KEY, bytes BLOB, seconds BIGINT, at DATETIME(6), f DOUBLE, d "
          "DECIMAL(9,8), point POINT");
@@ -127,6 +131,7 @@ TEST_P(Expressions, InsertOnlyKeepsWhatCameFirstAndAComputedVersionCounts) {
 }
 
 TEST_P(Expressions, OneThatCanNeverWorkIsAnErrorWithItsLineAndAHold) {
+  if (weekly.is_mysql_5()) GTEST_SKIP() << kNoJsonValue;
   tables("id INT, title TEXT, day INT", "id INT PRIMARY KEY, title TEXT, v INT, ts TIMESTAMP NULL");
   destination()("CREATE FUNCTION twice(n INT) RETURNS INT DETERMINISTIC RETURN 2 * n");
   enqueue("(1, 'a', 1)");

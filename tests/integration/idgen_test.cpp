@@ -183,11 +183,11 @@ TEST_F(Idgen, AFaultyPotIsAClearError) {
     return reply.status == 500 ? reply.body : fmt::format("status {}", reply.status);
   };
   EXPECT_THAT(complaint("DELETE FROM idpot"), HasSubstr("has no row"));
-  EXPECT_THAT(complaint("INSERT INTO idpot VALUES (5), (9)"), HasSubstr("has several rows"));
+  EXPECT_THAT(complaint("INSERT INTO idpot (id) VALUES (5), (9)"), HasSubstr("has several rows"));
   EXPECT_THAT(database.sql()("SELECT id FROM idpot"), ElementsAre("5", "9"));
   EXPECT_EQ(config.run({"check"}).status, 1);
   EXPECT_EQ(complaint("SET GLOBAL sql_mode = ''; DELETE FROM idpot; ALTER TABLE idpot MODIFY id "
-                      "TINYINT; INSERT INTO idpot VALUES (126)"),
+                      "TINYINT; INSERT INTO idpot (id) VALUES (126)"),
             "status 200");
   EXPECT_THAT(complaint("DO 0"), HasSubstr("end of its range"));
   EXPECT_THAT(complaint("ALTER TABLE idpot MODIFY id BIGINT UNSIGNED; UPDATE idpot SET id = ~0"),
@@ -215,7 +215,7 @@ TEST_F(Idgen, TheManualsFallBackWorksWithTheServiceUpAndDown) {
         .output;
   };
   EXPECT_EQ(next_id(), "1\n");
-  database.sql()("INSERT INTO idpot VALUES (50)");
+  database.sql()("INSERT INTO idpot (id) VALUES (50)");
   EXPECT_EQ(next_id(), "");
   database.sql()("DELETE FROM idpot WHERE id = 50");
   service.reset();

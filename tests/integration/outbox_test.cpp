@@ -79,7 +79,7 @@ TEST_F(Outbox, TiesHoldUntilTheFixOfCheckAddsACounterInTheRightOrder) {
   EXPECT_THAT(advice.substr(fix - 80, 80), HasSubstr("on server queue"));
   queue().rows(advice.substr(fix, advice.find("UNLOCK TABLES") + 13 - fix));
   queue()(
-      "INSERT INTO diary_queue VALUES ('d', '2027-01-03', 2, "
+      "INSERT INTO diary_queue (uuid, created_at, id, title) VALUES ('d', '2027-01-03', 2, "
       "'first'), ('c', '2027-01-03', 2, 'edit')");
   ASSERT_TRUE(drained());
   EXPECT_THAT(delivered(), ElementsAre("1|edit", "2|edit"));
@@ -133,6 +133,10 @@ class FirstCopy : public Site {
         "PRIMARY KEY (site, id));"
         "INSERT INTO entry SELECT 1 + seq % 2, seq DIV 2, CONCAT('s', seq), 1, seq % 10 = 0 FROM "
         "seq_1_to_1000");
+  }
+
+  void SetUp() override {
+    if (weekly.is_mysql_5()) GTEST_SKIP() << kNoJsonValue;
   }
 
   [[nodiscard]] std::string copying(const std::string& own, const std::string& more = "") const {

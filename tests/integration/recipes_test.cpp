@@ -41,6 +41,7 @@ class Recipes : public Site {
 };
 
 TEST_F(Recipes, AJsonPayload) {
+  if (weekly.is_mysql_5()) GTEST_SKIP() << kNoJsonValue;
   follow(Recipe("A JSON payload"));
   Events events;
   events.post(queue(), 500);

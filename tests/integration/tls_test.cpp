@@ -33,6 +33,7 @@ class Tls : public EachDestination {
 FOR_EACH_DESTINATION(Tls);
 
 TEST_P(Tls, EachModeChecksWhatItSays) {
+  if (weekly.is_mysql_5()) GTEST_SKIP() << kTlsTooOld;
   weekly.restart(make_certificate(server_keys, "DNS:elsewhere.example"));
   make_certificate(other_keys, "IP:127.0.0.1");
   const auto works = HasSubstr(", over TLS");
@@ -63,6 +64,7 @@ TEST_P(Tls, NoModeSendsAnythingToAServerThatOffersNone) {
 }
 
 TEST_P(Tls, AClientCertificateLogsIn) {
+  if (weekly.is_mysql_5()) GTEST_SKIP() << kTlsTooOld;
   make_certificate(other_keys, "DNS:client.example");
   Lines options = make_certificate(server_keys, "IP:127.0.0.1");
   options.push_back("--ssl-ca=" + file(other_keys));

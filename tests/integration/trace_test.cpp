@@ -150,6 +150,7 @@ TEST_P(Trace, TakesTextAsItsColumnDoesAndPrintsItHarmlessly) {
 }
 
 TEST_P(Trace, FindsARowByAComputedColumnAlsoIfItWasRefusedOrDropped) {
+  if (weekly.is_mysql_5()) GTEST_SKIP() << kNoJsonValue;
   host.create("diary_queue", "id INT, kind VARCHAR(9), payload TEXT");
   destination()(
       "CREATE TABLE posts (id INT PRIMARY KEY, n INT); CREATE TABLE photos (id INT PRIMARY KEY)");

@@ -125,10 +125,6 @@ void Server::restart(const Lines& options) {
   start();
 }
 
-bool Server::has_new_words() {
-  return !sql().is_mariadb() && !sql().value("SELECT VERSION()").starts_with('5');
-}
-
 void Server::replicate_from(Server& primary) {
   const bool is_new = has_new_words();
   const std::string status = replaced(primary.sql()("SHOW BINARY LOGS").back(), "|", " ");

@@ -53,6 +53,8 @@ class Server {
   /// Ends it in good order, and starts it with `options` added.
   void restart_cleanly(const Lines& options = {});
 
+  bool is_mysql_5() { return sql().value("SELECT VERSION()").starts_with('5'); }
+
   /// Returns once no thread of it runs.
   void freeze();
   void thaw();
@@ -69,7 +71,7 @@ class Server {
 
  private:
   /// MySQL 8.4 knows only the newer words for replication, and 5.7 only the older.
-  bool has_new_words();
+  bool has_new_words() { return !sql().is_mariadb() && !is_mysql_5(); }
   void start_blank();
 
   std::string program_;

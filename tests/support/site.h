@@ -121,6 +121,9 @@ inline auto named(const Lines& names) {
   return [names](const auto& info) { return names.at(info.index); };
 }
 
+constexpr const char* kNoJsonValue = "MySQL 5.7 has no JSON_VALUE()";
+constexpr const char* kTlsTooOld = "OpenSSL 3 refuses the yaSSL of MySQL 5.7.20";
+
 #define FOR_EACH_DESTINATION(suite)                                                      \
   INSTANTIATE_TEST_SUITE_P(, suite, ::testing::Values(Flavour::MariaDb, Flavour::MySql), \
                            named({"MariaDB", "MySQL"}))
