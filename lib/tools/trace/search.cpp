@@ -14,6 +14,7 @@ namespace weeklyd::trace {
 namespace {
 
 using Kind = Place::Kind;
+using Page = std::vector<mysql::JournalSearch::Found>;
 
 /// Empty unless the table gets all that the conditions name.
 std::optional<Filter> filter_for(const mysql::Mapping& mapping, std::size_t table,
@@ -141,9 +142,18 @@ class Search {
     mysql::JournalSearch journal(*connection_, *store, table(), since, certain_text());
     story_.journal_from = journal.oldest();
     tally_.total += journal.rows_left();
-    while (!journal.done()) {
-      const std::uint64_t left = journal.rows_left();
-      for (const auto& entry : journal.next()) {
+    // The server reads the next page while this one is searched.
+    const auto read_ahead = [&journal] {
+      return journal.done() ? std::future<Page>()
+                            : std::async(std::launch::async, [&journal] { return journal.next(); });
+    };
+    std::uint64_t left = journal.rows_left();
+    for (auto coming = read_ahead(); coming.valid();) {
+      const Page page = coming.get();
+      tally_.done += left - journal.rows_left();
+      left = journal.rows_left();
+      coming = read_ahead();
+      for (const auto& entry : page) {
         const Place place{.kind = Kind::Delivered,
                           .at = entry.written_at,
                           .number = entry.seq,
@@ -152,7 +162,6 @@ class Search {
         if ((!whole || entry.after_hole) && story_.holes.size() < 10)
           story_.holes.push_back(entry.written_at);
       }
-      tally_.done += left - journal.rows_left();
     }
   }
 
