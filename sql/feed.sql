@@ -1,6 +1,6 @@
 -- The newest 20 diaries of a member's friends, without deleted ones. The application puts the
 -- friends' IDs, separated by commas, in place of :friends. It needs the index by_member in
--- weekly.sql. It runs on any server, but on MariaDB feed_mariadb.sql is faster.
+-- weekly.sql. On MariaDB, feed_mariadb.sql is faster. MySQL 5.7 may leave a friend out.
 --
 -- Those diaries can only be by the 20 friends who wrote last, and the index alone tells who those
 -- are. Only the final 20 rows are read from the table. The join order is fixed, since stale

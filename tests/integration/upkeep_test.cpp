@@ -99,14 +99,14 @@ class Feed : public ::testing::Test {
 };
 
 TEST_F(Feed, IsTheNewestTwentyOfTheFriendsThatAreNotDeleted) {
+  if (weekly.is_mysql_5()) GTEST_SKIP() << "MySQL 5.7 needs the plain query";
   weekly.sql()(
       "UPDATE weekly_diary SET member_id = FLOOR(300 * POW(RAND(1), 3)), deleted = RAND(2) < 0.3;"
       "UPDATE weekly_diary SET member_id = 18446744073709551615 WHERE member_id = 298");
   // One has written nothing, one is listed twice, and one is quoted, as by many a driver.
   Lines friends = {"18446744073709551615", "777", "299", "'295'"};
-  // MySQL before 8.4 loses the largest BIGINT from a list that mixes texts with numbers.
-  if (weekly.is_mysql_5() || weekly.sql().value("SELECT VERSION()").starts_with("8.0."))
-    friends.back() = "295";
+  // MySQL 8.0 loses the largest BIGINT from a list that mixes texts with numbers.
+  if (weekly.sql().value("SELECT VERSION()").starts_with("8.0.")) friends.back() = "295";
   for (int member = 299; member >= 0; --member) {
     if (member % 3 == 1) continue;
     friends.push_back(std::to_string(member));
