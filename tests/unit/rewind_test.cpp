@@ -27,8 +27,8 @@ class Decide : public ::testing::Test {
             seq * 1000};
   }
   Decision on(std::optional<Checkpoint> own, std::optional<Checkpoint> former = {}) {
-    const auto find = [](std::uint64_t seq) {
-      return seq <= 5 ? std::optional(entry(seq)) : std::nullopt;
+    const auto find = [this](std::uint64_t seq) {
+      return seq <= 5 && seq != lost ? std::optional(entry(seq)) : std::nullopt;
     };
     return deliver::decide({state, entry(5), find, {}, doubted},
                            {std::move(own), std::move(former)});
@@ -41,6 +41,7 @@ class Decide : public ::testing::Test {
 
   deliver::JournalState state{.trimmed = entry(2)};
   std::string doubted;
+  std::uint64_t lost = 0;  ///< An entry that somebody has removed.
 };
 
 TEST_F(Decide, ARestartOrACrashBeforeTheEntryIsNoRewind) {
@@ -54,6 +55,14 @@ TEST_F(Decide, ABackupFromTheMomentOfACrashSharesOnlyTheEntryBefore) {
   EXPECT_EQ(on(Checkpoint{4, "t4", "t3"}).cursor, 4);
   EXPECT_EQ(on(Checkpoint{4, "crashed", "t3"}).cursor, 3);
   EXPECT_FALSE(on(Checkpoint{4, "crashed", "t3"}).fork_at);
+}
+
+TEST_F(Decide, ARewindThatIsWithinTheEntryAfterALostOneGoesOn) {
+  lost = 4;
+  state.cursor = 3;
+  const Decision decision = on(deliver::checkpoint_within(entry(3), entry(5), 1));
+  EXPECT_FALSE(decision.fork_at);
+  EXPECT_EQ(decision.cursor, 3);
 }
 
 TEST_F(Decide, ADumpThatIsAheadOfARewindDoesNotRaiseTheCursor) {

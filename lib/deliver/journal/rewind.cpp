@@ -34,6 +34,9 @@ Reading read(const JournalView& journal, const Checkpoint& checkpoint) {
         !named || named->replaced == checkpoint.token || checkpoint.token.starts_with(named->token);
     return {checkpoint.seq - 1, !ours && is_back, !ours, !ours && named->after_hole};
   }
+  // A rewind has come part of the way into an entry that follows lost ones.
+  if (named && checkpoint.token.starts_with(named->token + '/') && !entry(checkpoint.seq - 1))
+    return {checkpoint.seq - 1};
   // Rows that we know nothing of have followed ours, and to write ours again could undo them.
   if (checkpoint.seq > journal.head.seq + 1) return {journal.head.seq, true};
   return {trimmed.seq, true};
