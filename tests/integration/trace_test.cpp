@@ -168,7 +168,9 @@ TEST_P(Trace, FindsARowByAComputedColumnAlsoIfItWasRefusedOrDropped) {
   EXPECT_EQ(traced({"photos.id=7"})["events"].size(), 1);
   EXPECT_EQ(traced({"photos.id=7"})["events"][0]["row"]["id"], "9");
   EXPECT_EQ(traced({"diary_queue.id=7"})["destination"][0]["key"]["id"], "1");
-  EXPECT_THAT(story({"id=2"}), ElementsAre("dead"));
+  // MySQL evaluates the row and then refuses it, so there its key is known too.
+  EXPECT_EQ(story({"id=2"}),
+            (destination().is_mariadb() ? Lines{"dead"} : Lines{"dead", "absent"}));
   EXPECT_THAT(story({"id=3"}), ElementsAre("dropped"));
   EXPECT_THAT(trace({"id=930"}).output, HasSubstr("This may be the row"));
   EXPECT_THAT(trace({"id=931"}).output, HasSubstr("cannot be computed for 1 other row"));
