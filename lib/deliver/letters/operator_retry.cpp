@@ -18,11 +18,9 @@ void require_nothing_owed(Journal* journal) {
 /// Decides which letters of a page are written, and as what. It reports the others.
 class Selection {
  public:
-  using OnBatch = std::function<void(const LetterBatch&, Writer&)>;
-
   Selection(Tables& tables, const RetryRequest& request) : tables_(tables), request_(request) {}
 
-  void visit(std::vector<Letter> page, const OnBatch& on_batch) {
+  void visit(std::vector<Letter> page, const DeadLetters::OnBatch& on_batch) {
     if (request_.correct) page = corrected(page);
     const auto sift = [&](const LetterBatch& all, Writer& writer) {
       LetterBatch safe = all;

@@ -63,8 +63,11 @@ class Search {
     try {
       destination_ = mysql::connect_to_read(to().server, target_.limits);
       destination_->allow_idling();
-      queue_->read_as_instants(mysql::Layout(*destination_, queue_->shape(), to()).instants());
       auto layout = std::make_unique<mysql::Layout>(*destination_, queue_->shape(), to());
+      if (const auto instants = layout->instants(); !instants.empty()) {
+        queue_->read_as_instants(instants);
+        layout = std::make_unique<mysql::Layout>(*destination_, queue_->shape(), to());
+      }
       layout->require_sound();
       return layout;
     } catch (const Error& error) {
